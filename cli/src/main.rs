@@ -1,0 +1,3 @@
+//! The `rsc` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Compiles RenderScript from build.rs into typed Rust bindings.

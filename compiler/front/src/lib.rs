@@ -1,0 +1,1 @@
+//! The RenderScript front end of rsc: source text to IR.

@@ -1,0 +1,1 @@
+//! The intermediate representation of the rsc RenderScript toolchain, and its passes.

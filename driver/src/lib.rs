@@ -1,0 +1,1 @@
+//! Runs any entry point of a compute SPIR-V module on Vulkan.

@@ -1,0 +1,1 @@
+//! Runs compiled RenderScript on Vulkan or on the host's cores.

@@ -1,0 +1,71 @@
+//! The state that the phases of one compile share.
+
+use std::rc::Rc;
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::options::Options;
+use crate::source::{SourceMap, Span};
+use crate::symbol::{Interner, Symbol};
+
+/// The sources, names and diagnostics of one compile.
+pub struct Session {
+    pub sources: SourceMap,
+    pub diagnostics: Diagnostics,
+    /// As [`Options::target_api`]: `None` resolves a call at the newest level that accepts it; 0 is development.
+    pub target_api: Option<u32>,
+    symbols: Interner,
+}
+
+impl Session {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            sources: SourceMap::default(),
+            diagnostics: Diagnostics::new(options.warnings),
+            target_api: options.target_api,
+            symbols: Interner::default(),
+        }
+    }
+
+    /// The value of `RS_VERSION`: 24 by default, and `u32::MAX` for the development level.
+    pub fn api_level(&self) -> u32 {
+        match self.target_api {
+            None => Options::NEWEST_API,
+            Some(0) => u32::MAX,
+            Some(level) => level,
+        }
+    }
+
+    pub fn intern(&mut self, text: &str) -> Symbol {
+        self.symbols.intern(text)
+    }
+
+    pub fn name(&self, symbol: Symbol) -> &str {
+        self.symbols.spelling(symbol)
+    }
+
+    /// As [`Self::name`], without borrowing the session.
+    pub fn shared_name(&self, symbol: Symbol) -> Rc<str> {
+        self.symbols.spelling(symbol).clone()
+    }
+
+    /// The comment just above the declaration at `span`, else the one that ends its line, without markers.
+    pub fn doc(&self, span: Span) -> Option<String> {
+        self.sources.doc(span)
+    }
+
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    pub fn error(&mut self, span: Span, message: impl Into<String>) {
+        self.report(Diagnostic::error(span, message));
+    }
+
+    pub fn warn(&mut self, span: Span, message: impl Into<String>) {
+        self.report(Diagnostic::warning(span, message));
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.has_errors()
+    }
+}

@@ -21,9 +21,36 @@ fn find<T: Copy>(table: &[(&'static str, T)], name: &str) -> Option<(&'static st
     table.binary_search_by_key(&name, |entry| entry.0).ok().map(|at| table[at])
 }
 
-/// Whether the library declares `name` as a typedef. Scalar and vector typedefs belong to the type checker.
+/// Typedefs of scalars and vectors, which the type checker defines itself.
+#[rustfmt::skip]
+const ARITHMETIC_TYPES: &[&str] = &[
+    "char2", "char3", "char4", "double2", "double3", "double4", "float2", "float3", "float4", "half", "half2", "half3",
+    "half4", "int16_t", "int2", "int3", "int32_t", "int4", "int64_t", "int8_t", "long2", "long3", "long4", "short2",
+    "short3", "short4", "size_t", "ssize_t", "uchar", "uchar2", "uchar3", "uchar4", "uint", "uint16_t", "uint2",
+    "uint3", "uint32_t", "uint4", "uint64_t", "uint8_t", "ulong", "ulong2", "ulong3", "ulong4", "ushort", "ushort2",
+    "ushort3", "ushort4",
+];
+
+/// Typedefs of the retired graphics API. They parse as types so that the refusal can be clear.
+#[rustfmt::skip]
+const GRAPHICS_TYPES: &[&str] = &[
+    "rs_blend_dst_func", "rs_blend_src_func", "rs_cull_mode", "rs_depth_func", "rs_font", "rs_mesh", "rs_primitive",
+    "rs_program_fragment", "rs_program_raster", "rs_program_store", "rs_program_vertex",
+];
+
+/// Whether `name` is a built-in typedef. Only those of the `rs_` kind have a [`declaration`].
 pub fn is_type_name(name: &str) -> bool {
-    find(TYPE_NAMES, name).is_some()
+    ARITHMETIC_TYPES.binary_search(&name).is_ok() || find(TYPE_NAMES, name).is_some() || is_graphics_type(name)
+}
+
+/// Whether `name` is a typedef of the graphics API, which has no [`declaration`].
+pub fn is_graphics_type(name: &str) -> bool {
+    GRAPHICS_TYPES.binary_search(&name).is_ok()
+}
+
+/// Every built-in typedef, for suggestions.
+pub fn type_names() -> impl Iterator<Item = &'static str> {
+    ARITHMETIC_TYPES.iter().copied().chain(TYPE_NAMES.iter().map(|entry| entry.0))
 }
 
 /// The replacement text of an object-like macro that every script starts with, such as `M_PI` or `RS_KERNEL`.

@@ -1,0 +1,45 @@
+//! Why a run stopped.
+
+use super::{MAX_LOCAL_BYTES, MAX_STACK_BYTES};
+use crate::Error;
+use rsc_ir::Span;
+
+/// A run that stopped early.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub cause: Cause,
+    /// The source that was running.
+    pub span: Span,
+    /// In a kernel or an accumulator, the coordinates of the cell.
+    pub cell: Option<[u32; 3]>,
+}
+
+/// What went wrong.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("access out of range")]
+    OutOfRange,
+    #[error("use of a null pointer or of an allocation that is not set")]
+    Null,
+    #[error("use of a pointer or a handle that names nothing: it is forged, or what it named is gone")]
+    Dangling,
+    #[error("call through a pointer that names no function of this type")]
+    NotAFunction,
+    #[error("calls nest too deeply (the limit is {} MiB of stack); is there a runaway recursion?", MAX_STACK_BYTES >> 20)]
+    TooDeep,
+    #[error("local variables take more than {} MiB", MAX_LOCAL_BYTES >> 20)]
+    LocalsTooLarge,
+    #[error("out of memory")]
+    OutOfMemory,
+    #[error("the host engine cannot compile this: {0}")]
+    Compile(String),
+    /// The runtime refused a request.
+    #[error(transparent)]
+    Environment(Box<Error>),
+}
+
+impl From<Error> for Cause {
+    fn from(error: Error) -> Self {
+        Self::Environment(Box::new(error))
+    }
+}

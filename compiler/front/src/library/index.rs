@@ -4,7 +4,8 @@
 //!
 //! - `@for T in char short long@21` repeats what stands before the matching `@end`, with `$T` replaced by each value.
 //!   `@21` is the first API level of that value. `T:U in char:uchar short:ushort` binds in step, `;` separates nested
-//!   loops, and `_` is the empty value. `@set widths _ 2 3 4` names a list, which `%widths` stands for.
+//!   loops, `_` is the empty value, and a macro stands for its text.
+//!   `@set widths _ 2 3 4` names a list, which `%widths` stands for.
 //! - The other clauses of such a line are `api 14..20` or `api 24..`; `only full` or `only relaxed`, for a variant
 //!   that serves scripts of one precision; and `arithmetic script` or `arithmetic relaxed`, for float operators that
 //!   follow the script's precision or are always relaxed. Otherwise they are exact.
@@ -120,7 +121,7 @@ impl<'a> Library<'a> {
                 });
                 let values: Vec<_> = values.map(|value| value.split_once('@').unwrap_or((value, "0"))).collect();
                 let bind = |mut instance: Instance<'a>, (value, first): (&'a str, &str)| {
-                    let parts = value.split(':').map(|part| if part == "_" { "" } else { part });
+                    let parts = value.split(':').map(|part| self.loop_value(part));
                     instance.bindings.extend(names.split(':').zip(parts));
                     instance.first_api = instance.first_api.max(level(first));
                     instance
@@ -132,25 +133,28 @@ impl<'a> Library<'a> {
         instances
     }
 
-    /// The names of private functions and tables, as written and as instantiated.
+    fn loop_value(&self, word: &'a str) -> &'a str {
+        if word == "_" { "" } else { self.macros.get(word).unwrap_or(&word) }
+    }
+
+    /// The names of private functions and tables.
     fn private_names(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for item in self.items.iter().filter(|item| item.text.starts_with("static ")) {
             let name = last_word(item.text.split(['(', '[']).next().unwrap_or_default());
-            names.insert(name.to_owned());
             names.extend(item.instances.iter().map(|instance| instance.substitute(name)));
         }
         names
     }
 
     /// Expands macros and gives private names their prefix.
-    fn expand(&self, text: &str, private: &BTreeSet<String>) -> String {
+    fn expand(&self, text: &str, is_private: &dyn Fn(&str) -> bool) -> String {
         let mut expanded = String::new();
         for piece in text.split_inclusive(|c| !is_word_character(c)) {
             let word = piece.trim_end_matches(|c| !is_word_character(c));
             match self.macros.get(word) {
-                Some(replacement) => expanded += &self.expand(replacement, private),
-                None if private.contains(word) => expanded.extend(["__rsc_", word]),
+                Some(replacement) => expanded += &self.expand(replacement, is_private),
+                None if is_private(word) => expanded.extend(["__rsc_", word]),
                 None => expanded += word,
             }
             expanded += &piece[word.len()..];
@@ -162,11 +166,11 @@ impl<'a> Library<'a> {
         let private = self.private_names();
         let mut index = Index::default();
         for item in &self.items {
-            let text = self.expand(&item.text, &private);
+            let text = self.expand(&item.text, &|word| private.contains(&item.instances[0].substitute(word)));
             if text.starts_with("typedef ") || text.split('(').next().is_some_and(|head| head.contains('[')) {
                 item.instances.iter().for_each(|instance| index.add_declaration(instance.substitute(&text)));
             } else {
-                index.add_function(text.strip_prefix("static ").unwrap_or(&text), &item.instances, &private);
+                index.add_function(text.strip_prefix("static ").unwrap_or(&text), &item.instances);
             }
         }
         let macros = self.macros.iter().filter(|(name, _)| !name.starts_with('_'));
@@ -235,7 +239,7 @@ impl Index {
         self.declarations.push(text);
     }
 
-    fn add_function(&mut self, text: &str, instances: &[Instance], private: &BTreeSet<String>) {
+    fn add_function(&mut self, text: &str, instances: &[Instance]) {
         let (prototype, body) = text.split_once(')').unwrap_or_else(|| panic!("not a function: {text}"));
         let operation = body.trim().strip_prefix("= ").map(|operation| operation.trim_end_matches(';'));
         let template = self.templates.len();
@@ -250,10 +254,8 @@ impl Index {
             for parameter in parameters.split(',').filter(|parameter| *parameter != "void") {
                 types.extend(["|", &split_declarator(parameter).0]);
             }
-            let bind = |(variable, value): &(&str, &str)| {
-                format!("{variable}{}{value}", if private.contains(*value) { "__rsc_" } else { "" })
-            };
-            let bindings = instance.bindings.iter().map(bind).collect::<Vec<_>>().join(",");
+            let bindings: Vec<_> = instance.bindings.iter().map(|(name, value)| format!("{name}{value}")).collect();
+            let bindings = bindings.join(";");
             let Instance { first_api, last_api, only, arithmetic, .. } = instance;
             let id = self.overloads;
             self.overloads += 1;

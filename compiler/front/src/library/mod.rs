@@ -185,7 +185,7 @@ impl Overload {
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let (variable, rest) = piece.split_at(1);
-            let value = self.bindings.split(',').find_map(|binding| binding.strip_prefix(variable));
+            let value = self.bindings.split(';').find_map(|binding| binding.strip_prefix(variable));
             text.extend([value.expect("the index checks that variables are bound"), rest]);
         }
         match text.strip_prefix('=') {

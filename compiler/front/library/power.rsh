@@ -1,0 +1,128 @@
+// Powers and roots.
+
+@for N in %widths
+
+// a^(y1 + y2) for a positive, finite a, where y1 has 12 significant bits and y2 is far smaller.
+//
+// The exponent of the result takes up to 8 bits, so the logarithm needs about 8 more than a float has. It is
+// (2 / ln 2) atanh s with s = (m - 1) / (m + 1), carried as pairs whose first part is short enough to multiply exactly.
+static float$N power_of_positive(float$N a, float$N y1, float$N y2) {
+    int$N exponent;
+    float$N m = split_exponent(a, M_SQRT1_2, &exponent);
+    float$N e = to_float(exponent), f = m - 1.0f, f1 = upper_half(f);
+
+    float$N reciprocal = divide_roughly(1.0f, m + 1.0f);
+    float$N s1 = upper_half(f * reciprocal);
+    float$N s2 = muladd(-s1, f - f1, muladd(-s1, f1, muladd(s1, -2.0f, f))) * reciprocal;
+    float$N s = s1 + s2, z = s * s;
+
+    // 2 / ln 2 is 0x1.716p1 - 0x1.7135a8p-12.
+    float$N head = s1 * 0x1.716p1f;
+    float$N tail = muladd(s, horner(z, -0x1.7135a8p-12f, 9.6179825e-1f, 5.767565e-1f, 4.3090314e-1f), s2 * 0x1.716p1f);
+    float$N log1 = upper_half((e + head) + tail);
+    float$N log2_rest = ((e - log1) + head) + tail;
+
+    float$N high = y1 * log1;
+    float$N result = exp2_of_sum(high, muladd(y2, log1, (y1 + y2) * log2_rest));
+    return select(fabs(high) > 200.0f, select(high > 0.0f, _INFINITY, 0.0f), result);
+}
+
+static int$N is_positive_and_finite(float$N v) {
+    return (v > 0.0f) & (v < _INFINITY);
+}
+
+// Corrects |x|^y where x is zero, infinite or NaN, and gives it the sign of x where y is odd.
+static float$N with_power_edges(float$N result, float$N x, float$N y, int$N odd) {
+    float$N limit = select((x == 0.0f) == (y < 0.0f), _INFINITY, 0.0f);
+    result = select(is_positive_and_finite(fabs(x)), result, select((x != x) | (y != y), _NAN, limit));
+    return select(y == 0.0f, 1.0f, select(odd, copysign(result, x), result));
+}
+
+static int$N is_odd(float$N y) {
+    return (trunc(y) == y) & (trunc(y * 0.5f) != y * 0.5f);
+}
+
+// |x|^y. A zero base goes through the logarithm as minus infinity.
+static float$N quick_power(float$N x, float$N y) {
+    return hardware_exp2(y * hardware_log2(select(y == 0.0f, 1.0f, fabs(x))));
+}
+
+@only full
+float$N pow(float$N x, float$N y) {
+    // Squares are by far the commonest powers. The test costs nothing when y is a constant.
+    if (!any(y != 2.0f))
+        return x * x;
+    // Any base but 1 has overflowed or vanished by 2^32.
+    float$N bounded = clamp(y, -0x1p32f, 0x1p32f), y1 = upper_half(bounded);
+    float$N result = power_of_positive(fabs(x), y1, bounded - y1);
+    if (any(!is_positive_and_finite(x) | (y != y))) {
+        result = select((x < 0.0f) & (trunc(y) != y), _NAN, result);
+        result = select(x == 1.0f, 1.0f, with_power_edges(result, x, y, is_odd(y)));
+    }
+    return result;
+}
+
+float$N pown(float$N x, int$N n) {
+    if (!any(n != 2))
+        return x * x;
+    float$N y = to_float(n), y1 = upper_half(y);
+    float$N result = power_of_positive(fabs(x), y1, to_float(n - to_int(y1)));
+    if (any(!is_positive_and_finite(x)))
+        result = with_power_edges(result, x, y, n & 1);
+    return result;
+}
+@end
+
+@only relaxed
+// What depends only on y is usually constant or uniform, and then costs nothing for each cell.
+float$N pow(float$N x, float$N y) {
+    float$N sign_if_negative = select(trunc(y) == y, select(is_odd(y), -1.0f, 1.0f), _NAN);
+    return select(y == 2.0f, x * x, quick_power(x, y) * select(x < 0.0f, sign_if_negative, 1.0f));
+}
+
+float$N pown(float$N x, int$N n) {
+    return select(n == 2, x * x, flip_sign(quick_power(x, to_float(n)), bits(x) & (n << 31)));
+}
+@end
+
+float$N powr(float$N x, float$N y) {
+    return pow(x, y);
+}
+
+static float$N with_root_edges(float$N result, float$N x, int$N n) {
+    result = with_power_edges(result, x, to_float(n), n & 1);
+    return select((n == 0) | ((x < 0.0f) & ((n & 1) == 0)), _NAN, result);
+}
+
+// The limit is 16 ULP in both precisions, which the hardware's logarithm does not meet.
+float$N rootn(float$N x, int$N n) {
+    float$N degree = to_float(n), y = divide_roughly(1.0f, degree), y1 = upper_half(y);
+    return with_root_edges(power_of_positive(fabs(x), y1, muladd(-y1, degree, 1.0f) * y), x, n);
+}
+
+static float$N quick_rootn(float$N x, int$N n) {
+    return with_root_edges(hardware_exp2(divide_roughly(hardware_log2(fabs(x)), to_float(n))), x, n);
+}
+
+static float$N quick_cbrt(float$N v) {
+    return copysign(hardware_exp2(hardware_log2(fabs(v)) * 0.33333334f), v);
+}
+
+@only full
+// One Newton step squares the error of the estimate. Scaling keeps subnormals away from the hardware's logarithm.
+float$N cbrt(float$N v) {
+    int$N tiny = fabs(v) < 0x1p-90f;
+    float$N scaled = v * select(tiny, 0x1p60f, 1.0f);
+    float$N root = quick_cbrt(scaled);
+    root = muladd(scaled / (root * root) - root, 0.33333334f, root);
+    return select(is_finite_and_nonzero(v), root * select(tiny, 0x1p-20f, 1.0f), v);
+}
+@end
+
+@only relaxed
+float$N cbrt(float$N v) {
+    return quick_cbrt(v);
+}
+@end
+
+@end

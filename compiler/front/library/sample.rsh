@@ -1,0 +1,70 @@
+// rsSample: filtered reads of an allocation of 8-bit or 5-6-5 pixels. Allocations have one mip level.
+
+@api 16..; arithmetic script
+
+static int wrap_index(int index, int size, int mode) {
+    if (mode != RS_SAMPLER_WRAP && mode != RS_SAMPLER_MIRRORED_REPEAT)
+        return clamp(index, 0, size - 1);
+    int period = mode == RS_SAMPLER_WRAP ? size : 2 * size;
+    int place = index % period;
+    place += place < 0 ? period : 0;
+    return place < size ? place : period - 1 - place;
+}
+
+// A pixel as red, green, blue and alpha from 0 to 255.
+static float4 texel(rs_allocation a, int x, int y) {
+    _OBJECT element = query_element(a.p);
+    uint size = query_cell_bytes(a.p), offset = x * size + y * query_row_pitch(a.p);
+    // Pixels of 1, 2 or 4 bytes never cross a word.
+    uint word = load_uint(a.p, offset & ~3u) >> 8 * (offset & 3);
+    uint4 bytes = (uint4)word >> (uint4){0, 8, 16, 24} & 255u;
+
+    if (query_data_type(element) == RS_TYPE_UNSIGNED_5_6_5) {
+        uint r = word >> 11 & 31, g = word >> 5 & 63, b = word & 31;
+        return (float4){r << 3 | r >> 2, g << 2 | g >> 4, b << 3 | b >> 2, 255};
+    }
+    if (query_data_type(element) != RS_TYPE_UNSIGNED_8)
+        return 0.0f;
+    float4 v = convert_float4(bytes);
+    switch (query_vector_size(element)) {
+    case 1: return query_data_kind(element) == RS_KIND_PIXEL_A ? (float4){0, 0, 0, v.x} : (float4){v.x, v.x, v.x, 255};
+    case 2: return v.xxxy;
+    case 3: return (float4){v.x, v.y, v.z, 255};
+    default: return v;
+    }
+}
+
+float4 rsSample(rs_allocation a, rs_sampler s, float2 location, float lod) {
+    require_object(a.p);
+    require_object(s.p);
+    int width = query_dim_x(a.p), height = max(query_dim_y(a.p), 1u);
+    int wrap_x = query_wrap_s(s.p), wrap_y = query_wrap_t(s.p), shrinking = query_minification(s.p);
+    // As on Android, only the mipmapping filters blend when shrinking.
+    int blends = lod <= 0.0f ? query_magnification(s.p) != RS_SAMPLER_NEAREST
+                             : shrinking == RS_SAMPLER_LINEAR_MIP_LINEAR || shrinking == RS_SAMPLER_LINEAR_MIP_NEAREST;
+
+    float2 corner, weight = fract(location * (float2){width, height} - (blends ? 0.5f : 0.0f), &corner);
+    int left = wrap_index(corner.x, width, wrap_x), top = wrap_index(corner.y, height, wrap_y);
+    float4 colour = texel(a, left, top);
+    if (blends) {
+        int right = wrap_index(corner.x + 1.0f, width, wrap_x), bottom = wrap_index(corner.y + 1.0f, height, wrap_y);
+        float4 below = mix(texel(a, left, bottom), texel(a, right, bottom), weight.x);
+        colour = mix(mix(colour, texel(a, right, top), weight.x), below, weight.y);
+    }
+    return colour * (1.0f / 255);
+}
+
+float4 rsSample(rs_allocation a, rs_sampler s, float2 location) {
+    return rsSample(a, s, location, 0.0f);
+}
+
+// The middle of the first row.
+float4 rsSample(rs_allocation a, rs_sampler s, float location, float lod) {
+    return rsSample(a, s, (float2){location, 0.5f / max(query_dim_y(a.p), 1u)}, lod);
+}
+
+float4 rsSample(rs_allocation a, rs_sampler s, float location) {
+    return rsSample(a, s, location, 0.0f);
+}
+
+@end

@@ -1,1 +1,15 @@
-//! The SPIR-V back end of the rsc RenderScript toolchain.
+//! The SPIR-V back end of rsc: a script's IR to one module, with an entry point for each kernel.
+//!
+//! [`Program`] is the way in. [`abi`] is what a launch must supply.
+
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod compile;
+mod grid;
+mod program;
+#[allow(dead_code)]
+mod shader;
+
+pub use grid::Dispatch;
+pub use program::{DecodeError, Options, Profile, Program, Variant};

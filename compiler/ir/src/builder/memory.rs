@@ -1,0 +1,167 @@
+//! Instructions with effects: loads are shared until a write may reach them, and constant memory is read at once.
+
+use super::{Builder, Key};
+use crate::{Constant, Effect, Fault, GlobalId, GpuOp, LocalId, Op, Scalar, Type, Value, Values, region};
+use rustc_hash::FxHashMap;
+
+/// The longest copy that becomes loads and stores, which let both ends live in registers.
+const LONGEST_EXPANDED_COPY: u32 = 128;
+
+/// The region that a value names, as far as its definition tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum KnownRegion {
+    Null,
+    Local(LocalId),
+    /// The module may have no such global, if the number is forged.
+    Global(GlobalId),
+    /// A [`GpuOp::Region`]. Two of them may be one allocation.
+    Bound(u32),
+    Unknown,
+}
+
+impl crate::Function {
+    /// The region that a value names.
+    pub fn region_of(&self, value: Value) -> KnownRegion {
+        match (self.constant_bits(value), self.op_of(value)) {
+            (Some(bits), _) if bits == u64::from(region::NULL) => KnownRegion::Null,
+            (Some(bits), _) => GlobalId::from_region(bits as u32).map_or(KnownRegion::Unknown, KnownRegion::Global),
+            (_, Some((Op::Local(local), _))) => KnownRegion::Local(local),
+            (_, Some((Op::Global(global), _))) => KnownRegion::Global(global),
+            (_, Some((Op::Gpu(GpuOp::Region(index)), _))) => KnownRegion::Bound(index),
+            _ => KnownRegion::Unknown,
+        }
+    }
+}
+
+/// When each kind of memory may last have been written, on a clock that counts writes.
+#[derive(Default)]
+pub(super) struct Writes {
+    now: u32,
+    anywhere: u32,
+    bound: u32,
+    variables: FxHashMap<KnownRegion, u32>,
+}
+
+impl Writes {
+    pub(super) fn anywhere(&mut self) {
+        self.record(KnownRegion::Unknown);
+    }
+
+    fn record(&mut self, region: KnownRegion) {
+        self.now += 1;
+        match region {
+            KnownRegion::Local(_) | KnownRegion::Global(_) => _ = self.variables.insert(region, self.now),
+            KnownRegion::Bound(_) => self.bound = self.now,
+            KnownRegion::Null | KnownRegion::Unknown => self.anywhere = self.now,
+        }
+    }
+
+    fn last(&self, region: KnownRegion) -> u32 {
+        self.anywhere.max(match region {
+            KnownRegion::Local(_) | KnownRegion::Global(_) => self.variables.get(&region).copied().unwrap_or(0),
+            KnownRegion::Bound(_) => self.bound,
+            KnownRegion::Null | KnownRegion::Unknown => self.now,
+        })
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn effectful(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
+        match op {
+            Op::Load => return Values::from_slice(&[self.load_from(args[0], args[1], types[0])]),
+            Op::Store => self.store_to(args[0], args[1], args[2]),
+            Op::Copy(bytes) if bytes <= LONGEST_EXPANDED_COPY => self.expand_copy(args, bytes),
+            Op::Check(fault) => {
+                let wanted = fault != Fault::OutOfRange || self.assumptions.is_none_or(|known| known.checked);
+                if wanted && self.function.constant_bits(args[0]) != Some(1) {
+                    self.shared(op, args, types, Some(0));
+                }
+            }
+            Op::Gpu(GpuOp::Read(_)) => return self.shared(op, args, types, Some(self.writes.now)),
+            _ => {
+                match op.accesses().first() {
+                    Some(&(written, _)) => self.writes.record(self.function.region_of(args[written])),
+                    None if op.effect() == Effect::Writes => self.writes.anywhere(),
+                    None => {}
+                }
+                return self.append_here(op, args, types);
+            }
+        }
+        Values::new()
+    }
+
+    pub(super) fn is_unchanging(&self, region: Value) -> bool {
+        match (self.function.region_of(region), self.assumptions) {
+            (KnownRegion::Global(global), Some(known)) => known.unchanging.get(global.index()) == Some(&true),
+            _ => false,
+        }
+    }
+
+    fn load_from(&mut self, region: Value, offset: Value, ty: Type) -> Value {
+        // The halves of a pointer go separate ways: the region is often known when the offset is not.
+        if ty == Type::POINTER {
+            let halves = [0, 4].map(|at| {
+                let offset = self.add_i32(offset, at);
+                self.load_from(region, offset, Type::I32)
+            });
+            return self.construct(&halves);
+        }
+        if let Some(constant) = self.known_contents(region, offset, ty) {
+            return self.constant(constant);
+        }
+        let written = (!self.is_unchanging(region)).then(|| self.writes.last(self.function.region_of(region)));
+        self.shared(Op::Load, &[region, offset], &[ty], written)[0]
+    }
+
+    fn store_to(&mut self, region: Value, offset: Value, value: Value) {
+        let ty = self.ty(value);
+        if ty == Type::POINTER {
+            for lane in 0..2 {
+                let (offset, half) = (self.add_i32(offset, 4 * i32::from(lane)), self.extract(value, lane));
+                self.store_to(region, offset, half);
+            }
+            return;
+        }
+        let known = self.function.region_of(region);
+        self.writes.record(known);
+        self.append_here(Op::Store, &[region, offset, value], &[]);
+        // A store that may be dropped says nothing of the next load.
+        let bytes = match (known, self.assumptions) {
+            (KnownRegion::Local(local), _) => self.function[local].bytes,
+            (KnownRegion::Global(global), Some(known)) => {
+                known.module.globals.get(global.index()).filter(|it| !it.constant).map_or(0, |it| it.ty.size())
+            }
+            _ => 0,
+        };
+        if self.bounds(offset).int().within(0, i64::from(bytes) - i64::from(ty.bytes())) {
+            let key = Key::new(Op::Load, &[region, offset], &[ty], self.writes.last(known));
+            self.available.insert(key, (value, self.current()));
+        }
+    }
+
+    fn known_contents(&self, region: Value, offset: Value, ty: Type) -> Option<Constant> {
+        let KnownRegion::Global(id) = self.function.region_of(region) else { return None };
+        let (known, start) = (self.assumptions?, self.function.constant_bits(offset)? as u32);
+        let global = known.module.globals.get(id.index())?;
+        start.checked_add(ty.bytes()).filter(|&end| end <= global.ty.size())?;
+        if global.constant {
+            return Some(Constant::from_bytes(ty, |i| global.initial_byte(start + i)));
+        }
+        let byte = |i: u32| Some((known.words.get(&(id, (start + i) & !3))? >> (8 * ((start + i) % 4))) as u8);
+        (0..ty.bytes()).all(|i| byte(i).is_some()).then(|| Constant::from_bytes(ty, |i| byte(i).unwrap_or(0)))
+    }
+
+    fn expand_copy(&mut self, args: &[Value], bytes: u32) {
+        let width = 1 << bytes.trailing_zeros().min(2);
+        let offsets = (0..bytes as i32).step_by(width as usize);
+        let mut load = |at| {
+            let offset = self.add_i32(args[3], at);
+            (at, self.load_from(args[2], offset, Scalar::int(width).into()))
+        };
+        for (at, piece) in offsets.map(&mut load).collect::<Vec<_>>() {
+            let offset = self.add_i32(args[1], at);
+            self.store_to(args[0], offset, piece);
+        }
+    }
+}

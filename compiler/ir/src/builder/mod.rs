@@ -1,0 +1,327 @@
+//! Writes a function, and simplifies it on the way.
+//!
+//! Each instruction is folded, looked up among those that dominate it, and lifted out of the loops that it does not
+//! depend on, before it is added. So every pass that copies a function through a builder cleans up after itself.
+
+mod control;
+mod fold;
+mod fold_int;
+mod memory;
+mod shorthand;
+
+pub use memory::KnownRegion;
+
+use crate::{
+    Block, BlockId, Bounds, Constant, Def, Effect, Exit, ExitKind, Function, GlobalId, Inst, InstId, Local, LocalId,
+    Module, Op, Scalar, Span, Type, Value, Values,
+};
+use control::BlockState;
+use memory::Writes;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// What a pass may assume of the world around a function.
+#[derive(Clone, Debug)]
+pub struct Assumptions<'m> {
+    /// The module that the function belongs to.
+    pub module: &'m Module,
+    /// By global: whether it stays as it is while the function runs.
+    pub unchanging: Vec<bool>,
+    /// The known words of unchanging globals, by offset.
+    pub words: FxHashMap<(GlobalId, u32), u32>,
+    /// Whether to keep the checks for [`Fault::OutOfRange`](crate::Fault::OutOfRange).
+    pub checked: bool,
+    /// The most instructions that unrolling may make of one loop.
+    pub unroll_budget: usize,
+}
+
+impl<'m> Assumptions<'m> {
+    /// Assumes only that constants are constant; keeps no range check and unrolls nothing.
+    pub fn new(module: &'m Module) -> Self {
+        let unchanging = module.globals.iter().map(|global| global.constant).collect();
+        Self { module, unchanging, words: FxHashMap::default(), checked: false, unroll_budget: 0 }
+    }
+}
+
+/// Identifies a computation: two with one key give one result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    op: Op,
+    args: [Value; 4],
+    ty: Type,
+    /// The number of results, and for a read, when its memory was last written.
+    version: (u8, u32),
+}
+
+impl Key {
+    fn new(op: Op, args: &[Value], types: &[Type], written: u32) -> Self {
+        let args = std::array::from_fn(|i| args.get(i).copied().unwrap_or(Value(u32::MAX)));
+        Self { op, args, ty: types.first().copied().unwrap_or(Type::BOOL), version: (types.len() as u8, written) }
+    }
+}
+
+/// Writes one function.
+///
+/// Blocks are opened and closed like brackets; the construct that takes them comes after the last is closed:
+///
+/// ```
+/// use rsc_ir::{Builder, Comparison, ExitKind, Type};
+///
+/// let mut b = Builder::new("count", &[Type::I32], &[Type::I32]);
+/// let (limit, zero) = (b.params()[0], b.i32(0));
+/// let (body, params) = b.open_loop(&[zero], false);
+/// let done = b.compare(Comparison::SLe, limit, params[0]);
+/// b.when(done, |b| b.exit(ExitKind::Break(body), &params));
+/// let next = b.add_i32(params[0], 1);
+/// b.exit(ExitKind::Continue(body), &[next]);
+/// let count = b.close_loop(&[Type::I32]);
+/// b.exit(ExitKind::Return, &count);
+/// assert!(rsc_ir::verify_function(&b.finish()).is_ok());
+/// ```
+///
+/// After an exit, or a construct that control never falls out of, the rest of the block is dead: what is written
+/// there is dropped, and gives zeros.
+pub struct Builder<'a> {
+    function: Function,
+    assumptions: Option<&'a Assumptions<'a>>,
+    span: Span,
+    /// The open blocks, outermost first.
+    open: Vec<BlockId>,
+    /// The positions in `open` of loops' bodies.
+    open_loops: Vec<usize>,
+    blocks: Vec<BlockState>,
+    /// By instruction, the block that it was added to.
+    homes: Vec<BlockId>,
+    constants: FxHashMap<Constant, Value>,
+    /// Each computation's first result, and the block from which it is available while that is open.
+    available: FxHashMap<Key, (Value, BlockId)>,
+    writes: Writes,
+    /// How many folding rules are running, one within another.
+    folding: u32,
+}
+
+impl<'a> Builder<'a> {
+    /// Starts a function, with its body open.
+    pub fn new(name: &str, params: &[Type], results: &[Type]) -> Self {
+        let function = Function {
+            name: name.into(),
+            span: Span::NONE,
+            spells_double: None,
+            results: results.into(),
+            locals: Vec::new(),
+            values: Vec::new(),
+            constants: Vec::new(),
+            insts: Vec::new(),
+            blocks: Vec::new(),
+            bounds: Vec::new(),
+        };
+        let mut builder = Self {
+            function,
+            assumptions: None,
+            span: Span::NONE,
+            open: Vec::new(),
+            open_loops: Vec::new(),
+            blocks: Vec::new(),
+            homes: Vec::new(),
+            constants: FxHashMap::default(),
+            available: FxHashMap::default(),
+            writes: Writes::default(),
+            folding: 0,
+        };
+        builder.open_with(params);
+        builder
+    }
+
+    /// Starts a function with the name and signature of another, and what is known of its parameters.
+    pub fn like(source: &Function) -> Self {
+        let mut builder = Self::new(&source.name, &source.param_types(), &source.results);
+        builder.function.span = source.span;
+        builder.function.spells_double = source.spells_double;
+        builder.function.values.reserve(source.values.len());
+        builder.function.bounds.reserve(source.values.len());
+        builder.function.insts.reserve(source.insts.len());
+        builder.available.reserve(source.insts.len());
+        for (new, &old) in builder.params().into_iter().zip(source.params()) {
+            builder.assume(new, source.bounds(old));
+        }
+        builder
+    }
+
+    /// Lets the builder use what is known of the module.
+    pub fn assuming(mut self, assumptions: &'a Assumptions<'a>) -> Self {
+        self.assumptions = Some(assumptions);
+        self
+    }
+
+    /// The function so far.
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// The function, to set its span and the like.
+    pub fn function_mut(&mut self) -> &mut Function {
+        &mut self.function
+    }
+
+    /// The function's parameters.
+    pub fn params(&self) -> Values {
+        self.function.params().into()
+    }
+
+    /// A value's type.
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    /// What is known of a value.
+    pub fn bounds(&self, value: Value) -> Bounds {
+        self.function.bounds(value)
+    }
+
+    /// Declares what is known of a value that the builder cannot see through, such as a parameter.
+    pub fn assume(&mut self, value: Value, bounds: Bounds) {
+        if self.function.constant(value).is_none() {
+            self.function.bounds[value.index()] = bounds;
+        }
+    }
+
+    /// The span that instructions get.
+    pub fn span(&self) -> Span {
+        self.span
+    }
+
+    /// Sets the span that the next instructions get.
+    pub fn set_span(&mut self, span: Span) {
+        self.span = span;
+    }
+
+    /// Adds a variable in memory.
+    pub fn add_local(&mut self, local: Local) -> LocalId {
+        self.function.locals.push(local);
+        LocalId(self.function.locals.len() as u32 - 1)
+    }
+
+    /// A constant.
+    pub fn constant(&mut self, constant: Constant) -> Value {
+        if let Some(&value) = self.constants.get(&constant) {
+            return value;
+        }
+        let def = Def::Constant(self.function.constants.len() as u32);
+        self.function.constants.push(constant);
+        let value = self.add_value(constant.ty, def, Bounds::of_constant(constant));
+        self.constants.insert(constant, value);
+        value
+    }
+
+    /// Adds an instruction with one result, which is no construct.
+    pub fn emit(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        self.emit_many(op, args, &[ty])[0]
+    }
+
+    /// Adds an instruction with any number of results, which is no construct.
+    pub fn emit_many(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
+        debug_assert!(!op.is_construct());
+        if self.is_dead() {
+            return self.zeros(types);
+        }
+        match (op.effect(), types) {
+            (Effect::Pure, &[ty]) => {
+                let mut args = Values::from_slice(args);
+                self.order_operands(op, &mut args);
+                match self.fold(op, &args, ty) {
+                    Some(value) => Values::from_slice(&[value]),
+                    None => self.shared(op, &args, types, None),
+                }
+            }
+            (Effect::Pure, _) => self.shared(op, args, types, None),
+            _ => self.effectful(op, args, types),
+        }
+    }
+
+    /// Ends the function. If control reaches its end, it returns zeros.
+    pub fn finish(mut self) -> Function {
+        debug_assert_eq!(self.open.len(), 1, "a block of {} is still open", self.function.name);
+        let zeros = self.zeros(&self.function.results.clone());
+        self.exit(ExitKind::Return, &zeros);
+        self.function
+    }
+
+    fn zeros(&mut self, types: &[Type]) -> Values {
+        types.iter().map(|&ty| self.zero(ty)).collect()
+    }
+
+    fn add_value(&mut self, ty: Type, def: Def, bounds: Bounds) -> Value {
+        self.function.values.push((ty, def));
+        self.function.bounds.push(bounds);
+        Value(self.function.values.len() as u32 - 1)
+    }
+
+    fn add_block(&mut self, params: &[Type]) -> BlockId {
+        let id = BlockId(self.function.blocks.len() as u32);
+        let mut add =
+            |(i, &ty): (usize, &Type)| self.add_value(ty, Def::Parameter(id, i as u32), Bounds::full(ty.scalar));
+        let params = params.iter().enumerate().map(&mut add).collect();
+        let exit = Exit { kind: ExitKind::Unreachable, args: Values::new() };
+        self.function.blocks.push(Block { params, cases: Vec::new(), insts: Vec::new(), exit });
+        id
+    }
+
+    fn lookup(&self, key: &Key) -> Option<Value> {
+        self.available.get(key).filter(|&&(_, block)| self.depth_of_block(block).is_some()).map(|&(value, _)| value)
+    }
+
+    /// Reuses an earlier computation or adds one. `written` is `None` if no write can change the results.
+    fn shared(&mut self, op: Op, args: &[Value], types: &[Type], written: Option<u32>) -> Values {
+        let key = Key::new(op, args, types, written.unwrap_or(0));
+        if let Some(first) = self.lookup(&key) {
+            return (0..types.len() as u32).map(|i| Value(first.0 + i)).collect();
+        }
+        let bounds: SmallVec<[Bounds; 4]> = match (op, types) {
+            (Op::Load, _) | (_, [] | [_, _, ..]) => types.iter().map(|ty| Bounds::full(ty.scalar)).collect(),
+            (_, &[ty]) => {
+                let from = args.first().map_or(Scalar::I32, |&arg| self.ty(arg).scalar);
+                let operands: SmallVec<[Bounds; 4]> = args.iter().map(|&arg| self.bounds(arg)).collect();
+                match Bounds::of_op(op, ty.scalar, from, &operands) {
+                    Bounds::Int(only) if only.min == only.max => return Values::from_slice(&[self.int(ty, only.min)]),
+                    bounds => SmallVec::from_slice(&[bounds]),
+                }
+            }
+        };
+        let block = if written.is_none() { self.outside_invariant_loops(args) } else { self.current() };
+        let results = self.append(block, op, args, types.iter().copied().zip(bounds), &[]);
+        self.available.insert(key, (results.first().copied().unwrap_or(Value(0)), block));
+        results
+    }
+
+    /// The open block just outside every loop that defines none of `args`.
+    fn outside_invariant_loops(&self, args: &[Value]) -> BlockId {
+        if self.open_loops.is_empty() {
+            return self.current();
+        }
+        let deepest = args.iter().map(|&arg| self.depth_of(arg).unwrap_or(usize::MAX)).max().unwrap_or(0);
+        self.open_loops.iter().find(|&&depth| depth > deepest).map_or(self.current(), |&depth| self.open[depth - 1])
+    }
+
+    fn append(
+        &mut self,
+        block: BlockId,
+        op: Op,
+        args: &[Value],
+        results: impl Iterator<Item = (Type, Bounds)>,
+        blocks: &[BlockId],
+    ) -> Values {
+        let id = InstId(self.function.insts.len() as u32);
+        let mut add = |(i, (ty, bounds))| self.add_value(ty, Def::Result(id, i as u32), bounds);
+        let results: Values = results.enumerate().map(&mut add).collect();
+        let inst = Inst { op, args: args.into(), results: results.clone(), blocks: blocks.into(), span: self.span };
+        self.function.insts.push(inst);
+        self.function.blocks[block.index()].insts.push(id);
+        self.homes.push(block);
+        results
+    }
+
+    /// Adds an instruction where it stands, as it is.
+    fn append_here(&mut self, op: Op, args: &[Value], types: &[Type]) -> Values {
+        self.append(self.current(), op, args, types.iter().map(|&ty| (ty, Bounds::full(ty.scalar))), &[])
+    }
+}

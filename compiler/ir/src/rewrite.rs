@@ -1,0 +1,197 @@
+//! Copies a function through a builder, letting a pass replace instructions on the way.
+
+use crate::{BlockId, Builder, Effect, ExitKind, Function, Inst, Op, Type, Value, Values};
+use smallvec::SmallVec;
+
+/// The types that stand for one type of the source.
+pub type Parts = SmallVec<[Type; 8]>;
+
+/// What a pass does with each instruction of the source. Constructs and exits are copied for it.
+pub trait Rewrite {
+    /// Writes what replaces an instruction that is no construct, and defines its results.
+    fn instruction(&mut self, to: &mut Rewriter<'_>, inst: &Inst);
+
+    /// The types of the values that stand for a value of the source.
+    fn parts(&self, ty: Type) -> Parts {
+        Parts::from_slice(&[ty])
+    }
+
+    /// The values that stand for a constant of the source.
+    fn constant(&mut self, b: &mut Builder<'_>, constant: crate::Constant) -> Values {
+        Values::from_slice(&[b.constant(constant)])
+    }
+}
+
+impl<F: FnMut(&mut Rewriter<'_>, &Inst)> Rewrite for F {
+    fn instruction(&mut self, to: &mut Rewriter<'_>, inst: &Inst) {
+        self(to, inst);
+    }
+}
+
+/// A copy in progress. Each value of the source is stood for by one or more new ones.
+pub struct Rewriter<'a> {
+    /// The function being copied.
+    pub source: &'a Function,
+    /// The copy.
+    pub b: Builder<'a>,
+    values: Vec<Values>,
+    labels: Vec<BlockId>,
+}
+
+impl<'a> Rewriter<'a> {
+    /// Starts to copy `source` into `b`, which has the same parameters and no locals: it gets the source's.
+    pub fn new(source: &'a Function, mut b: Builder<'a>) -> Self {
+        b.function_mut().locals = source.locals.clone();
+        let mut values = vec![Values::new(); source.value_count()];
+        for (&old, new) in source.params().iter().zip(b.params()) {
+            values[old.index()].push(new);
+        }
+        Self { source, b, values, labels: vec![Function::BODY; source.block_count()] }
+    }
+
+    /// Copies the whole function. Instructions that the pass leaves unused remain.
+    pub fn run(mut self, pass: &mut impl Rewrite) -> Function {
+        for index in 0..self.source.value_count() {
+            if let Some(constant) = self.source.constant(Value(index as u32)) {
+                self.values[index] = pass.constant(&mut self.b, constant);
+            }
+        }
+        self.block(pass, Function::BODY);
+        self.b.finish()
+    }
+
+    /// The values that stand for one of the source.
+    pub fn parts(&self, old: Value) -> &[Value] {
+        &self.values[old.index()]
+    }
+
+    /// The one value that stands for one of the source.
+    pub fn value(&self, old: Value) -> Value {
+        self.values[old.index()][0]
+    }
+
+    /// All that stands for several values of the source, in order.
+    pub fn values(&self, old: &[Value]) -> Values {
+        old.iter().flat_map(|&value| self.parts(value)).copied().collect()
+    }
+
+    /// Says what stands for a value of the source.
+    pub fn define(&mut self, old: Value, parts: &[Value]) {
+        self.values[old.index()] = parts.into();
+    }
+
+    /// Copies an instruction whose operands and results are each stood for by one value.
+    pub fn copy(&mut self, inst: &Inst) {
+        let types: Parts = inst.results.iter().map(|&result| self.source.ty(result)).collect();
+        let results = self.b.emit_many(inst.op, &self.values(&inst.args), &types);
+        for (&old, new) in inst.results.iter().zip(results) {
+            self.define(old, &[new]);
+            if matches!(inst.op, Op::Gpu(_)) {
+                self.b.assume(new, self.source.bounds(old));
+            }
+        }
+    }
+
+    /// Copies a block's instructions, and takes its exit or gives what it yields.
+    fn block(&mut self, pass: &mut impl Rewrite, block: BlockId) -> Values {
+        let source = self.source;
+        for inst in source.insts(block) {
+            if self.b.is_dead() {
+                return Values::new();
+            }
+            self.b.set_span(inst.span);
+            if inst.op.is_construct() { self.construct(pass, inst) } else { pass.instruction(self, inst) }
+        }
+        let exit = &source[block].exit;
+        let values = self.values(&exit.args);
+        match exit.kind {
+            ExitKind::Yield => {}
+            kind => self.b.exit(kind.relabelled(|label| self.labels[label.index()]), &values),
+        }
+        values
+    }
+
+    fn arm(&mut self, pass: &mut impl Rewrite, block: BlockId) -> BlockId {
+        self.b.open_block();
+        let values = self.block(pass, block);
+        self.b.close_block(&values)
+    }
+
+    fn construct(&mut self, pass: &mut impl Rewrite, inst: &Inst) {
+        let source = self.source;
+        let types: Parts = inst.results.iter().flat_map(|&result| pass.parts(source.ty(result))).collect();
+        let (args, body) = (self.values(&inst.args), inst.blocks[0]);
+        let results = match (inst.op, args.first().and_then(|&arg| self.b.function().constant_bits(arg))) {
+            (Op::If | Op::Switch, Some(known)) => self.block(pass, source.arm_taken(inst, known)),
+            (Op::If, None) => {
+                let [then, otherwise] = [0, 1].map(|i| self.arm(pass, inst.blocks[i]));
+                self.b.if_else(args[0], then, otherwise, &types)
+            }
+            (Op::Switch, None) => {
+                let mut arms: Vec<_> =
+                    inst.blocks.iter().map(|&arm| (source[arm].cases.clone(), self.arm(pass, arm))).collect();
+                let (_, default) = arms.remove(arms.len() - 1);
+                self.b.switch(args[0], arms, default, &types)
+            }
+            (Op::Scope, _) => {
+                self.labels[body.index()] = self.b.open_block();
+                let values = self.block(pass, body);
+                self.b.close_scope(&values, &types)
+            }
+            _ => {
+                let (label, params) = self.b.open_loop(&args, source.may_write(body));
+                self.labels[body.index()] = label;
+                self.define_all(pass, &source[body].params, &params);
+                for &old in &source[body].params {
+                    let lane = source.ty(old).scalar;
+                    for new in self.values(&[old]) {
+                        if self.b.ty(new).scalar == lane {
+                            self.b.assume(new, source.bounds(old));
+                        }
+                    }
+                }
+                let values = self.block(pass, body);
+                self.b.exit(ExitKind::Yield, &values);
+                self.b.close_loop(&types)
+            }
+        };
+        if !self.b.is_dead() {
+            self.define_all(pass, &inst.results, &results);
+        }
+    }
+
+    fn define_all(&mut self, pass: &impl Rewrite, old: &[Value], mut new: &[Value]) {
+        for &value in old {
+            let (parts, rest) = new.split_at(pass.parts(self.source.ty(value)).len());
+            self.define(value, parts);
+            new = rest;
+        }
+    }
+}
+
+impl ExitKind {
+    /// The same exit, to the label that `new` gives for its own.
+    pub fn relabelled(self, new: impl FnOnce(BlockId) -> BlockId) -> Self {
+        match self {
+            Self::Break(label) => Self::Break(new(label)),
+            Self::Continue(label) => Self::Continue(new(label)),
+            other => other,
+        }
+    }
+}
+
+impl Function {
+    /// The block that an `if` or a `switch` runs for a condition or a selector.
+    pub fn arm_taken(&self, inst: &Inst, selector: u64) -> BlockId {
+        let last = inst.blocks[inst.blocks.len() - 1];
+        match inst.op {
+            Op::If if selector != 0 => inst.blocks[0],
+            _ => inst.blocks.iter().copied().find(|&arm| self[arm].cases.contains(&(selector as u32))).unwrap_or(last),
+        }
+    }
+
+    /// Whether anything in or under a block may write memory.
+    pub fn may_write(&self, block: BlockId) -> bool {
+        self.find(block, &mut |inst| inst.op.effect() == Effect::Writes).is_some()
+    }
+}

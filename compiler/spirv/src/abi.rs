@@ -1,0 +1,254 @@
+//! The contract between a compiled kernel and whoever launches it: what to bind, what to pass and what to dispatch.
+
+use rsc_ir::{Axis, GlobalId, Query, Span};
+use serde::{Deserialize, Serialize};
+
+/// A kernel or a reduction, by its position in the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Routine {
+    Kernel(u32),
+    Reduction(u32),
+}
+
+/// Memory that holds a pointer or a handle.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Holder {
+    Global(GlobalId),
+    Object(Box<Object>),
+}
+
+/// The place of a stored pointer or handle: eight bytes, offset then region.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Slot {
+    /// The memory that it lies in.
+    pub holder: Holder,
+    /// In bytes.
+    pub offset: u32,
+}
+
+/// An object, by how a launch finds it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Object {
+    /// The allocation of this input.
+    Input(u32),
+    /// The output allocation.
+    Output,
+    /// The bytes of an old-style kernel's user data, which kernels only read; null if there are none.
+    UserData,
+    /// Whatever the slot names when the launch is issued.
+    Held(Slot),
+    /// An allocation's element.
+    ElementOf(Box<Object>),
+}
+
+/// A 32-bit parameter of a dispatch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Word {
+    /// [`Dispatch::begin`](crate::Dispatch::begin).
+    Begin(Axis),
+    /// [`Dispatch::end`](crate::Dispatch::end).
+    End(Axis),
+    /// [`Dispatch::width_log2`](crate::Dispatch::width_log2).
+    WidthLog2,
+    /// The workgroups of this dispatch along x.
+    Groups,
+    /// The workgroups of this launch's [`Grid::Strided`] dispatches so far, this one left out.
+    GroupsBefore,
+    /// The launch's full size on an axis; 0 if it has no such axis.
+    Dimension(Axis),
+    /// The four bytes at this offset of a global when the launch is issued, with zeros past its end.
+    Global(GlobalId, u32),
+    /// The object's region, which is its handle. For user data, any region that no other object has.
+    Region(Object),
+    /// A fact about an object; 0 for null.
+    Query(Object, Query),
+    /// Where in the allocation the bound range starts, in bytes: 0 unless a [`Binding::cells_only`] is split.
+    Base(Object),
+    /// Differs from launch to launch, to seed random numbers.
+    Seed,
+    /// Any number, which comes back in a fault's record.
+    Tag,
+}
+
+/// What a binding holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Resource {
+    /// The object's bytes; anything at all if it is null or no allocation.
+    Object(Object),
+    /// The one uniform buffer: [`Entry::uniform_words`], then each of [`Entry::uniform_globals`] whole, each of these
+    /// parts padded to a multiple of 16 bytes.
+    Uniforms,
+    /// Each of [`Entry::table_globals`] whole, padded to a multiple of 16 bytes.
+    Tables,
+    /// The instance's globals, as [`rsc_ir::Module::global_layout`] places them. Only [`Entry::shared_globals`] matter.
+    Globals,
+    /// A reduction's working memory, of [`Plan::scratch_bytes`]; it need not be cleared. The result ends up at its
+    /// start.
+    Scratch,
+    /// Faults and `rsDebug` lines, laid out as [`report`] says.
+    Report,
+}
+
+/// The layout of [`Resource::Report`], in words. It starts as zeros.
+pub mod report {
+    /// The words that the lines asked for, which may be more than there was room for.
+    pub const USED: u32 = 0;
+    /// The lines that had no room.
+    pub const DROPPED: u32 = 1;
+    /// The first fault, as 1 plus its position in [`rsc_ir::Fault::ALL`], or 0; then its span, the launch's tag, and
+    /// x, y and z.
+    pub const FAULT: u32 = 2;
+    /// The lines. Each is its length in words, this one counted, then the operands of [`rsc_ir::Service::Debug`]. A
+    /// length of 0 ends them.
+    pub const LINES: u32 = 8;
+    /// The size of the buffer.
+    pub const WORDS: u32 = 1 << 16;
+}
+
+/// A buffer of descriptor set 0. Its binding number is its position in [`Entry::bindings`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    /// What to bind. All but [`Resource::Uniforms`] are storage buffers.
+    pub resource: Resource,
+    /// Whether the entry may read it, if only to keep part of a word.
+    pub reads: bool,
+    /// Whether the entry may write it.
+    pub writes: bool,
+    /// Whether the entry touches only the dispatch's own cells of this input or output, rounded out to 16 bytes, so
+    /// that a range that covers those is enough.
+    pub cells_only: bool,
+}
+
+/// How an entry's workgroups cover a launch; see [`Entry::dispatches`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Grid {
+    /// One workgroup for each tile of cells.
+    Tiled,
+    /// Any number of workgroups along x, which share the tiles among them.
+    Strided,
+    /// One workgroup, whatever the launch.
+    Single,
+}
+
+/// One entry point.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    /// The string of its `OpEntryPoint`.
+    pub name: String,
+    /// Its `LocalSize` along x, a power of two; the other two are 1.
+    pub workgroup_size: u32,
+    /// The cells that each thread computes along x and y.
+    pub cells: [u32; 2],
+    /// The widest that a workgroup should be laid out along x, as the logarithm of its threads.
+    pub max_width_log2: u32,
+    /// How it is dispatched.
+    pub grid: Grid,
+    /// The buffers.
+    pub bindings: Vec<Binding>,
+    /// The push constants: at most 32.
+    pub push_words: Vec<Word>,
+    /// See [`Resource::Uniforms`].
+    pub uniform_words: Vec<Word>,
+    /// See [`Resource::Uniforms`].
+    pub uniform_globals: Vec<GlobalId>,
+    /// See [`Resource::Tables`].
+    pub table_globals: Vec<GlobalId>,
+    /// The globals that it reaches through [`Resource::Globals`], each with whether it may write it.
+    pub shared_globals: Vec<(GlobalId, bool)>,
+}
+
+/// How to run a kernel or a reduction on a device.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The entries to dispatch, in order, each after the one before has finished. A kernel has one.
+    pub stages: Vec<Entry>,
+    /// The bytes of [`Resource::Scratch`] that any launch needs, and the further bytes for each strided workgroup.
+    pub scratch: (u32, u32),
+    /// The slots that the plan takes to name the start of an object. One that does not belongs in
+    /// [`Facts::pointers`].
+    pub pointers: Vec<Slot>,
+    /// Words of globals that bound loops: [`Facts::values`] for them would give faster code.
+    pub loop_bounds: Vec<(GlobalId, u32)>,
+    /// Whether [`Facts::aliases`] would give faster code.
+    pub gains_from_aliases: bool,
+    /// Whether the code has a loop that a driver might cut short.
+    pub loops: bool,
+    /// The optional features that the code uses.
+    pub needs: Features,
+    /// Whether `double` that the script did not spell is computed as `float`, for want of Float64.
+    pub narrows_double: bool,
+}
+
+impl Plan {
+    /// The size of [`Resource::Scratch`] when the strided dispatches have this many workgroups in all.
+    pub fn scratch_bytes(&self, groups: u32) -> u64 {
+        u64::from(self.scratch.0) + u64::from(self.scratch.1) * u64::from(groups)
+    }
+}
+
+/// Optional features of a Vulkan 1.1 device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Features {
+    /// `shaderInt64`.
+    pub int64: bool,
+    /// `shaderFloat64`.
+    pub float64: bool,
+    /// `shaderSignedZeroInfNanPreserveFloat32`, with `VK_KHR_shader_float_controls`.
+    pub preserve_specials: bool,
+    /// Basic and shuffle subgroup operations in compute shaders.
+    pub subgroup_shuffle: bool,
+}
+
+/// What the code may assume of a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Device {
+    /// What it offers.
+    pub features: Features,
+    /// `maxPerStageDescriptorStorageBuffers`.
+    pub max_storage_buffers: u32,
+    /// `maxComputeWorkGroupInvocations`, or `maxComputeWorkGroupSize[0]` if that is less.
+    pub max_workgroup_size: u32,
+    /// The PCI vendor, where it is known: some hardware does by itself what the IR defines.
+    pub vendor: Option<u32>,
+    /// Whether the driver silently ends long loops. Code with loops then reports [`rsc_ir::Fault::LoopCut`].
+    pub cuts_loops: bool,
+}
+
+/// What a slot names, when that is not the start of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pointee {
+    /// Nothing, or nothing that still exists. An access through it reports [`rsc_ir::Fault::Null`].
+    Null,
+    /// Some place within an object.
+    Inside,
+    /// Some place within a global.
+    Global(GlobalId),
+}
+
+/// What is known only when a launch is issued. The default knows nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// Whether to report accesses that are out of range.
+    pub checked: bool,
+    /// The exceptions to [`Plan::pointers`]. The plan that results may name further slots.
+    pub pointers: Vec<(Slot, Pointee)>,
+    /// Whether an old-style kernel's user data is null.
+    pub no_user_data: bool,
+    /// The values of some of [`Plan::loop_bounds`].
+    pub values: Vec<((GlobalId, u32), u32)>,
+    /// If known, the sets of two or more bound objects that are one allocation; all others are then distinct.
+    pub aliases: Option<Vec<Vec<Object>>>,
+    /// Whether the launch is a single row, so that cells along y would be wasted.
+    pub single_row: bool,
+}
+
+/// Why a kernel or a reduction runs on the host engine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fallback {
+    /// Completes "runs on the host because ...".
+    pub reason: String,
+    /// The cause.
+    pub span: Span,
+}

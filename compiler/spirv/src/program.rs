@@ -1,0 +1,153 @@
+//! A script with its SPIR-V: what the compiler hands to the runtime.
+
+use crate::abi::{Device, Facts, Fallback, Features, Plan, Routine};
+use rsc_ir::Module;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::sync::Arc;
+
+/// The devices that a module must load on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Profile {
+    /// Vulkan 1.1, with Int64 and Float64 for the kernels that need them.
+    #[default]
+    Desktop,
+    /// Vulkan 1.1 with no optional feature, 12 storage buffers and 128 threads in a workgroup.
+    Android,
+}
+
+impl Profile {
+    /// The least device of the profile.
+    pub fn device(self) -> Device {
+        let desktop = self == Self::Desktop;
+        Device {
+            features: Features { int64: desktop, float64: desktop, ..Features::default() },
+            max_storage_buffers: if desktop { 64 } else { 12 },
+            max_workgroup_size: if desktop { 256 } else { 128 },
+            vendor: None,
+            cuts_loops: false,
+        }
+    }
+}
+
+/// How to compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Options {
+    /// The devices that the module must load on.
+    pub profile: Profile,
+    /// Without it, each thread computes one cell and no optional pass runs.
+    pub optimize: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { profile: Profile::default(), optimize: true }
+    }
+}
+
+/// A SPIR-V module, and how to run one kernel or reduction in it.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// The module: the program's own (the same `Arc`) unless something known late called for another.
+    pub spirv: Arc<[u32]>,
+    /// How to run it.
+    pub plan: Plan,
+}
+
+/// A compiled script: its IR, and one SPIR-V module with every kernel and reduction that a GPU can run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    module: Module,
+    options: Options,
+    spirv: Arc<[u32]>,
+    plans: Vec<Result<Plan, Fallback>>,
+}
+
+/// Bytes that are not a program of this version of rsc.
+#[derive(Clone, Debug)]
+pub struct DecodeError(String);
+
+impl fmt::Display for DecodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "not a program compiled by rsc {VERSION}: {}", self.0)
+    }
+}
+
+impl std::error::Error for DecodeError {}
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+impl Program {
+    /// Compiles a module's kernels and reductions.
+    pub fn new(module: Module, options: Options) -> Self {
+        let (spirv, plans) = rsc_ir::with_deep_stack(|| crate::compile::whole_module(&module, options));
+        Self { module, options, spirv: spirv.into(), plans }
+    }
+
+    /// The IR.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// How it was compiled.
+    pub fn options(&self) -> Options {
+        self.options
+    }
+
+    /// The SPIR-V module. It has no entry point if nothing runs on the GPU.
+    pub fn spirv(&self) -> &Arc<[u32]> {
+        &self.spirv
+    }
+
+    /// The kernels, then the reductions.
+    pub fn routines(&self) -> impl Iterator<Item = Routine> + use<> {
+        crate::compile::routines(&self.module)
+    }
+
+    /// How to run a routine of [`spirv`](Self::spirv), or why it runs on the host.
+    pub fn plan(&self, routine: Routine) -> Result<&Plan, &Fallback> {
+        match routine {
+            Routine::Kernel(index) => &self.plans[index as usize],
+            Routine::Reduction(index) => &self.plans[self.module.kernels.len() + index as usize],
+        }
+        .as_ref()
+    }
+
+    /// The best code for a routine on a device, given what is known of a launch. May take milliseconds: keep it.
+    pub fn lower(&self, routine: Routine, device: &Device, facts: &Facts) -> Result<Variant, Fallback> {
+        let (spirv, plan) = rsc_ir::with_deep_stack(|| {
+            crate::compile::one_routine(&self.module, routine, self.options.optimize, device, facts, None)
+        })?;
+        Ok(Variant { spirv: spirv.into(), plan })
+    }
+
+    /// A program with only this kernel in its SPIR-V, under another entry name, for hosts that insist on `main`.
+    pub fn only_kernel(&self, kernel: u32, entry_name: &str) -> Result<Self, Fallback> {
+        let mut module = self.module.clone();
+        module.kernels = vec![module.kernels.swap_remove(kernel as usize)];
+        module.reductions.clear();
+        module.invokables.clear();
+        let Options { profile, optimize } = self.options;
+        let (spirv, plan) = rsc_ir::with_deep_stack(|| {
+            let (routine, facts) = (Routine::Kernel(kernel), Facts::default());
+            crate::compile::one_routine(&self.module, routine, optimize, &profile.device(), &facts, Some(entry_name))
+        })?;
+        Ok(Self { module, options: self.options, spirv: spirv.into(), plans: vec![Ok(plan)] })
+    }
+
+    /// A private encoding, which only this exact version reads back.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_allocvec(&(VERSION, self)).expect("every part of a program has an encoding")
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote. The SPIR-V within is trusted.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
+        let damaged = |error: postcard::Error| DecodeError(error.to_string());
+        match postcard::take_from_bytes::<&str>(bytes).map_err(damaged)? {
+            (VERSION, program) => postcard::from_bytes(program).map_err(damaged),
+            (other, _) => Err(DecodeError(format!("it is marked {other:?}"))),
+        }
+    }
+}

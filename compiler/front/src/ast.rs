@@ -23,8 +23,6 @@ pub struct Pragmas {
     /// Whether `rs_fp_relaxed` or `rs_fp_imprecise` is given, or the script is FilterScript.
     pub relaxed: bool,
     pub reductions: Vec<ReducePragma>,
-    /// Pragmas of the form `#pragma name(value)` that mean nothing to the compiler.
-    pub others: Vec<(String, String)>,
 }
 
 /// `#pragma rs reduce(name) accumulator(f) ...`. Names of reductions are distinct.
@@ -303,14 +301,35 @@ pub enum StmtKind {
     Declaration(Box<Declaration>),
     StaticAssert(Box<StaticAssert>),
     Block(Block),
-    If { condition: Expr, then: Box<Stmt>, otherwise: Option<Box<Stmt>> },
-    Switch { value: Expr, body: Box<Stmt> },
-    While { condition: Expr, body: Box<Stmt> },
-    DoWhile { body: Box<Stmt>, condition: Expr },
+    If {
+        condition: Expr,
+        then: Box<Stmt>,
+        otherwise: Option<Box<Stmt>>,
+    },
+    Switch {
+        value: Expr,
+        body: Box<Stmt>,
+    },
+    While {
+        condition: Expr,
+        body: Box<Stmt>,
+    },
+    DoWhile {
+        body: Box<Stmt>,
+        condition: Expr,
+    },
     /// `init` is a declaration or an expression statement.
-    For { init: Option<Box<Stmt>>, condition: Option<Box<Expr>>, step: Option<Box<Expr>>, body: Box<Stmt> },
+    For {
+        init: Option<Box<Stmt>>,
+        condition: Option<Box<Expr>>,
+        step: Option<Box<Expr>>,
+        body: Box<Stmt>,
+    },
     /// One or more labels and the statement that they mark, which is not itself `Labeled`.
-    Labeled { labels: Vec<Label>, body: Box<Stmt> },
+    Labeled {
+        labels: Vec<Label>,
+        body: Box<Stmt>,
+    },
     Goto(Ident),
     Continue,
     Break,
@@ -323,7 +342,11 @@ pub enum StmtKind {
 pub enum Label {
     Named(Ident),
     /// `case first:` or `case first ... last:`
-    Case { first: Expr, last: Option<Expr>, span: Span },
+    Case {
+        first: Expr,
+        last: Option<Expr>,
+        span: Span,
+    },
     Default(Span),
 }
 
@@ -347,17 +370,41 @@ pub enum ExprKind {
     String(Box<[u8]>),
     Paren(Box<Expr>),
     Unary(UnaryOp, Box<Expr>),
-    Binary { op: BinaryOp, op_span: Span, left: Box<Expr>, right: Box<Expr> },
+    Binary {
+        op: BinaryOp,
+        op_span: Span,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
     /// `target = value`, or `target op= value`.
-    Assign { op: Option<BinaryOp>, op_span: Span, target: Box<Expr>, value: Box<Expr> },
+    Assign {
+        op: Option<BinaryOp>,
+        op_span: Span,
+        target: Box<Expr>,
+        value: Box<Expr>,
+    },
     /// `then` is absent in `condition ?: otherwise`.
-    Conditional { condition: Box<Expr>, then: Option<Box<Expr>>, otherwise: Box<Expr> },
+    Conditional {
+        condition: Box<Expr>,
+        then: Option<Box<Expr>>,
+        otherwise: Box<Expr>,
+    },
     /// Two or more operands.
     Comma(Vec<Expr>),
-    Call { callee: Box<Expr>, arguments: Vec<Expr> },
-    Index { base: Box<Expr>, index: Box<Expr> },
+    Call {
+        callee: Box<Expr>,
+        arguments: Vec<Expr>,
+    },
+    Index {
+        base: Box<Expr>,
+        index: Box<Expr>,
+    },
     /// A member or swizzle: `base.name`, or `base->name`.
-    Member { base: Box<Expr>, name: Ident, arrow: bool },
+    Member {
+        base: Box<Expr>,
+        name: Ident,
+        arrow: bool,
+    },
     Cast(Box<TypeName>, Box<Expr>),
     CompoundLiteral(Box<TypeName>, Box<InitializerList>),
     SizeOfExpr(Box<Expr>),
@@ -451,6 +498,29 @@ impl BinaryOp {
             Self::BitOr => "|",
             Self::LogicalAnd => "&&",
             Self::LogicalOr => "||",
+        }
+    }
+
+    pub fn from_spelling(spelling: &str) -> Option<Self> {
+        use BinaryOp::*;
+        [Mul, Div, Rem, Add, Sub, Shl, Shr, Lt, Gt, Le, Ge, Eq, Ne, BitAnd, BitXor, BitOr, LogicalAnd, LogicalOr]
+            .into_iter()
+            .find(|op| op.spelling() == spelling)
+    }
+
+    /// From 1 up; an operator with a greater one binds more tightly.
+    pub fn precedence(self) -> u8 {
+        match self {
+            Self::Mul | Self::Div | Self::Rem => 10,
+            Self::Add | Self::Sub => 9,
+            Self::Shl | Self::Shr => 8,
+            Self::Lt | Self::Gt | Self::Le | Self::Ge => 7,
+            Self::Eq | Self::Ne => 6,
+            Self::BitAnd => 5,
+            Self::BitXor => 4,
+            Self::BitOr => 3,
+            Self::LogicalAnd => 2,
+            Self::LogicalOr => 1,
         }
     }
 }

@@ -36,6 +36,10 @@ impl Diagnostic {
         Self { severity: Severity::Warning, ..Self::error(span, message) }
     }
 
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
     /// Adds a note at a related place.
     #[must_use]
     pub fn note_at(mut self, span: Span, message: impl Into<String>) -> Self {
@@ -117,7 +121,7 @@ impl Diagnostics {
         *count += 1;
         if *count > limit {
             let message = format!("too many {kind}; only the first {limit} are shown");
-            diagnostic = Diagnostic { message, notes: Vec::new(), help: None, ..diagnostic };
+            diagnostic = Diagnostic { severity: diagnostic.severity, ..Diagnostic::error(Span::NONE, message) };
         }
         self.entries.push(diagnostic);
     }

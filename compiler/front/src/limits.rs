@@ -8,3 +8,21 @@ pub const WARNINGS: usize = 200;
 pub const BRACKET_DEPTH: usize = 256;
 /// The height of the syntax tree, which bounds chains of operators and of `else if`.
 pub const TREE_DEPTH: u32 = 10_000;
+/// Pointers, arrays and functions in one declarator.
+pub const DERIVATIONS: usize = 256;
+/// Files open at once through `#include`.
+pub const INCLUDE_DEPTH: usize = 200;
+/// Times that any file is included.
+pub const INCLUDES: usize = 50_000;
+/// Bytes of source, counting a header each time that it is included.
+pub const SOURCE_BYTES: usize = 64 << 20;
+/// Tokens of the source, counted likewise, and tokens of the preprocessed script.
+pub const TOKENS: usize = 4_000_000;
+/// Macro calls nested in one another's arguments.
+pub const MACRO_DEPTH: usize = 256;
+/// Tokens handled in expanding one use of a macro.
+pub const MACRO_TOKENS_PER_USE: usize = 2_000_000;
+/// Tokens handled in expanding all macros.
+pub const MACRO_TOKENS: usize = 16_000_000;
+/// Syntax errors that the parser recovers from.
+pub const SYNTAX_ERRORS: usize = 20;

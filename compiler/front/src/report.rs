@@ -1,8 +1,13 @@
-//! What a compile has to say, and how it is shown.
+//! What a compile has to say, as its caller sees it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::diagnostic::Severity;
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::preprocessor::Dependencies;
+use crate::render;
+use crate::session::Session;
+use crate::source::{Position, SourceMap, Span};
 
 /// How diagnostics are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,38 +17,98 @@ pub enum Format {
     Plain,
     /// As [`Format::Plain`], with ANSI colours.
     Color,
-    /// One JSON object on each line.
+    /// One JSON object on each line, with `severity`, `message`, `file`, `line`, `column`, `notes` and `rendered`.
     Json,
 }
 
 /// The diagnostics of a compile, and the files that it read.
-#[derive(Debug)]
-pub struct Report {}
+pub struct Report {
+    script: String,
+    sources: SourceMap,
+    diagnostics: Diagnostics,
+    dependencies: Dependencies,
+    /// The files that the module's locations refer to by number.
+    pub(crate) module_files: Vec<Arc<str>>,
+}
 
 /// One error or warning of a [`Report`].
 #[derive(Debug, Clone, Copy)]
-pub struct Message<'a>(&'a Report);
+pub struct Message<'a> {
+    report: &'a Report,
+    diagnostic: &'a Diagnostic,
+}
 
 impl Report {
+    pub(crate) fn new(script: String, session: Session, dependencies: Dependencies) -> Self {
+        let Session { sources, diagnostics, .. } = session;
+        Self { script, sources, diagnostics, dependencies, module_files: Vec::new() }
+    }
+
     /// Whether any diagnostic is an error.
-    pub fn has_errors(&self) -> bool { unimplemented!() }
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.has_errors()
+    }
+
     /// The script and each header that was read, once each, as the loader was asked for them.
-    pub fn files(&self) -> &[PathBuf] { unimplemented!() }
-    /// Paths where a header was looked for in vain. A new file at one of them would change the result.
-    pub fn missing_files(&self) -> &[PathBuf] { unimplemented!() }
-    /// Adds a warning from a later stage. [`Options::warnings`](crate::Options::warnings) applies to it.
-    pub fn warn(&mut self, location: Option<&rsc_ir::Location>, message: impl Into<String>) { unimplemented!() }
+    pub fn files(&self) -> &[PathBuf] {
+        &self.dependencies.read
+    }
+
+    /// Paths where a file was looked for in vain. A new file at one of them would change the result.
+    pub fn missing_files(&self) -> &[PathBuf] {
+        &self.dependencies.missing
+    }
+
+    /// Adds a warning from a later stage, at a location of the compiled module.
+    ///
+    /// [`Options::warnings`](crate::Options::warnings) applies to it.
+    pub fn warn(&mut self, location: Option<&rsc_ir::Location>, message: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::warning(self.span_of(location), message));
+    }
+
     /// Adds an error from a later stage.
-    pub fn error(&mut self, location: Option<&rsc_ir::Location>, message: impl Into<String>) { unimplemented!() }
-    /// The diagnostics, in the order raised.
-    pub fn messages(&self) -> impl Iterator<Item = Message<'_>> { std::iter::empty() }
+    pub fn error(&mut self, location: Option<&rsc_ir::Location>, message: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::error(self.span_of(location), message));
+    }
+
+    fn span_of(&self, location: Option<&rsc_ir::Location>) -> Span {
+        let position = location.and_then(|at| {
+            Some(Position { file: self.module_files.get(at.file as usize)?, line: at.line, column: at.column })
+        });
+        position.and_then(|position| self.sources.span_at(position)).unwrap_or(Span::NONE)
+    }
+
+    /// The diagnostics, in the order of the source.
+    pub fn messages(&self) -> impl Iterator<Item = Message<'_>> {
+        let mut diagnostics: Vec<_> = self.diagnostics.entries().iter().collect();
+        diagnostics.sort_by_cached_key(|diagnostic| self.sources.reading_order(diagnostic.span));
+        diagnostics.into_iter().map(|diagnostic| Message { report: self, diagnostic })
+    }
+
     /// All the diagnostics as text. It is empty or ends in a newline.
-    pub fn render(&self, format: Format) -> String { unimplemented!() }
+    pub fn render(&self, format: Format) -> String {
+        self.messages().map(|message| message.render(format)).collect()
+    }
+}
+
+impl std::fmt::Debug for Report {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.render(Format::Plain))
+    }
 }
 
 impl Message<'_> {
     /// Whether this is an error or a warning.
-    pub fn severity(&self) -> Severity { unimplemented!() }
+    pub fn severity(&self) -> Severity {
+        self.diagnostic.severity
+    }
+
     /// The diagnostic as text, ending in a newline.
-    pub fn render(&self, format: Format) -> String { unimplemented!() }
+    pub fn render(&self, format: Format) -> String {
+        let sources = &self.report.sources;
+        match format {
+            Format::Plain | Format::Color => render::human(sources, self.diagnostic, format == Format::Color),
+            Format::Json => render::json(sources, self.diagnostic, &self.report.script),
+        }
+    }
 }

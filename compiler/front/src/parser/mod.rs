@@ -1,12 +1,110 @@
 //! Tokens to syntax tree.
+//!
+//! The grammar is `grammar.lalrpop`, and its actions are the methods of [`builder::Builder`]. After an error,
+//! [`recovery`] mends the tokens and the parser starts again from the last whole item.
+
+mod builder;
+mod declaration;
+mod depth;
+mod lexeme;
+mod recovery;
+mod scope;
+mod specifier;
+
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, unused_imports)]
+    grammar,
+    "/parser/grammar.rs"
+);
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use lalrpop_util::ParseError;
 
 use crate::ast::Item;
+use crate::lexer::{self, Token};
+use crate::limits;
 use crate::session::Session;
+use crate::source::{Origin, Text};
+use builder::Builder;
+use lexeme::{Lexeme, Terminal};
 
-/// Parses a piece of the built-in library, out of reach of the script's macros and typedefs.
+/// Parses a script. There is a tree unless errors leave it too unlike what was meant to be worth checking.
+pub fn parse(session: &mut Session, tokens: Vec<Token>, pack_switches: &[usize]) -> Option<Vec<Item>> {
+    let lexemes = lexeme::classify(session, tokens, pack_switches)?;
+    let scopes = RefCell::default();
+    let mut parser = Parser { builder: Builder::new(session, &scopes), lexemes, recovery_work: 0 };
+    let mut is_faithful = true;
+    let mut errors = 0;
+    while let Err(error) = parser.resume(usize::MAX) {
+        errors += 1;
+        let mending = parser.recover(&error);
+        is_faithful &= mending == recovery::Mending::Faithful && errors < limits::SYNTAX_ERRORS;
+        if mending == recovery::Mending::Failed || errors == limits::SYNTAX_ERRORS {
+            break;
+        }
+    }
+    let Builder { session, items, diagnostics, is_cut, .. } = parser.builder;
+    diagnostics.into_iter().for_each(|diagnostic| session.report(diagnostic));
+    (is_faithful && !is_cut).then_some(items)
+}
+
+/// Parses a piece of the built-in library, which needs no preprocessor and sees none of the script's names.
 ///
-/// The text is preprocessed on its own, with the predefined macros and any that it defines. The names of types are
-/// its own typedefs, the library's, and `type_names`. Diagnostics call the text `name`.
-pub fn parse_builtin(session: &mut Session, name: &str, text: &str, type_names: &[&str]) -> Vec<Item> {
-    unimplemented!()
+/// Diagnostics call the text `name`.
+pub fn parse_builtin(session: &mut Session, name: &str, text: &str) -> Vec<Item> {
+    let mut text = Text::new(text.as_bytes());
+    let mut tokens = lexer::lex(session, &mut text);
+    let base = session.sources.add_file(name.to_owned(), Arc::new(text), Origin::Library);
+    for token in &mut tokens {
+        token.span = token.span.moved(0, base);
+    }
+    parse(session, tokens, &[]).unwrap_or_default()
+}
+
+struct Parser<'a> {
+    builder: Builder<'a>,
+    lexemes: Vec<Lexeme>,
+    /// About how many lexemes have been gone over again.
+    recovery_work: usize,
+}
+
+/// A lexeme that the grammar does not allow, or the end where it allows none.
+struct SyntaxError {
+    at: usize,
+    /// The terminals that it does allow, as the grammar names them, without quotes.
+    expected: Vec<String>,
+}
+
+impl Parser<'_> {
+    /// Parses from the builder's checkpoint up to the lexeme `horizon`, or to the end.
+    fn resume(&mut self, horizon: usize) -> Result<(), SyntaxError> {
+        let scopes = self.builder.scopes;
+        let mut next = self.builder.checkpoint.lexeme;
+        let mut unclassified: Option<Lexeme> = None;
+        let stream = std::iter::from_fn(|| {
+            let lexeme = match unclassified.take() {
+                Some(name) if scopes.borrow().is_type(name) => Lexeme { terminal: Terminal::IsType, ..name },
+                Some(name) => Lexeme { terminal: Terminal::IsVariable, ..name },
+                None if next == horizon => return Some(Err(())),
+                None => {
+                    let lexeme = *self.lexemes.get(next)?;
+                    next += 1;
+                    unclassified = (lexeme.terminal == Terminal::Name).then_some(lexeme);
+                    lexeme
+                }
+            };
+            Some(Ok((next as u32 - 1, lexeme, next as u32)))
+        });
+        let (at, expected) = match grammar::UnitParser::new().parse(&mut self.builder, stream) {
+            Ok(()) | Err(ParseError::User { .. }) => return Ok(()),
+            Err(ParseError::UnrecognizedToken { token: (at, ..), expected }) => (at as usize, expected),
+            Err(ParseError::UnrecognizedEof { expected, .. }) => (self.lexemes.len(), expected),
+            Err(ParseError::ExtraToken { token: (at, ..) } | ParseError::InvalidToken { location: at }) => {
+                (at as usize, Vec::new())
+            }
+        };
+        Err(SyntaxError { at, expected: expected.iter().map(|name| name.trim_matches('"').to_owned()).collect() })
+    }
 }

@@ -6,6 +6,7 @@
 
 pub mod abi;
 mod compile;
+mod describe;
 mod grid;
 mod program;
 #[allow(dead_code)]

@@ -120,6 +120,7 @@ impl IntBounds {
                 corners.sort_unstable();
                 Self::new(ty, corners[0], corners[3], clear_below(a.trailing_zeros() + b.trailing_zeros()))
             }
+            (BinaryOp::MulHigh, _) => unsigned(0, (a_most * b_most) >> 32, !0),
             (BinaryOp::SDiv, _) if b.min > 0 => Self::new(ty, a_min.min(0) / b_min, a_max.max(0) / b_min, !0),
             (BinaryOp::UDiv, _) => unsigned(0, a_most / b_least.max(1), !0),
             (BinaryOp::SRem, _) if b.min > 0 => Self::new(ty, a_min.clamp(1 - b_max, 0), a_max.clamp(0, b_max - 1), !0),

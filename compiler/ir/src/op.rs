@@ -178,6 +178,15 @@ pub enum Comparison {
     FLe,
 }
 
+impl Comparison {
+    /// The comparison that, with the operands swapped, holds just when this one does not.
+    pub fn opposite(self) -> Option<Self> {
+        use Comparison::*;
+        let pairs = [(Eq, Ne), (SLt, SLe), (ULt, ULe), (FEq, FNe)];
+        pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|&(a, _)| a == self).map(|(_, b)| b)
+    }
+}
+
 /// Conversions. All but `Bitcast` keep the number of lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]

@@ -20,6 +20,15 @@ pub trait Rewrite {
     fn constant(&mut self, b: &mut Builder<'_>, constant: crate::Constant) -> Values {
         Values::from_slice(&[b.constant(constant)])
     }
+
+    /// The present values of the pass's own variables that change within the construct whose first block this is.
+    /// They become further results of it, and further parameters of a loop.
+    fn carried(&mut self, _b: &mut Builder<'_>, _construct: BlockId) -> Values {
+        Values::new()
+    }
+
+    /// Gives those variables new values.
+    fn resume(&mut self, _construct: BlockId, _values: &[Value]) {}
 }
 
 impl<F: FnMut(&mut Rewriter<'_>, &Inst)> Rewrite for F {
@@ -97,75 +106,91 @@ impl<'a> Rewriter<'a> {
         let source = self.source;
         for inst in source.insts(block) {
             if self.b.is_dead() {
-                return Values::new();
+                break;
             }
             self.b.set_span(inst.span);
             if inst.op.is_construct() { self.construct(pass, inst) } else { pass.instruction(self, inst) }
         }
         let exit = &source[block].exit;
-        let values = self.values(&exit.args);
-        match exit.kind {
-            ExitKind::Yield => {}
-            kind => self.b.exit(kind.relabelled(|label| self.labels[label.index()]), &values),
+        let mut values = self.values(&exit.args);
+        if let ExitKind::Break(label) | ExitKind::Continue(label) = exit.kind {
+            values.extend(pass.carried(&mut self.b, label));
+        }
+        if exit.kind != ExitKind::Yield {
+            self.b.exit(exit.kind.relabelled(|label| self.labels[label.index()]), &values);
         }
         values
     }
 
-    fn arm(&mut self, pass: &mut impl Rewrite, block: BlockId) -> BlockId {
+    /// Copies one block of a construct, which the pass's variables enter with `entering`.
+    fn nested(&mut self, pass: &mut impl Rewrite, inst: &Inst, block: BlockId, entering: &[Value]) -> Values {
+        pass.resume(inst.blocks[0], entering);
+        let mut values = self.block(pass, block);
+        values.extend(pass.carried(&mut self.b, inst.blocks[0]));
+        self.b.set_span(inst.span);
+        values
+    }
+
+    fn arm(&mut self, pass: &mut impl Rewrite, inst: &Inst, block: BlockId, entering: &[Value]) -> BlockId {
         self.b.open_block();
-        let values = self.block(pass, block);
+        let values = self.nested(pass, inst, block, entering);
         self.b.close_block(&values)
     }
 
     fn construct(&mut self, pass: &mut impl Rewrite, inst: &Inst) {
         let source = self.source;
-        let types: Parts = inst.results.iter().flat_map(|&result| pass.parts(source.ty(result))).collect();
-        let (args, body) = (self.values(&inst.args), inst.blocks[0]);
+        let (mut args, body) = (self.values(&inst.args), inst.blocks[0]);
+        let entering = pass.carried(&mut self.b, body);
+        let mut types: Parts = inst.results.iter().flat_map(|&result| pass.parts(source.ty(result))).collect();
+        types.extend(entering.iter().map(|&value| self.b.ty(value)));
         let results = match (inst.op, args.first().and_then(|&arg| self.b.function().constant_bits(arg))) {
-            (Op::If | Op::Switch, Some(known)) => self.block(pass, source.arm_taken(inst, known)),
+            (Op::If | Op::Switch, Some(known)) => self.nested(pass, inst, source.arm_taken(inst, known), &entering),
             (Op::If, None) => {
-                let [then, otherwise] = [0, 1].map(|i| self.arm(pass, inst.blocks[i]));
+                let [then, otherwise] = [0, 1].map(|i| self.arm(pass, inst, inst.blocks[i], &entering));
                 self.b.if_else(args[0], then, otherwise, &types)
             }
             (Op::Switch, None) => {
-                let mut arms: Vec<_> =
-                    inst.blocks.iter().map(|&arm| (source[arm].cases.clone(), self.arm(pass, arm))).collect();
+                let mut copy = |&arm: &BlockId| (source[arm].cases.clone(), self.arm(pass, inst, arm, &entering));
+                let mut arms: Vec<_> = inst.blocks.iter().map(&mut copy).collect();
                 let (_, default) = arms.remove(arms.len() - 1);
                 self.b.switch(args[0], arms, default, &types)
             }
             (Op::Scope, _) => {
                 self.labels[body.index()] = self.b.open_block();
-                let values = self.block(pass, body);
+                let values = self.nested(pass, inst, body, &entering);
                 self.b.close_scope(&values, &types)
             }
             _ => {
+                args.extend(entering);
                 let (label, params) = self.b.open_loop(&args, source.may_write(body));
                 self.labels[body.index()] = label;
-                self.define_all(pass, &source[body].params, &params);
+                let entering = self.define_all(pass, &source[body].params, &params);
                 for &old in &source[body].params {
-                    let lane = source.ty(old).scalar;
                     for new in self.values(&[old]) {
-                        if self.b.ty(new).scalar == lane {
+                        if self.b.ty(new).scalar == source.ty(old).scalar {
                             self.b.assume(new, source.bounds(old));
                         }
                     }
                 }
-                let values = self.block(pass, body);
+                let values = self.nested(pass, inst, body, entering);
                 self.b.exit(ExitKind::Yield, &values);
                 self.b.close_loop(&types)
             }
         };
         if !self.b.is_dead() {
-            self.define_all(pass, &inst.results, &results);
+            let leaving = self.define_all(pass, &inst.results, &results);
+            pass.resume(body, leaving);
         }
     }
 
-    fn define_all(&mut self, pass: &impl Rewrite, old: &[Value], mut new: &[Value]) {
+    /// Shares `new` out among `old`, and gives what is left over.
+    fn define_all<'v>(&mut self, pass: &impl Rewrite, old: &[Value], mut new: &'v [Value]) -> &'v [Value] {
         for &value in old {
             let (parts, rest) = new.split_at(pass.parts(self.source.ty(value)).len());
             self.define(value, parts);
             new = rest;
         }
+        new
     }
 }
 

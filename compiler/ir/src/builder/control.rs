@@ -33,6 +33,11 @@ impl Builder<'_> {
         self.open.len()
     }
 
+    /// Whether a loop's body is open.
+    pub fn in_loop(&self) -> bool {
+        !self.open_loops.is_empty()
+    }
+
     /// Whether control cannot reach this point.
     pub fn is_dead(&self) -> bool {
         self.blocks[self.current().index()].dead

@@ -66,16 +66,11 @@ impl Builder<'_> {
     }
 
     fn fold_unary(&mut self, op: UnaryOp, a: Value) -> Option<Value> {
-        use Comparison::*;
         let (inner, args) = self.function.op_of(a)?;
         match (op, inner, args) {
             (UnaryOp::Not | UnaryOp::FNeg, Op::Unary(inner), &[value]) if inner == op => Some(value),
-            (UnaryOp::Not, Op::Compare(comparison), &[a, b]) => {
-                let opposites = [(Eq, Ne), (SLt, SLe), (ULt, ULe), (FEq, FNe)];
-                let (one, other) =
-                    opposites.into_iter().find(|&(one, other)| comparison == one || comparison == other)?;
-                Some(self.compare(if comparison == one { other } else { one }, b, a))
-            }
+            (UnaryOp::FAbs, Op::Unary(UnaryOp::FAbs | UnaryOp::FNeg), &[value]) => Some(self.unary(op, value)),
+            (UnaryOp::Not, Op::Compare(comparison), &[a, b]) => Some(self.compare(comparison.opposite()?, b, a)),
             _ => None,
         }
     }
@@ -118,6 +113,12 @@ impl Builder<'_> {
         if self.ty(a).scalar.is_float() {
             let (a, b) = self.as_floats(a).zip(self.as_floats(b))?;
             return Some(self.compare(op, a, b));
+        }
+        if let (Some(([left, ..], right)), Comparison::Eq | Comparison::Ne) = (self.like_truth_values(a, b), op)
+            && self.ty(left) == ty
+        {
+            let differ = self.binary(BinaryOp::Xor, left, right);
+            return Some(if op == Comparison::Ne { differ } else { self.not(differ) });
         }
         let regions = [a, b].map(|value| self.function.region_of(value));
         if let ([KnownRegion::Local(a), KnownRegion::Local(b)], Comparison::Eq | Comparison::Ne) = (regions, op) {

@@ -31,6 +31,11 @@ impl Builder<'_> {
         }
         let (first, second) = (self.bounds(a).int(), self.bounds(b).int());
         match op {
+            And | Or | Xor => {
+                let ([left, set, clear], right) = self.like_truth_values(a, b)?;
+                let condition = self.binary(op, left, right);
+                Some(self.select(condition, set, clear))
+            }
             Add | Sub if self.function.constant(b).is_none() => {
                 let ((a, left), (b, right)) = (self.function.base_and_offset(a), self.function.base_and_offset(b));
                 (left != 0 || right != 0).then(|| {
@@ -58,6 +63,16 @@ impl Builder<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Two comparisons that C has turned into integers alike: the first as its condition, its value for true and zero,
+    /// and the second's condition.
+    pub(super) fn like_truth_values(&self, a: Value, b: Value) -> Option<([Value; 3], Value)> {
+        let (first, second) = (self.choice_of_constants(a)?, self.choice_of_constants(b)?);
+        let alike = first[1..] == second[1..] && self.ty(first[0]) == self.ty(second[0]);
+        let is_truth =
+            self.function.constant_bits(first[2]) == Some(0) && self.function.constant_bits(first[1]).is_some();
+        (alike && is_truth).then_some((first, second[0]))
     }
 
     fn fold_with_constant(&mut self, op: BinaryOp, a: Value, bits: u64) -> Option<Value> {

@@ -159,6 +159,31 @@ impl Builder<'_> {
         (0..self.ty(value).lanes).map(|lane| self.extract(value, lane)).collect()
     }
 
+    /// A value's bytes as integers of one width, lowest address first. The width divides the value's size.
+    pub fn split_units(&mut self, value: Value, unit: Scalar) -> Vec<Value> {
+        let ty = self.ty(value);
+        let count = ty.bytes() / unit.bytes();
+        if count <= 4 {
+            let units = self.bitcast(value, Type::new(unit, count as u8));
+            return self.lanes(units).into_vec();
+        }
+        let halves = if ty.lanes == 1 { self.bitcast(value, Type::new(Scalar::I32, 2)) } else { value };
+        self.lanes(halves).into_iter().flat_map(|lane| self.split_units(lane, unit)).collect()
+    }
+
+    /// The inverse of [`split_units`](Self::split_units).
+    pub fn join_units(&mut self, units: &[Value], ty: Type) -> Value {
+        if units.len() <= 4 {
+            let whole = self.construct(units);
+            return self.bitcast(whole, ty);
+        }
+        let halves = if ty.lanes == 1 { Type::new(Scalar::I32, 2) } else { ty };
+        let per_lane = units.len() / usize::from(halves.lanes);
+        let lanes: Values = units.chunks(per_lane).map(|lane| self.join_units(lane, halves.lane())).collect();
+        let whole = self.construct(&lanes);
+        self.bitcast(whole, ty)
+    }
+
     /// The pointer to an offset in a region.
     pub fn pointer(&mut self, region: Value, offset: Value) -> Value {
         self.construct(&[offset, region])

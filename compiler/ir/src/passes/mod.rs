@@ -1,1 +1,51 @@
 //! The passes that both engines share.
+//!
+//! [`Prepared`] is the way in: it gives a module's functions in good order, ready for an engine's own lowering.
+
+mod effects;
+mod loops;
+mod prepare;
+mod promote;
+mod simplify;
+mod sweep;
+
+pub use effects::escaping_globals;
+pub use loops::{Counter, ExitTest, LoopShape};
+pub use prepare::{Inlining, Prepared};
+pub use simplify::inline_into;
+pub use sweep::sweep;
+
+use crate::{Assumptions, Function};
+
+/// One pass uncovers work for another: a pointer to a local is seen through, an inner loop unrolls. Deeper chains than
+/// this stay as they are, which is slower but right.
+const MAX_ROUNDS: usize = 12;
+
+/// Folds, promotes locals to SSA values, unrolls and drops dead code, until little is left to gain.
+pub fn optimize(function: &Function, assumptions: &Assumptions<'_>) -> Function {
+    let (function, progress) = simplify::simplify(function, assumptions, &mut |_| None);
+    settle(function, progress, assumptions)
+}
+
+/// Goes on with a function that has been simplified once, with or without `progress` to follow up.
+fn settle(mut function: Function, mut progress: bool, assumptions: &Assumptions<'_>) -> Function {
+    for _ in 0..MAX_ROUNDS {
+        sweep(&mut function);
+        if let Some(promoted) = promote::promote(&function, assumptions) {
+            function = promoted;
+            // Only a construct leaves anything for the simplifier to find.
+            progress |= function.block_count() > 1;
+            continue;
+        }
+        if !progress {
+            break;
+        }
+        (function, progress) = simplify::simplify(&function, assumptions, &mut |_| None);
+    }
+    sweep(&mut function);
+    #[cfg(debug_assertions)]
+    if let Err(error) = crate::verify_function(&function) {
+        panic!("{error}");
+    }
+    function
+}

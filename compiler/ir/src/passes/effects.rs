@@ -1,0 +1,81 @@
+//! What a module's functions may do to its globals and its objects.
+
+use crate::{Function, FunctionId, GlobalId, KnownRegion, Module, Op, Service, Value};
+
+/// By global: whether its address goes anywhere but straight into an access, so that a pointer may lead to it.
+pub fn escaping_globals(module: &Module) -> Vec<bool> {
+    let mut escapes = vec![false; module.globals.len()];
+    for global in &module.globals {
+        global.ty.for_each_pointer(0, &mut |offset, _| {
+            let region = u32::from_le_bytes([4, 5, 6, 7].map(|i| global.initial_byte(offset + i)));
+            if let Some(escaped) = GlobalId::from_region(region).and_then(|it| escapes.get_mut(it.index())) {
+                *escaped = true;
+            }
+        });
+    }
+    for function in &module.functions {
+        // A pointer is often put together only to be taken apart, so it counts where it is used.
+        let mut note = |value: Value| {
+            let lanes = function.op_of(value).filter(|&(op, _)| op == Op::Construct).map(|(_, lanes)| lanes);
+            for &lane in lanes.unwrap_or(&[value]) {
+                if let Some((Op::Global(global), _)) = function.op_of(lane) {
+                    escapes[global.index()] = true;
+                }
+            }
+        };
+        function.walk_blocks(Function::BODY, &mut |block| {
+            for inst in function.insts(block).filter(|inst| inst.op != Op::Construct) {
+                let is_access = |position| inst.op.accesses().iter().any(|&(region, _)| region == position);
+                inst.args.iter().enumerate().filter(|it| !is_access(it.0)).for_each(|(_, &arg)| note(arg));
+            }
+            function[block].exit.args.iter().for_each(|&arg| note(arg));
+        });
+    }
+    escapes
+}
+
+/// Clears the flag of each global that a function may itself write. `escapes` is from [`escaping_globals`].
+pub(super) fn note_written_globals(module: &Module, function: &Function, escapes: &[bool], unchanging: &mut [bool]) {
+    let (mut through_pointers, mut any) = (false, false);
+    function.walk(Function::BODY, &mut |inst| {
+        any |= matches!(inst.op, Op::CallIndirect | Op::Service(Service::Launch(_) | Service::LaunchScript));
+        through_pointers |= inst.op == Op::Service(Service::SubElementName);
+        for &(region, _) in inst.op.accesses().iter().filter(|&&(_, writes)| writes) {
+            match function.region_of(inst.args[region]) {
+                KnownRegion::Global(id) if id.index() < unchanging.len() => {
+                    unchanging[id.index()] = module[id].constant
+                }
+                KnownRegion::Unknown => through_pointers = true,
+                _ => {}
+            }
+        }
+    });
+    if any || through_pointers {
+        for ((flag, global), &escapes) in unchanging.iter_mut().zip(&module.globals).zip(escapes) {
+            *flag &= global.constant || !(any || escapes);
+        }
+    }
+}
+
+/// By function: whether the runtime may look for unreachable objects while a call of it is under way.
+pub(super) fn may_collect(module: &Module) -> Vec<bool> {
+    let mut callers = vec![Vec::new(); module.functions.len()];
+    let (mut creators, mut opaque) = (Vec::new(), Vec::new());
+    for (index, function) in module.functions.iter().enumerate() {
+        let id = FunctionId(index as u32);
+        function.walk(Function::BODY, &mut |inst| match inst.op {
+            Op::Call(callee) => callers[callee.index()].push(id),
+            Op::Service(service) if service.may_collect() => creators.push(id),
+            Op::CallIndirect | Op::Service(Service::Launch(_) | Service::LaunchScript) => opaque.push(id),
+            _ => {}
+        });
+    }
+    let mut pending = if creators.is_empty() { Vec::new() } else { [creators, opaque].concat() };
+    let mut collects = vec![false; module.functions.len()];
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut collects[id.index()], true) {
+            pending.extend(&callers[id.index()]);
+        }
+    }
+    collects
+}

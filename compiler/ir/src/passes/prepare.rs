@@ -1,0 +1,112 @@
+//! Optimises each function of a module once, when it is first needed.
+
+use super::simplify::simplify;
+use super::{effects, settle};
+use crate::{Assumptions, Effect, Function, FunctionId, Module, Op, Span};
+use std::sync::OnceLock;
+
+/// The largest function, in instructions, that is inlined wherever it is called.
+const SMALL: usize = 48;
+
+/// Which calls to inline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inlining {
+    /// Small functions, and built-in ones that touch memory, whose faults must name the caller's line.
+    Sensible,
+    /// All but recursive ones, until the function has grown by some 150,000 instructions.
+    Everything,
+}
+
+/// A module's functions with small calls inlined, locals promoted and dead code dropped.
+///
+/// Passes recurse, so use it within [`with_deep_stack`](crate::with_deep_stack).
+pub struct Prepared<'m> {
+    assumptions: Assumptions<'m>,
+    /// Each with whether [`Inlining::Sensible`] inlines it.
+    functions: Vec<OnceLock<(Function, bool)>>,
+    may_collect: Vec<bool>,
+    escaping_globals: Vec<bool>,
+}
+
+impl<'m> Prepared<'m> {
+    /// Nothing is done until a function is asked for. `checked` keeps the checks of ranges.
+    pub fn new(module: &'m Module, checked: bool) -> Self {
+        Self {
+            assumptions: Assumptions { checked, ..Assumptions::new(module) },
+            functions: module.functions.iter().map(|_| OnceLock::new()).collect(),
+            may_collect: effects::may_collect(module),
+            escaping_globals: effects::escaping_globals(module),
+        }
+    }
+
+    /// The module.
+    pub fn module(&self) -> &'m Module {
+        self.assumptions.module
+    }
+
+    /// What holds for every function.
+    pub fn assumptions(&self) -> &Assumptions<'m> {
+        &self.assumptions
+    }
+
+    /// By global, whether a pointer may lead to it.
+    pub fn escaping_globals(&self) -> &[bool] {
+        &self.escaping_globals
+    }
+
+    /// A function with [`Inlining::Sensible`].
+    pub fn function(&self, id: FunctionId) -> &Function {
+        if self.functions[id.index()].get().is_none() {
+            for id in self.module().reachable_from([id]) {
+                self.functions[id.index()].get_or_init(|| self.prepare(id));
+            }
+        }
+        &self.functions[id.index()].get_or_init(|| self.prepare(id)).0
+    }
+
+    /// Optimises a function that calls this module's, whether it is one of them or was built around them.
+    pub fn optimize(&self, function: &Function, inlining: Inlining, assumptions: &Assumptions<'_>) -> Function {
+        let callees = &mut |id: FunctionId| {
+            let callee = self.function(id);
+            let sensible = self.functions[id.index()].get().is_some_and(|&(_, sensible)| sensible);
+            (sensible || inlining == Inlining::Everything).then_some(callee)
+        };
+        let (function, progress) = simplify(function, assumptions, callees);
+        settle(function, progress, assumptions)
+    }
+
+    /// By global: whether neither a function nor any that it calls may write it. The more has been inlined, the more
+    /// pointers are seen through.
+    pub fn unchanging_globals(&self, function: &Function) -> Vec<bool> {
+        let module = self.module();
+        let mut callees = Vec::new();
+        function.walk(Function::BODY, &mut |inst| {
+            if let Op::Call(callee) = inst.op {
+                callees.push(callee);
+            }
+        });
+        let mut unchanging = vec![true; module.globals.len()];
+        for function in module.reachable_from(callees).into_iter().map(|id| self.function(id)).chain([function]) {
+            effects::note_written_globals(module, function, &self.escaping_globals, &mut unchanging);
+        }
+        unchanging
+    }
+
+    fn prepare(&self, id: FunctionId) -> (Function, bool) {
+        let source = &self.module()[id];
+        // A callee that is not ready is on a cycle with this function.
+        let callees = &mut |id: FunctionId| self.functions[id.index()].get().filter(|it| it.1).map(|it| &it.0);
+        let (mut function, progress) = simplify(source, &self.assumptions, callees);
+        if !self.may_collect[id.index()] {
+            function.locals.iter_mut().for_each(|local| local.holds_objects = false);
+        }
+        let function = settle(function, progress, &self.assumptions);
+        let (mut size, mut effect) = (0, Effect::Pure);
+        function.walk(Function::BODY, &mut |inst| {
+            size += usize::from(!matches!(inst.op, Op::Construct | Op::Extract(_)));
+            effect = effect.max(inst.op.effect());
+        });
+        let is_built_in = source.span == Span::NONE;
+        (function, size <= SMALL || is_built_in && effect > Effect::Pure)
+    }
+}

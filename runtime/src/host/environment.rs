@@ -6,7 +6,7 @@ use rsc_ir::{GlobalId, Query, Service};
 use std::ptr::NonNull;
 
 /// What a script is about to do with memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Access {
     Read,
     /// It may read too.

@@ -43,3 +43,23 @@ impl From<Error> for Cause {
         Self::Environment(Box::new(error))
     }
 }
+
+impl From<Cause> for Failure {
+    fn from(cause: Cause) -> Self {
+        Self { cause, span: Span::NONE, cell: None }
+    }
+}
+
+/// Why generated code is returning early, as it stands in [`Context::stop`](super::context::Context::stop).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub(super) enum Stop {
+    /// It is not.
+    Running = 0,
+    OutOfRange,
+    Null,
+    NotAFunction,
+    TooDeep,
+    /// A callback failed, and its thread has the cause.
+    Callback,
+}

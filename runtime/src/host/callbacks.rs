@@ -1,0 +1,114 @@
+//! The Rust functions that generated code calls. None unwinds: a failure or a panic waits in the thread, and the
+//! generated code returns.
+
+use super::context::{Context, LocalRecord};
+use super::environment::moves_memory;
+use super::fault::Stop;
+use super::thread::{Pending, Thread};
+use super::{Access, Cause, ScriptMemory};
+use rsc_ir::{Service, UnaryOp};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// What [`miss`] is to fetch.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub(super) enum Missing {
+    RegionToRead,
+    RegionToWrite,
+    Facts,
+}
+
+/// Runs a callback's work on the thread that owns `context`.
+///
+/// # Safety
+///
+/// `context` must be the pointer that [`Thread::call`] gave to the generated code that is calling.
+unsafe fn on_thread<T: Default>(context: *mut Context, work: impl FnOnce(&mut Thread<'_>) -> Result<T, Cause>) -> T {
+    // SAFETY: The pointer was made from a whole thread, which nothing else uses until the generated code returns.
+    let thread = unsafe { &mut *context.cast::<Thread<'_>>() };
+    thread.pending = Some(match catch_unwind(AssertUnwindSafe(|| work(thread))) {
+        Ok(Ok(result)) => return result,
+        Ok(Err(cause)) => Pending::Cause(cause),
+        Err(payload) => Pending::Panic(payload),
+    });
+    thread.context.stop = Stop::Callback;
+    T::default()
+}
+
+/// Fills an entry of one of the context's caches.
+pub(super) unsafe extern "C" fn miss(context: *mut Context, region: u32, missing: Missing) {
+    let fetch = |thread: &mut Thread<'_>| match missing {
+        Missing::RegionToRead => thread.cache_region(region, Access::Read),
+        Missing::RegionToWrite => thread.cache_region(region, Access::Write),
+        Missing::Facts => {
+            thread.cache_facts(region);
+            Ok(())
+        }
+    };
+    // SAFETY: Generated code passes its own context.
+    unsafe { on_thread(context, fetch) }
+}
+
+/// Serves the request of this index in [`Code::services`](super::code::Code::services).
+pub(super) unsafe extern "C" fn service(context: *mut Context, index: u32, arguments: *const u32, count: u32) -> u64 {
+    // SAFETY: Generated code has stored that many arguments in its frame.
+    let arguments = unsafe { std::slice::from_raw_parts(arguments, count as usize) };
+    let serve = |thread: &mut Thread<'_>| {
+        let run = thread.run;
+        match run.code.services[index as usize] {
+            Service::Random => Ok(thread.random().into()),
+            service => {
+                let result = run.environment.service(service, arguments, &mut ScriptMemory::new(thread));
+                if moves_memory(service) {
+                    thread.forget();
+                }
+                result
+            }
+        }
+    };
+    // SAFETY: Generated code passes its own context.
+    unsafe { on_thread(context, serve) }
+}
+
+/// See [`Thread::reserve`].
+pub(super) unsafe extern "C" fn reserve(context: *mut Context, local: *mut LocalRecord, bytes: u32) {
+    // SAFETY: Generated code passes its own context, and a record in its frame.
+    unsafe { on_thread(context, |thread| thread.reserve(&mut *local, bytes)) }
+}
+
+/// See [`Thread::release`].
+pub(super) unsafe extern "C" fn release(context: *mut Context, local: *mut LocalRecord) {
+    // SAFETY: Generated code passes its own context, and a record in its frame.
+    unsafe { (*context.cast::<Thread<'_>>()).release(&mut *local) }
+}
+
+/// Copies bytes, which may overlap.
+pub(super) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: u32) {
+    // SAFETY: Generated code has checked both ranges.
+    unsafe { to.copy_from(from, bytes as usize) }
+}
+
+/// Clears bytes.
+pub(super) unsafe extern "C" fn zero(start: *mut u8, bytes: u32) {
+    // SAFETY: Generated code has checked the range.
+    unsafe { start.write_bytes(0, bytes as usize) }
+}
+
+/// The function for an operation that processors have no instruction for.
+pub(super) fn transcendental(op: UnaryOp) -> Option<extern "C" fn(f32) -> f32> {
+    macro_rules! of_f32 {
+        ($method:ident) => {{
+            extern "C" fn $method(x: f32) -> f32 {
+                x.$method()
+            }
+            Some($method)
+        }};
+    }
+    match op {
+        UnaryOp::Exp2 => of_f32!(exp2),
+        UnaryOp::Log2 => of_f32!(log2),
+        UnaryOp::Sin => of_f32!(sin),
+        UnaryOp::Cos => of_f32!(cos),
+        _ => None,
+    }
+}

@@ -1,0 +1,228 @@
+//! Arithmetic, comparisons and selections. Each is written once, for a scalar or a packed vector; what SIMD cannot do
+//! runs lane by lane.
+
+use super::Translator;
+use super::values::{Parts, is_packed};
+use crate::host::callbacks::transcendental;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, I32, I32X4};
+use cranelift_codegen::ir::{self, InstBuilder};
+use rsc_ir::{BinaryOp, Comparison, FloatOp, Inst, Op, Scalar, UnaryOp, Value};
+use smallvec::smallvec;
+
+impl Translator<'_> {
+    pub(super) fn arithmetic(&mut self, inst: &Inst) -> Parts {
+        let function = self.function;
+        let ty = function.ty(inst.results[0]);
+        let operand = function.ty(inst.args[inst.args.len() - 1]);
+        if is_packed(ty) && is_packed(operand) && self.has_simd_form(inst) {
+            let mut args: Parts = inst.args.iter().map(|&arg| self.scalar(arg)).collect();
+            if let Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr) = inst.op {
+                let count = self.lane(inst.args[1], 0);
+                args[1] = self.ins().band_imm_u(count, i64::from(ty.scalar.bits() - 1));
+            }
+            return smallvec![self.operate(inst, operand.scalar, &args)];
+        }
+        self.by_lanes(ty, |t, lane| {
+            let args: Parts = inst.args.iter().map(|&arg| t.lane(arg, lane)).collect();
+            t.operate(inst, operand.scalar, &args)
+        })
+    }
+
+    fn has_simd_form(&self, inst: &Inst) -> bool {
+        use BinaryOp::*;
+        match inst.op {
+            Op::Unary(op) => op != UnaryOp::LeadingZeros && transcendental(op).is_none(),
+            Op::Binary(MulHigh | SDiv | UDiv | SRem | URem) => false,
+            Op::Binary(Shl | LShr | AShr) => match self.function.op_of(inst.args[1]) {
+                Some((Op::Construct, lanes)) => lanes.iter().all(|&lane| lane == lanes[0]),
+                _ => self.function.constant_bits(inst.args[1]).is_some(),
+            },
+            _ => true,
+        }
+    }
+
+    fn operate(&mut self, inst: &Inst, scalar: Scalar, args: &[ir::Value]) -> ir::Value {
+        match inst.op {
+            Op::Unary(op) => self.unary(op, scalar, args[0]),
+            Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax)) => self.extreme(op, &inst.args, args[0], args[1]),
+            Op::Binary(op @ (BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem)) => {
+                self.divide(op, inst.args[1], args[0], args[1])
+            }
+            Op::Binary(op) => self.binary(op, scalar, args[0], args[1]),
+            Op::Float(op, _) => self.rounding(op, scalar, args),
+            Op::Clamp => self.clamp(&inst.args, args[0], args[1], args[2]),
+            Op::Compare(comparison) => self.compare(comparison, scalar, args[0], args[1]),
+            _ => self.choose(args[0], args[1], args[2]),
+        }
+    }
+
+    fn unary(&mut self, op: UnaryOp, scalar: Scalar, a: ir::Value) -> ir::Value {
+        if let Some(function) = transcendental(op) {
+            return self.call_rust(function as _, &[a], &[F32])[0];
+        }
+        match op {
+            UnaryOp::Not => {
+                let ty = self.type_of(a);
+                let ones = self.uniform(ty, if ty.is_vector() && scalar == Scalar::Bool { !0 } else { scalar.mask() });
+                self.ins().bxor(a, ones)
+            }
+            UnaryOp::LeadingZeros => self.ins().clz(a),
+            UnaryOp::FNeg => self.ins().fneg(a),
+            UnaryOp::FAbs => self.ins().fabs(a),
+            UnaryOp::Floor => self.ins().floor(a),
+            UnaryOp::Ceil => self.ins().ceil(a),
+            UnaryOp::Trunc => self.ins().trunc(a),
+            UnaryOp::RoundEven => self.ins().nearest(a),
+            UnaryOp::Rsqrt => {
+                let (one, root) = (self.float(self.type_of(a), 1.0), self.ins().sqrt(a));
+                self.ins().fdiv(one, root)
+            }
+            UnaryOp::Exp2 | UnaryOp::Log2 | UnaryOp::Sin | UnaryOp::Cos => unreachable!("Rust computes these"),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, scalar: Scalar, mut a: ir::Value, mut b: ir::Value) -> ir::Value {
+        use BinaryOp::*;
+        if matches!(op, AShr | SMin | SMax) {
+            a = self.sign_extend_lanes(scalar, a);
+            b = self.sign_extend_lanes(scalar, b);
+        }
+        let result = match op {
+            Add => self.ins().iadd(a, b),
+            Sub => self.ins().isub(a, b),
+            Mul => self.ins().imul(a, b),
+            MulHigh => self.ins().umulhi(a, b),
+            And => self.ins().band(a, b),
+            Or => self.ins().bor(a, b),
+            Xor => self.ins().bxor(a, b),
+            Shl => self.ins().ishl(a, b),
+            LShr => self.ins().ushr(a, b),
+            AShr => self.ins().sshr(a, b),
+            SMin => self.ins().smin(a, b),
+            SMax => self.ins().smax(a, b),
+            UMin => self.ins().umin(a, b),
+            UMax => self.ins().umax(a, b),
+            SDiv | UDiv | SRem | URem | FMin | FMax => unreachable!("these have functions of their own"),
+        };
+        if matches!(op, And | Or | Xor | LShr | UMin | UMax) { result } else { self.truncate_lanes(scalar, result) }
+    }
+
+    /// Copies the sign of each narrow lane of a packed vector through its 32 bits. Other values need nothing.
+    pub(super) fn sign_extend_lanes(&mut self, scalar: Scalar, value: ir::Value) -> ir::Value {
+        if self.type_of(value) != I32X4 || scalar == Scalar::I32 {
+            return value;
+        }
+        let spare = self.uniform(I32, (32 - scalar.bits()).into());
+        let raised = self.ins().ishl(value, spare);
+        self.ins().sshr(raised, spare)
+    }
+
+    /// Clears what lies above each narrow lane of a packed vector. Other values need nothing.
+    pub(super) fn truncate_lanes(&mut self, scalar: Scalar, value: ir::Value) -> ir::Value {
+        if self.type_of(value) != I32X4 || scalar == Scalar::I32 {
+            return value;
+        }
+        let mask = self.uniform(I32X4, scalar.mask());
+        self.ins().band(value, mask)
+    }
+
+    /// Processors trap on a divisor of 0, and of -1 under the least integer; those divide by 1 and are put right.
+    fn divide(&mut self, op: BinaryOp, divisor: Value, a: ir::Value, b: ir::Value) -> ir::Value {
+        let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
+        let bounds = self.function.bounds(divisor).int();
+        let quotient = if bounds.contains(0) || signed && bounds.contains(-1) {
+            let ty = self.type_of(b);
+            let shifted = self.ins().iadd_imm_u(b, i64::from(signed));
+            let awkward = self.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, shifted, i64::from(signed));
+            let one = self.uniform(ty, 1);
+            let safe = self.ins().select(awkward, one, b);
+            let quotient = if signed { self.ins().sdiv(a, safe) } else { self.ins().udiv(a, safe) };
+            let product = self.ins().imul(a, b);
+            self.ins().select(awkward, product, quotient)
+        } else {
+            match op {
+                BinaryOp::SDiv => self.ins().sdiv(a, b),
+                BinaryOp::UDiv => self.ins().udiv(a, b),
+                BinaryOp::SRem => return self.ins().srem(a, b),
+                _ => return self.ins().urem(a, b),
+            }
+        };
+        if matches!(op, BinaryOp::SDiv | BinaryOp::UDiv) {
+            return quotient;
+        }
+        let whole = self.ins().imul(quotient, b);
+        self.ins().isub(a, whole)
+    }
+
+    fn rounding(&mut self, op: FloatOp, scalar: Scalar, args: &[ir::Value]) -> ir::Value {
+        let exact = match op {
+            FloatOp::Add => self.ins().fadd(args[0], args[1]),
+            FloatOp::Sub => self.ins().fsub(args[0], args[1]),
+            FloatOp::Mul => self.ins().fmul(args[0], args[1]),
+            FloatOp::Div => self.ins().fdiv(args[0], args[1]),
+            FloatOp::Sqrt => self.ins().sqrt(args[0]),
+            FloatOp::MulAdd if scalar != Scalar::F16 && self.isa().has_native_fma() => {
+                self.ins().fma(args[0], args[1], args[2])
+            }
+            FloatOp::MulAdd => {
+                let product = self.rounding(FloatOp::Mul, scalar, args);
+                self.ins().fadd(product, args[2])
+            }
+        };
+        // An `f32` has more than twice the digits of a `half`, so rounding twice is as good as rounding once.
+        if scalar == Scalar::F16 { self.round_to_half(exact) } else { exact }
+    }
+
+    /// `a < b ? a : b`, which x86-64 has an instruction for.
+    pub(super) fn lesser(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
+        let less = self.ins().fcmp(FloatCC::LessThan, a, b);
+        self.choose(less, a, b)
+    }
+
+    /// `b < a ? a : b`, likewise.
+    pub(super) fn greater(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
+        let more = self.ins().fcmp(FloatCC::LessThan, b, a);
+        self.choose(more, a, b)
+    }
+
+    fn extreme(&mut self, op: BinaryOp, operands: &[Value], a: ir::Value, b: ir::Value) -> ir::Value {
+        let [a_may_be_nan, b_may_be_nan] = [0, 1].map(|index| self.function.bounds(operands[index]).float().nan);
+        let (a, b) = if b_may_be_nan { (b, a) } else { (a, b) };
+        let unless_b_is_nan = if op == BinaryOp::FMin { self.lesser(a, b) } else { self.greater(a, b) };
+        if !(a_may_be_nan && b_may_be_nan) {
+            return unless_b_is_nan;
+        }
+        let b_is_nan = self.ins().fcmp(FloatCC::Unordered, b, b);
+        self.choose(b_is_nan, a, unless_b_is_nan)
+    }
+
+    fn clamp(&mut self, operands: &[Value], value: ir::Value, low: ir::Value, high: ir::Value) -> ir::Value {
+        let capped = self.lesser(high, value);
+        let [low_bounds, high_bounds] = [1, 2].map(|index| self.function.bounds(operands[index]).float());
+        if low_bounds.max <= high_bounds.min {
+            return self.greater(low, capped);
+        }
+        let below = self.ins().fcmp(FloatCC::LessThan, value, low);
+        self.choose(below, low, capped)
+    }
+
+    fn compare(&mut self, comparison: Comparison, scalar: Scalar, mut a: ir::Value, mut b: ir::Value) -> ir::Value {
+        if matches!(comparison, Comparison::SLt | Comparison::SLe) {
+            a = self.sign_extend_lanes(scalar, a);
+            b = self.sign_extend_lanes(scalar, b);
+        }
+        match comparison {
+            Comparison::Eq => self.ins().icmp(IntCC::Equal, a, b),
+            Comparison::Ne => self.ins().icmp(IntCC::NotEqual, a, b),
+            Comparison::SLt => self.ins().icmp(IntCC::SignedLessThan, a, b),
+            Comparison::SLe => self.ins().icmp(IntCC::SignedLessThanOrEqual, a, b),
+            Comparison::ULt => self.ins().icmp(IntCC::UnsignedLessThan, a, b),
+            Comparison::ULe => self.ins().icmp(IntCC::UnsignedLessThanOrEqual, a, b),
+            Comparison::FEq => self.ins().fcmp(FloatCC::Equal, a, b),
+            Comparison::FNe => self.ins().fcmp(FloatCC::NotEqual, a, b),
+            Comparison::FLt => self.ins().fcmp(FloatCC::LessThan, a, b),
+            Comparison::FLe => self.ins().fcmp(FloatCC::LessThanOrEqual, a, b),
+        }
+    }
+}

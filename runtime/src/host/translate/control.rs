@@ -1,0 +1,133 @@
+//! Structured control flow, as blocks and branches.
+
+use super::Translator;
+use super::values::parts;
+use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
+use cranelift_frontend::Switch;
+use rsc_ir::{BlockId, ExitKind, Function, Inst, Op, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Where exits lead.
+#[derive(Default)]
+pub(super) struct Targets {
+    /// By the body of a loop or a scope. A return is a break from the function's.
+    breaks: FxHashMap<BlockId, ir::Block>,
+    continues: FxHashMap<BlockId, ir::Block>,
+}
+
+impl<'a> Translator<'a> {
+    /// Translates the function's body, and gives the block that takes its results.
+    pub(super) fn body(&mut self) -> ir::Block {
+        let end = self.block_taking(self.function.results.iter().copied());
+        self.targets.breaks.insert(Function::BODY, end);
+        self.clear_locals();
+        self.block(Function::BODY, end);
+        end
+    }
+
+    pub(super) fn construct_blocks(&mut self, inst: &'a Inst) {
+        let function = self.function;
+        let after = self.block_taking(inst.results.iter().map(|&result| function.ty(result)));
+        let starts: Vec<_> = inst.blocks.iter().map(|&block| self.start_of(block)).collect();
+        match inst.op {
+            Op::If => {
+                let condition = self.scalar(inst.args[0]);
+                self.branch(condition, starts[0], &[], starts[1], &[]);
+            }
+            Op::Switch => {
+                let mut switch = Switch::new();
+                let mut seen = FxHashSet::default();
+                for (&block, &start) in inst.blocks.iter().zip(&starts) {
+                    let cases = function[block].cases.iter().filter(|&&case| seen.insert(case));
+                    cases.for_each(|&case| switch.set_entry(case.into(), start));
+                }
+                let selector = self.scalar(inst.args[0]);
+                switch.emit(&mut self.builder, selector, starts[starts.len() - 1]);
+            }
+            _ => {
+                self.targets.breaks.insert(inst.blocks[0], after);
+                self.targets.continues.insert(inst.blocks[0], starts[0]);
+                let initial = self.flatten(&inst.args);
+                self.jump(starts[0], &initial);
+                if inst.op == Op::Loop {
+                    self.enter_loop(inst.blocks[0]);
+                }
+            }
+        }
+        for (&block, start) in inst.blocks.iter().zip(starts) {
+            self.enter(start, &function[block].params);
+            self.block(block, after);
+        }
+        self.enter(after, &inst.results);
+    }
+
+    fn start_of(&mut self, block: BlockId) -> ir::Block {
+        let function = self.function;
+        self.block_taking(function[block].params.iter().map(|&param| function.ty(param)))
+    }
+
+    /// Goes on in `block`, whose parameters are `values`.
+    pub(super) fn enter(&mut self, block: ir::Block, values: &[rsc_ir::Value]) {
+        self.builder.switch_to_block(block);
+        let params = self.builder.block_params(block).to_vec();
+        self.bind(values, &params);
+    }
+
+    fn block(&mut self, block: BlockId, after: ir::Block) {
+        let function = self.function;
+        let mark = self.known.mark();
+        function.insts(block).for_each(|inst| self.instruction(inst));
+        self.known.forget_since(mark);
+        let exit = &function[block].exit;
+        let target = match exit.kind {
+            ExitKind::Yield => after,
+            ExitKind::Break(label) => self.targets.breaks[&label],
+            ExitKind::Continue(label) => self.targets.continues[&label],
+            ExitKind::Return => self.targets.breaks[&Function::BODY],
+            ExitKind::Unreachable => {
+                // No branch leads here, so Cranelift drops the block.
+                self.ins().trap(ir::TrapCode::unwrap_user(1));
+                return;
+            }
+        };
+        let arguments = self.flatten(&exit.args);
+        self.jump(target, &arguments);
+    }
+
+    pub(super) fn block_taking(&mut self, types: impl IntoIterator<Item = Type>) -> ir::Block {
+        let block = self.builder.create_block();
+        for part in types.into_iter().flat_map(parts) {
+            self.builder.append_block_param(block, part);
+        }
+        block
+    }
+
+    pub(super) fn append_param_like(&mut self, block: ir::Block, value: ir::Value) -> ir::Value {
+        self.builder.append_block_param(block, self.type_of(value))
+    }
+
+    pub(super) fn cold_block(&mut self) -> ir::Block {
+        let block = self.builder.create_block();
+        self.builder.set_cold_block(block);
+        block
+    }
+
+    pub(super) fn jump(&mut self, to: ir::Block, arguments: &[ir::Value]) {
+        self.ins().jump(to, &block_args(arguments));
+    }
+
+    pub(super) fn branch(
+        &mut self,
+        condition: ir::Value,
+        then: ir::Block,
+        then_arguments: &[ir::Value],
+        otherwise: ir::Block,
+        other_arguments: &[ir::Value],
+    ) {
+        self.ins().brif(condition, then, &block_args(then_arguments), otherwise, &block_args(other_arguments));
+    }
+}
+
+fn block_args(values: &[ir::Value]) -> Vec<BlockArg> {
+    values.iter().copied().map(BlockArg::Value).collect()
+}

@@ -1,0 +1,126 @@
+//! Conversions.
+
+use super::Translator;
+use super::memory::Place;
+use super::values::{Parts, is_packed, packed_type, scalar_type};
+use cranelift_codegen::ir::types::{F32, F32X4, F64, I32X4};
+use cranelift_codegen::ir::{self, InstBuilder};
+use rsc_ir::{Bounds, Conversion, Scalar, Type, Value};
+use smallvec::smallvec;
+
+/// The greatest `f32` that an `i32` holds.
+const LARGEST_INT_FLOAT: f64 = 2_147_483_520.0;
+
+impl Translator<'_> {
+    pub(super) fn convert(&mut self, conversion: Conversion, value: Value, to: Type) -> Parts {
+        let (from, bounds) = (self.function.ty(value), self.function.bounds(value));
+        if conversion == Conversion::Bitcast {
+            return self.bitcast(value, to);
+        }
+        if is_packed(from) && is_packed(to) {
+            let vector = self.scalar(value);
+            return smallvec![self.convert_packed(conversion, vector, bounds, from.scalar, to.scalar)];
+        }
+        self.by_lanes(to, |t, lane| {
+            let lane = t.lane(value, lane);
+            t.convert_scalar(conversion, lane, from.scalar, to.scalar)
+        })
+    }
+
+    fn convert_scalar(&mut self, conversion: Conversion, value: ir::Value, from: Scalar, to: Scalar) -> ir::Value {
+        use Conversion::*;
+        let (source, target) = (scalar_type(from), scalar_type(to));
+        let converted = match conversion {
+            FloatResize if source == F64 && to == Scalar::F16 => {
+                let rounded = self.round_to_half(value);
+                return self.ins().fdemote(F32, rounded);
+            }
+            _ if source == target => value,
+            ZeroExtend => self.ins().uextend(target, value),
+            SignExtend => self.ins().sextend(target, value),
+            Truncate => self.ins().ireduce(target, value),
+            FloatResize if target == F64 => self.ins().fpromote(target, value),
+            FloatResize => self.ins().fdemote(target, value),
+            SignedToFloat => self.ins().fcvt_from_sint(target, value),
+            UnsignedToFloat => self.ins().fcvt_from_uint(target, value),
+            FloatToSigned => self.ins().fcvt_to_sint_sat(target, value),
+            FloatToUnsigned => self.ins().fcvt_to_uint_sat(target, value),
+            Bitcast => unreachable!("it does not go by lanes"),
+        };
+        if to == Scalar::F16 { self.round_to_half(converted) } else { converted }
+    }
+
+    fn convert_packed(
+        &mut self,
+        conversion: Conversion,
+        vector: ir::Value,
+        bounds: Bounds,
+        from: Scalar,
+        to: Scalar,
+    ) -> ir::Value {
+        use Conversion::*;
+        let converted = match conversion {
+            ZeroExtend | FloatResize => vector,
+            SignExtend => {
+                let extended = self.sign_extend_lanes(from, vector);
+                self.truncate_lanes(to, extended)
+            }
+            Truncate if bounds.int().within(0, to.mask() as i64) => vector,
+            Truncate => self.truncate_lanes(to, vector),
+            SignedToFloat => {
+                let extended = self.sign_extend_lanes(from, vector);
+                self.ins().fcvt_from_sint(F32X4, extended)
+            }
+            UnsignedToFloat if from == Scalar::I32 && !bounds.int().non_negative() => {
+                self.ins().fcvt_from_uint(F32X4, vector)
+            }
+            UnsignedToFloat => self.ins().fcvt_from_sint(F32X4, vector),
+            FloatToSigned | FloatToUnsigned => self.saturate_packed(conversion == FloatToSigned, vector, bounds),
+            Bitcast => unreachable!("it does not go by lanes"),
+        };
+        if to == Scalar::F16 { self.round_to_half(converted) } else { converted }
+    }
+
+    /// x86-64 takes up to fourteen instructions to saturate, and one where the range is known.
+    fn saturate_packed(&mut self, signed: bool, vector: ir::Value, bounds: Bounds) -> ir::Value {
+        let bounds = bounds.float();
+        if self.isa().name() == "x64" && bounds.max <= LARGEST_INT_FLOAT {
+            if !bounds.nan && (signed || bounds.min >= 0.0) {
+                return self.ins().x86_cvtt2dq(I32X4, vector);
+            }
+            if !signed || bounds.min >= 0.0 {
+                let zero = self.float(F32X4, 0.0);
+                let number = self.greater(vector, zero);
+                return self.ins().x86_cvtt2dq(I32X4, number);
+            }
+        }
+        if signed { self.ins().fcvt_to_sint_sat(I32X4, vector) } else { self.ins().fcvt_to_uint_sat(I32X4, vector) }
+    }
+
+    fn bitcast(&mut self, value: Value, to: Type) -> Parts {
+        let from = self.function.ty(value);
+        let parts = self.parts(value);
+        let has_half = from.scalar == Scalar::F16 || to.scalar == Scalar::F16;
+        if from.lanes == to.lanes && !has_half {
+            if is_packed(from) && is_packed(to) {
+                return smallvec![self.reinterpret(packed_type(to.scalar), parts[0])];
+            }
+            return self.by_lanes(to, |t, lane| {
+                let lane = t.lane(value, lane);
+                t.reinterpret(scalar_type(to.scalar), lane)
+            });
+        }
+        if from == Type::I32 && is_packed(to) {
+            let bytes = self.ins().scalar_to_vector(I32X4, parts[0]);
+            return smallvec![self.spread_lanes(to.scalar, bytes)];
+        }
+        if is_packed(from) && to == Type::I32 {
+            let bytes = self.gather_lanes(from.scalar, parts[0]);
+            let words = self.reinterpret(I32X4, bytes);
+            return smallvec![self.ins().extractlane(words, 0)];
+        }
+        let place = Place::at(self.stack_bytes(to.bytes()));
+        self.write(place, from, &parts);
+        self.read(place, to)
+    }
+}

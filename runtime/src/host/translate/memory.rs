@@ -1,0 +1,236 @@
+//! Loads, stores, copies and atomics: the bytes of each type, at an address that [`regions`](super::regions) found.
+
+use super::Translator;
+use super::values::{Parts, is_packed, packed_type, scalar_type};
+use crate::host::{Access, callbacks};
+use cranelift_codegen::ir::types::{F32X4, I8X16, I16, I16X8, I32, I32X4, I64};
+use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData};
+use rsc_ir::{AtomicOp, Inst, Scalar, Type, Value};
+use smallvec::smallvec;
+
+/// A longer copy calls Rust.
+const MAX_INLINE_BYTES: u32 = 128;
+
+/// An address whose bytes are there to touch.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub address: ir::Value,
+    pub displacement: i32,
+    pub flags: MemFlagsData,
+}
+
+impl Place {
+    pub fn at(address: ir::Value) -> Self {
+        Self { address, displacement: 0, flags: MemFlagsData::new().with_notrap() }
+    }
+
+    /// Globals, locals and cells are all under 2 GiB.
+    pub fn plus(self, bytes: u32) -> Self {
+        Self { displacement: self.displacement + bytes as i32, ..self }
+    }
+}
+
+/// Cuts a length into offsets and types, the widest first, so that each piece is a lane of its own width.
+fn pieces(bytes: u32) -> impl Iterator<Item = (u32, ir::Type)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let size = (1u32 << (bytes - done).checked_ilog2()?).min(16);
+        done += size;
+        Some((done - size, if size == 16 { I8X16 } else { scalar_type(Scalar::int(size)) }))
+    })
+}
+
+/// The 128-bit vector of this type of lane.
+fn vector_of(lane: ir::Type) -> ir::Type {
+    lane.by(16 / lane.bytes()).expect("every integer has a vector")
+}
+
+impl Translator<'_> {
+    pub(super) fn load(&mut self, inst: &Inst) -> Parts {
+        let ty = self.function.ty(inst.results[0]);
+        self.access(&inst.args, ty.bytes(), Access::Read, |t, place| t.read(place, ty))
+    }
+
+    pub(super) fn store(&mut self, args: &[Value]) {
+        let (ty, parts) = (self.function.ty(args[2]), self.parts(args[2]));
+        self.access(args, ty.bytes(), Access::Write, |t, place| {
+            t.write(place, ty, &parts);
+            Parts::new()
+        });
+    }
+
+    pub(super) fn copy(&mut self, args: &[Value], bytes: u32) {
+        let source = self.access(&args[2..], bytes, Access::Read, |t, place| smallvec![t.address_of(place)])[0];
+        self.access(args, bytes, Access::Write, |t, to| {
+            // A stray source has the address 0, and reads as zeros.
+            let [present, stray, done] = [t.builder.create_block(), t.cold_block(), t.builder.create_block()];
+            if t.is_proven(&args[2..], bytes, Access::Read) {
+                t.jump(present, &[]);
+            } else {
+                t.branch(source, present, &[], stray, &[]);
+                t.builder.switch_to_block(stray);
+                t.clear(to, bytes);
+                t.jump(done, &[]);
+            }
+            t.builder.switch_to_block(present);
+            t.copy_bytes(to, Place::at(source), bytes);
+            t.jump(done, &[]);
+            t.builder.switch_to_block(done);
+            Parts::new()
+        });
+    }
+
+    pub(super) fn zero(&mut self, args: &[Value], bytes: u32) {
+        self.access(args, bytes, Access::Write, |t, place| {
+            t.clear(place, bytes);
+            Parts::new()
+        });
+    }
+
+    pub(super) fn atomic(&mut self, op: AtomicOp, args: &[Value]) -> ir::Value {
+        let operands = self.flatten(&args[2..]);
+        let flags = super::TRUSTED;
+        self.access_word(args, |t, place| {
+            let address = t.address_of(place);
+            let op = match op {
+                AtomicOp::CompareSwap => {
+                    return smallvec![t.ins().atomic_cas(flags, address, operands[1], operands[0])];
+                }
+                AtomicOp::Add => AtomicRmwOp::Add,
+                AtomicOp::And => AtomicRmwOp::And,
+                AtomicOp::Or => AtomicRmwOp::Or,
+                AtomicOp::Xor => AtomicRmwOp::Xor,
+                AtomicOp::SMin => AtomicRmwOp::Smin,
+                AtomicOp::SMax => AtomicRmwOp::Smax,
+                AtomicOp::UMin => AtomicRmwOp::Umin,
+                AtomicOp::UMax => AtomicRmwOp::Umax,
+            };
+            smallvec![t.ins().atomic_rmw(I32, flags, op, address, operands[0])]
+        })[0]
+    }
+
+    pub(super) fn read(&mut self, place: Place, ty: Type) -> Parts {
+        if is_packed(ty) {
+            if ty.bytes() == 16 {
+                return smallvec![self.get(packed_type(ty.scalar), place)];
+            }
+            let mut vector = None;
+            for (offset, piece) in pieces(ty.bytes()) {
+                let bits = self.get(piece, place.plus(offset));
+                vector = Some(match vector {
+                    None if piece == I16 => {
+                        let word = self.ins().uextend(I32, bits);
+                        self.ins().scalar_to_vector(I32X4, word)
+                    }
+                    None => self.ins().scalar_to_vector(vector_of(piece), bits),
+                    Some(vector) => {
+                        let vector = self.reinterpret(vector_of(piece), vector);
+                        self.ins().insertlane(vector, bits, (offset / piece.bytes()) as u8)
+                    }
+                });
+            }
+            return smallvec![self.spread_lanes(ty.scalar, vector.expect("a vector has bytes"))];
+        }
+        if ty.scalar == Scalar::F16 {
+            let bits = self.get(I16, place);
+            let word = self.ins().uextend(I32, bits);
+            let words = self.ins().scalar_to_vector(I32X4, word);
+            let halves = self.decode_halves(words);
+            return smallvec![self.ins().extractlane(halves, 0)];
+        }
+        self.by_lanes(ty, |t, lane| t.get(scalar_type(ty.scalar), place.plus(u32::from(lane) * ty.scalar.bytes())))
+    }
+
+    pub(super) fn write(&mut self, place: Place, ty: Type, parts: &[ir::Value]) {
+        if ty.bytes() == 16 && is_packed(ty) {
+            self.put(place, parts[0]);
+        } else if is_packed(ty) || ty == Type::F16 {
+            let vector = if ty == Type::F16 { self.ins().splat(F32X4, parts[0]) } else { parts[0] };
+            let bytes = self.gather_lanes(ty.scalar, vector);
+            for (offset, piece) in pieces(ty.bytes()) {
+                let lanes = self.reinterpret(vector_of(piece), bytes);
+                let bits = self.ins().extractlane(lanes, (offset / piece.bytes()) as u8);
+                self.put(place.plus(offset), bits);
+            }
+        } else {
+            (0..).zip(parts).for_each(|(lane, &part)| self.put(place.plus(lane * ty.scalar.bytes()), part));
+        }
+    }
+
+    /// A packed vector from its bytes in memory, which are at the start of a register.
+    pub(super) fn spread_lanes(&mut self, scalar: Scalar, bytes: ir::Value) -> ir::Value {
+        let width = scalar.bytes() as u8;
+        let words = if width == 4 {
+            bytes
+        } else if self.isa().has_x86_pshufb_lowering() {
+            let source = |byte: u8| if byte % 4 < width { byte / 4 * width + byte % 4 } else { 0x80 };
+            self.pick_bytes(bytes, std::array::from_fn(|byte| source(byte as u8)))
+        } else {
+            let mut lanes = self.reinterpret(if width == 1 { I8X16 } else { I16X8 }, bytes);
+            while self.type_of(lanes) != I32X4 {
+                lanes = self.ins().uwiden_low(lanes);
+            }
+            lanes
+        };
+        if scalar == Scalar::F16 {
+            let words = self.reinterpret(I32X4, words);
+            return self.decode_halves(words);
+        }
+        self.reinterpret(packed_type(scalar), words)
+    }
+
+    /// The inverse of [`spread_lanes`](Self::spread_lanes).
+    pub(super) fn gather_lanes(&mut self, scalar: Scalar, vector: ir::Value) -> ir::Value {
+        let width = scalar.bytes() as u8;
+        let words = if scalar == Scalar::F16 { self.encode_halves(vector) } else { vector };
+        let order = std::array::from_fn(|byte| (byte as u8 / width * 4 + byte as u8 % width) % 16);
+        match width {
+            4 => words,
+            _ if self.isa().has_x86_pshufb_lowering() => self.pick_bytes(words, order),
+            _ => self.shuffle(words, order),
+        }
+    }
+
+    /// One `pshufb`, where Cranelift's `shuffle` would take three instructions.
+    fn pick_bytes(&mut self, vector: ir::Value, order: [u8; 16]) -> ir::Value {
+        let (bytes, order) = (self.reinterpret(I8X16, vector), self.vector_constant(I8X16, &order));
+        self.ins().x86_pshufb(bytes, order)
+    }
+
+    fn copy_bytes(&mut self, to: Place, from: Place, bytes: u32) {
+        if bytes > MAX_INLINE_BYTES {
+            let arguments = [self.address_of(to), self.address_of(from), self.uniform(I32, bytes.into())];
+            self.call_rust(callbacks::copy as _, &arguments, &[]);
+            return;
+        }
+        for (offset, piece) in pieces(bytes) {
+            let bits = self.get(piece, from.plus(offset));
+            self.put(to.plus(offset), bits);
+        }
+    }
+
+    pub(super) fn clear(&mut self, place: Place, bytes: u32) {
+        if bytes > MAX_INLINE_BYTES {
+            let arguments = [self.address_of(place), self.uniform(I32, bytes.into())];
+            self.call_rust(callbacks::zero as _, &arguments, &[]);
+            return;
+        }
+        for (offset, piece) in pieces(bytes) {
+            let zeros = self.uniform(piece, 0);
+            self.put(place.plus(offset), zeros);
+        }
+    }
+
+    fn get(&mut self, ty: ir::Type, place: Place) -> ir::Value {
+        self.ins().load(ty, place.flags, place.address, place.displacement)
+    }
+
+    fn put(&mut self, place: Place, value: ir::Value) {
+        self.ins().store(place.flags, value, place.address, place.displacement);
+    }
+
+    fn address_of(&mut self, place: Place) -> ir::Value {
+        let displacement = self.uniform(I64, place.displacement as u64);
+        self.ins().iadd(place.address, displacement)
+    }
+}

@@ -1,0 +1,301 @@
+//! From a region and an offset to an address, with as little checking as is safe.
+//!
+//! A global, a local or an entry point's own cell has a known address and size, and often a proven offset. Any other
+//! region is looked up in the context's cache when it is first touched; the accesses which that one dominates use the
+//! same answer, and cost one comparison each.
+
+use super::memory::Place;
+use super::unit::parameter_lane;
+use super::values::Parts;
+use super::{TRUSTED, Translator};
+use crate::host::Access;
+use crate::host::callbacks::Missing;
+use crate::host::context::{Context, FACT_SLOTS, Facts, QUERIES, REGION_SLOTS, RegionEntry, SLOT_SHIFT};
+use crate::host::fault::Stop;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self, InstBuilder};
+use rsc_ir::{BinaryOp, BlockId, Function, GlobalId, Inst, KnownRegion, LocalId, Op, Query, Scalar, Value};
+use rustc_hash::FxHashMap;
+use std::mem::offset_of;
+
+/// A region's start, and its size as an `i64`.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub base: ir::Value,
+    pub bytes: ir::Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Base(Value, Access),
+    Bytes(Value, Access),
+    Fact(Value, Query),
+}
+
+/// What has been fetched from the context's caches on every path to the instruction in hand.
+pub(super) struct Known {
+    fetched: FxHashMap<Key, ir::Value>,
+    /// The keys in the order that they came.
+    history: Vec<Key>,
+    /// By handle, all that the function asks of it.
+    questions: FxHashMap<Value, Vec<Query>>,
+}
+
+impl Known {
+    pub fn new(function: &Function) -> Self {
+        let mut questions = FxHashMap::<_, Vec<_>>::default();
+        function.walk(Function::BODY, &mut |inst| {
+            if let Op::Query(query) = inst.op {
+                let asked = questions.entry(inst.args[0]).or_default();
+                asked.extend(Some(query).filter(|query| !asked.contains(query)));
+            }
+        });
+        Self { fetched: FxHashMap::default(), history: Vec::new(), questions }
+    }
+
+    pub fn mark(&self) -> usize {
+        self.history.len()
+    }
+
+    pub fn forget_since(&mut self, mark: usize) {
+        for key in self.history.drain(mark..) {
+            self.fetched.remove(&key);
+        }
+    }
+
+    pub fn forget_all(&mut self) {
+        self.fetched.clear();
+    }
+
+    fn learn(&mut self, key: Key, value: ir::Value) {
+        self.fetched.insert(key, value);
+        self.history.push(key);
+    }
+}
+
+/// A region of known size.
+#[derive(Clone, Copy)]
+enum Fixed {
+    Global(GlobalId),
+    Local(LocalId),
+    /// What the entry point's pointer of this index owns.
+    Own(usize),
+}
+
+/// An access that cannot stray: the sum of `index`, if there is one, and `constant` lies in the region.
+struct Proof {
+    region: Fixed,
+    index: Option<Value>,
+    constant: u32,
+}
+
+impl Translator<'_> {
+    /// Runs `touch` on `bytes` at `[region, offset, ..]` if they lie in the region. Otherwise its results are zeros.
+    pub(super) fn access(
+        &mut self,
+        args: &[Value],
+        bytes: u32,
+        access: Access,
+        touch: impl FnOnce(&mut Self, Place) -> Parts,
+    ) -> Parts {
+        let Some(Proof { region, index, constant }) = self.prove(args, bytes, access) else {
+            let offset = self.scalar(args[1]);
+            return self.checked_access(args[0], offset, bytes, access, touch);
+        };
+        let mut place = self.start(region).plus(constant);
+        if let Some(index) = index {
+            let index = self.scalar(index);
+            let index = self.ins().uextend(I64, index);
+            place.address = self.ins().iadd(place.address, index);
+        } else if matches!(region, Fixed::Global(global) if self.unit.unchanging[global.index()]) {
+            place.flags = place.flags.with_readonly().with_can_move();
+        }
+        touch(self, place)
+    }
+
+    /// As [`access`](Self::access), to write the aligned word that holds the offset. Every region is aligned.
+    pub(super) fn access_word(&mut self, args: &[Value], touch: impl FnOnce(&mut Self, Place) -> Parts) -> Parts {
+        let offset = self.scalar(args[1]);
+        let aligned = self.ins().band_imm_s(offset, -4);
+        self.checked_access(args[0], aligned, 4, Access::Write, touch)
+    }
+
+    pub(super) fn is_proven(&self, args: &[Value], bytes: u32, access: Access) -> bool {
+        self.prove(args, bytes, access).is_some()
+    }
+
+    /// Whether a load gives the same value throughout a run, wherever it stands.
+    pub(super) fn is_fixed_load(&self, load: &Inst) -> bool {
+        match self.prove(&load.args, self.function.ty(load.results[0]).bytes(), Access::Read) {
+            Some(Proof { region: Fixed::Global(global), index: None, .. }) => self.unit.unchanging[global.index()],
+            _ => false,
+        }
+    }
+
+    fn prove(&self, args: &[Value], bytes: u32, access: Access) -> Option<Proof> {
+        let function = self.function;
+        let (region, size, index, constant) = match self.fixed_region(args[0], access) {
+            Some((region, size)) => match function.constant_bits(args[1]) {
+                Some(offset) => (region, size, None, offset as u32),
+                None => (region, size, Some(args[1]), 0),
+            },
+            None => {
+                let position = parameter_lane(function, args[0], 1)?;
+                let own = position.checked_sub(function.params().len() - self.own.len())?;
+                let pointer = self.own[own].0;
+                let (index, constant) = self.offset_from_parameter(args[1], position)?;
+                let size = if access == Access::Read || pointer.writable { pointer.own_bytes } else { 0 };
+                (Fixed::Own(own), size, index, constant)
+            }
+        };
+        let highest = index.map_or(0, |index| function.bounds(index).int().unsigned(Scalar::I32).1);
+        let end = highest + u64::from(constant) + u64::from(bytes);
+        (end <= u64::from(size.min(i32::MAX as u32))).then_some(Proof { region, index, constant })
+    }
+
+    /// What an offset adds to that of the pointer parameter at `position`: at most one value, and a constant.
+    fn offset_from_parameter(&self, offset: Value, position: usize) -> Option<(Option<Value>, u32)> {
+        let function = self.function;
+        let is_start = |value| parameter_lane(function, value, 0) == Some(position);
+        let (sum, constant) = match function.op_of(offset) {
+            Some((Op::Binary(BinaryOp::Add), &[sum, last])) => {
+                function.constant_bits(last).map_or((offset, 0), |constant| (sum, constant as u32))
+            }
+            _ => (offset, 0),
+        };
+        match function.op_of(sum)? {
+            _ if is_start(sum) => Some((None, constant)),
+            (Op::Binary(BinaryOp::Add), &[start, index]) if is_start(start) => Some((Some(index), constant)),
+            (Op::Binary(BinaryOp::Add), &[index, start]) if is_start(start) => Some((Some(index), constant)),
+            _ => None,
+        }
+    }
+
+    /// A global or a local that needs no lookup, and how many bytes of it are open to the access.
+    fn fixed_region(&self, region: Value, access: Access) -> Option<(Fixed, u32)> {
+        let engine = self.unit.engine;
+        match self.function.region_of(region) {
+            KnownRegion::Local(id) if self.function[id].bytes > 0 => Some((Fixed::Local(id), self.function[id].bytes)),
+            KnownRegion::Global(id) if engine.shared.get(id.index()) == Some(&false) => {
+                let closed = engine.module[id].constant && access == Access::Write;
+                Some((Fixed::Global(id), if closed { 0 } else { engine.module[id].ty.size() }))
+            }
+            _ => None,
+        }
+    }
+
+    fn start(&mut self, region: Fixed) -> Place {
+        match region {
+            Fixed::Global(id) => {
+                let globals = self.fixed(I64, offset_of!(Context, globals));
+                Place::at(globals).plus(self.unit.engine.layout.offsets[id.index()])
+            }
+            Fixed::Local(local) => Place::at(self.local_extent(local).base),
+            Fixed::Own(index) => Place::at(self.own[index].1),
+        }
+    }
+
+    fn checked_access(
+        &mut self,
+        region: Value,
+        offset: ir::Value,
+        bytes: u32,
+        access: Access,
+        touch: impl FnOnce(&mut Self, Place) -> Parts,
+    ) -> Parts {
+        let (start, size) = match (self.fixed_region(region, access), self.function.op_of(region)) {
+            (Some((fixed, size)), _) => (self.start(fixed), self.uniform(I64, size.into())),
+            (_, Some((Op::Local(local), _))) => {
+                let extent = self.local_extent(local);
+                (Place::at(extent.base), extent.bytes)
+            }
+            _ => {
+                let extent = self.look_up(region, access);
+                (Place::at(extent.base), extent.bytes)
+            }
+        };
+        let offset = self.ins().uextend(I64, offset);
+        let bytes = self.uniform(I64, bytes.into());
+        let last = self.ins().isub(size, bytes);
+        let inside = self.ins().icmp(IntCC::SignedLessThanOrEqual, offset, last);
+        let place = Place { address: self.ins().iadd(start.address, offset), ..start };
+        if self.unit.checked {
+            self.require(inside, Stop::OutOfRange);
+            return touch(self, place);
+        }
+        let [within, stray, done] = [self.builder.create_block(), self.cold_block(), self.builder.create_block()];
+        self.branch(inside, within, &[], stray, &[]);
+        self.builder.switch_to_block(within);
+        let results = touch(self, place);
+        let merged = results.iter().map(|&result| self.append_param_like(done, result)).collect();
+        self.jump(done, &results);
+        self.builder.switch_to_block(stray);
+        let zeros: Parts = results.iter().map(|&result| self.uniform(self.type_of(result), 0)).collect();
+        self.jump(done, &zeros);
+        self.builder.switch_to_block(done);
+        merged
+    }
+
+    fn look_up(&mut self, region: Value, access: Access) -> Extent {
+        let keys = [Key::Base(region, access), Key::Bytes(region, access)];
+        if !self.known.fetched.contains_key(&keys[0]) {
+            let number = self.scalar(region);
+            let entry = self.cache_entry(number, REGION_SLOTS, size_of::<RegionEntry>());
+            let field = |offset: usize| (offset_of!(Context, regions) + offset) as i32;
+            let side = 4 * access as usize;
+            let missing = if access == Access::Read { Missing::RegionToRead } else { Missing::RegionToWrite };
+            self.fill_on_miss(number, entry, field(offset_of!(RegionEntry, tags) + side), missing);
+            let base = self.ins().load(I64, TRUSTED, entry, field(offset_of!(RegionEntry, base)));
+            let bytes = self.ins().uload32(TRUSTED, entry, field(offset_of!(RegionEntry, bytes) + side));
+            self.known.learn(keys[0], base);
+            self.known.learn(keys[1], bytes);
+        }
+        let [base, bytes] = keys.map(|key| self.known.fetched[&key]);
+        Extent { base, bytes }
+    }
+
+    /// Fetches all that the function asks of a handle at once, since another may take its entry.
+    pub(super) fn query(&mut self, handle: Value, query: Query) -> ir::Value {
+        if !self.known.fetched.contains_key(&Key::Fact(handle, query)) {
+            let number = self.scalar(handle);
+            let entry = self.cache_entry(number, FACT_SLOTS, size_of::<Facts>());
+            let field = |offset: usize| (offset_of!(Context, facts) + offset) as i32;
+            self.fill_on_miss(number, entry, field(offset_of!(Facts, handle)), Missing::Facts);
+            for asked in self.known.questions[&handle].clone() {
+                let index = QUERIES.iter().position(|&listed| listed == asked).expect("every query is listed");
+                let answer = self.ins().load(I32, TRUSTED, entry, field(offset_of!(Facts, values) + 4 * index));
+                self.known.learn(Key::Fact(handle, asked), answer);
+            }
+        }
+        self.known.fetched[&Key::Fact(handle, query)]
+    }
+
+    /// The context's address, moved on by as many entries as [`slot`](crate::host::context::slot) says.
+    pub(super) fn cache_entry(&mut self, region: ir::Value, slots: u32, entry_bytes: usize) -> ir::Value {
+        let high = self.ins().ushr_imm_u(region, i64::from(SLOT_SHIFT));
+        let sum = self.ins().iadd(region, high);
+        let slot = self.ins().band_imm_u(sum, i64::from(slots - 1));
+        let slot = self.ins().uextend(I64, slot);
+        let offset = self.ins().imul_imm_u(slot, entry_bytes as i64);
+        self.builder.ins().iadd(self.context, offset)
+    }
+
+    fn fill_on_miss(&mut self, region: ir::Value, entry: ir::Value, tag_offset: i32, missing: Missing) {
+        let tag = self.ins().load(I32, TRUSTED, entry, tag_offset);
+        let hit = self.ins().icmp(IntCC::Equal, tag, region);
+        let [ready, miss] = [self.builder.create_block(), self.cold_block()];
+        self.branch(hit, ready, &[], miss, &[]);
+        self.builder.switch_to_block(miss);
+        let missing = self.uniform(I32, missing as u64);
+        self.call_declared(self.unit.miss, &[region, missing]);
+        self.propagate_failure(ready);
+    }
+
+    /// What was fetched before a loop does not hold in it if a round can unsettle it.
+    pub(super) fn enter_loop(&mut self, body: BlockId) {
+        if !self.known.fetched.is_empty() && self.function.find(body, &mut |inst| self.unsettles(inst.op)).is_some() {
+            self.known.forget_all();
+        }
+    }
+}

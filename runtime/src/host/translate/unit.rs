@@ -1,0 +1,195 @@
+//! The functions that are compiled together, and what is true of them as a whole.
+
+use super::values::parts;
+use crate::host::code::refusal;
+use crate::host::environment::moves_memory;
+use crate::host::{Cause, Engine};
+use cranelift_codegen::ir::{AbiParam, Signature, types};
+use cranelift_codegen::isa::CallConv;
+use cranelift_jit::JITModule;
+use cranelift_module::{FuncId, Module as _};
+use rsc_ir::passes::{Inlining, Prepared};
+use rsc_ir::{Assumptions, Def, Function, FunctionId, Inst, Op, Type, Value};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
+
+/// Beyond this many instructions, inlining everything costs more time in Cranelift than it saves.
+const MAX_INLINED_SIZE: usize = 6_000;
+/// See [`Assumptions::unroll_budget`].
+const UNROLL_BUDGET: usize = 400;
+
+/// How an entry point calls its function.
+#[derive(Clone, Debug)]
+pub(in crate::host) struct Shape {
+    pub function: FunctionId,
+    /// Whether it runs along a row, and takes the coordinates first.
+    pub for_cells: bool,
+    /// The other parameters, each from a [`Cursor`](crate::host::context::Cursor).
+    pub pointers: Vec<Pointer>,
+}
+
+/// A pointer parameter of an entry point.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::host) struct Pointer {
+    /// How many bytes there the caller vouches for. Accesses to them are not checked.
+    pub own_bytes: u32,
+    /// Whether they may be written as well as read.
+    pub writable: bool,
+    /// Whether it moves from cell to cell.
+    pub steps: bool,
+}
+
+/// Some entry points, and every function that they may call.
+pub(in crate::host) struct Unit<'u> {
+    pub engine: &'u Engine,
+    pub checked: bool,
+    /// The function of each [`Shape`], optimised for being entered.
+    pub entries: Vec<Function>,
+    pub callees: BTreeMap<FunctionId, (&'u Function, FuncId)>,
+    /// See [`miss_stub`](super::miss_stub).
+    pub miss: FuncId,
+    pub recursive: bool,
+    /// By global: whether it stays as it is during a run.
+    pub unchanging: Vec<bool>,
+    /// Whether the runtime may take back what it has said of regions during a run.
+    pub memory_moves: bool,
+}
+
+impl<'u> Unit<'u> {
+    pub fn new(
+        engine: &'u Engine,
+        prepared: &'u Prepared<'u>,
+        shapes: &[Shape],
+        jit: &mut JITModule,
+    ) -> Result<Self, Cause> {
+        let mut entries = Vec::new();
+        let mut unchanging = vec![true; engine.module.globals.len()];
+        for shape in shapes {
+            let (function, unwritten) = optimize_entry(prepared, shape, engine.optimize);
+            unchanging.iter_mut().zip(unwritten).for_each(|(so_far, here)| *so_far &= here);
+            entries.push(function);
+        }
+        let mut callees = BTreeMap::new();
+        let mut calls = BTreeMap::new();
+        let mut pending: Vec<_> = entries.iter().flat_map(|entry| called_by(engine, entry)).collect();
+        while let Some(id) = pending.pop() {
+            if let btree_map::Entry::Vacant(vacant) = callees.entry(id) {
+                let function = prepared.function(id);
+                let signature = signature(jit.isa().default_call_conv(), function);
+                vacant.insert((function, jit.declare_anonymous_function(&signature).map_err(refusal)?));
+                pending.extend(&*calls.entry(id).or_insert(called_by(engine, function)));
+            }
+        }
+        let mut unit = Self {
+            engine,
+            checked: prepared.assumptions().checked,
+            entries,
+            callees,
+            miss: jit.declare_anonymous_function(&super::miss_signature()).map_err(refusal)?,
+            recursive: has_cycle(&calls),
+            unchanging,
+            memory_moves: false,
+        };
+        let moves = &mut |inst: &Inst| matches!(inst.op, Op::Service(service) if moves_memory(service));
+        if !shapes.iter().any(|shape| shape.for_cells)
+            && unit.functions().any(|it| it.find(Function::BODY, moves).is_some())
+        {
+            unit.memory_moves = true;
+            unit.unchanging.fill(false);
+        }
+        Ok(unit)
+    }
+
+    fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.entries.iter().chain(self.callees.values().map(|&(function, _)| function))
+    }
+
+    /// A guess at the instructions that one cell runs; at least 1.
+    pub fn cost(&self) -> u64 {
+        /// A loop may run for any time, so even a few such cells deserve threads.
+        const LOOP_COST: u64 = 2_000;
+        let mut cost = if self.recursive { LOOP_COST } else { 1 };
+        for function in self.functions() {
+            function.walk(Function::BODY, &mut |inst| cost += if inst.op == Op::Loop { LOOP_COST } else { 1 });
+        }
+        cost
+    }
+}
+
+/// An entry point's function, and by global whether it leaves it alone.
+fn optimize_entry(prepared: &Prepared<'_>, shape: &Shape, optimize: bool) -> (Function, Vec<bool>) {
+    let function = prepared.function(shape.function);
+    if !optimize {
+        return (function.clone(), prepared.unchanging_globals(function));
+    }
+    let affordable = size_when_inlined(prepared, shape.function) <= MAX_INLINED_SIZE;
+    let inlining = if affordable { Inlining::Everything } else { Inlining::Sensible };
+    let mut assumptions = Assumptions { unroll_budget: UNROLL_BUDGET, ..prepared.assumptions().clone() };
+    let inlined = prepared.optimize(function, inlining, &assumptions);
+    assumptions.unchanging = prepared.unchanging_globals(&inlined);
+    (prepared.optimize(&inlined, Inlining::Sensible, &assumptions), assumptions.unchanging)
+}
+
+/// The instructions of a function with every call inlined, save those that recurse.
+fn size_when_inlined(prepared: &Prepared<'_>, root: FunctionId) -> usize {
+    let mut sizes = BTreeMap::new();
+    for id in prepared.module().reachable_from([root]) {
+        let mut size = 0usize;
+        prepared.function(id).walk(Function::BODY, &mut |inst| {
+            let callee = if let Op::Call(callee) = inst.op { sizes.get(&callee).copied() } else { None };
+            size = size.saturating_add(callee.unwrap_or(1));
+        });
+        sizes.insert(id, size);
+    }
+    sizes[&root]
+}
+
+/// The functions that one may call, each once.
+fn called_by(engine: &Engine, function: &Function) -> BTreeSet<FunctionId> {
+    let mut called = BTreeSet::new();
+    function.walk(Function::BODY, &mut |inst| match inst.op {
+        Op::Call(callee) => _ = called.insert(callee),
+        Op::CallIndirect => called.extend(candidates(engine, function, inst)),
+        _ => {}
+    });
+    called
+}
+
+/// The position of the function's parameter that `value` is this lane of.
+pub(super) fn parameter_lane(function: &Function, value: Value, lane: u8) -> Option<usize> {
+    let (Op::Extract(extracted), &[vector]) = function.op_of(value)? else { return None };
+    let Def::Parameter(Function::BODY, position) = function.def(vector) else { return None };
+    (extracted == lane).then_some(position as usize)
+}
+
+/// The functions that have the type of an indirect call.
+pub(super) fn candidates(engine: &Engine, caller: &Function, call: &Inst) -> Vec<FunctionId> {
+    let types = |values: &[Value]| values.iter().map(|&value| caller.ty(value)).collect::<Vec<_>>();
+    let (params, results) = (types(&call.args[2..]), types(&call.results));
+    let functions = (0..).map(FunctionId).zip(&engine.module.functions);
+    functions
+        .filter(|(_, callee)| callee.results == results && callee.param_types() == params)
+        .map(|(id, _)| id)
+        .collect()
+}
+
+/// The context, then the parts of each parameter.
+pub(super) fn signature(convention: CallConv, function: &Function) -> Signature {
+    let lower = |types: &[Type]| types.iter().flat_map(|&ty| parts(ty)).map(AbiParam::new).collect::<Vec<_>>();
+    let params = [vec![AbiParam::new(types::I64)], lower(&function.param_types())].concat();
+    Signature { params, returns: lower(&function.results), call_conv: convention }
+}
+
+/// Strikes out functions that nothing left calls; only cycles, and what they call, remain.
+fn has_cycle(calls: &BTreeMap<FunctionId, BTreeSet<FunctionId>>) -> bool {
+    let mut callers: BTreeMap<_, usize> = calls.keys().map(|&id| (id, 0)).collect();
+    calls.values().flatten().for_each(|&callee| *callers.entry(callee).or_default() += 1);
+    let mut uncalled: Vec<_> = callers.iter().filter(|&(_, &count)| count == 0).map(|(&id, _)| id).collect();
+    while let Some(id) = uncalled.pop() {
+        for &callee in &calls[&id] {
+            if *callers.entry(callee).and_modify(|count| *count -= 1).or_default() == 0 {
+                uncalled.push(callee);
+            }
+        }
+    }
+    callers.values().any(|&count| count > 0)
+}

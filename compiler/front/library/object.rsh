@@ -101,44 +101,18 @@ static _OBJECT create_element(int type, int kind, uint lanes) = CreateElement;
 static _OBJECT create_type(_OBJECT element, uint x, uint y, uint z, int mipmaps, int faces, int yuv) = CreateType;
 static _OBJECT create_allocation(_OBJECT type, int mipmap_control, uint usage) = CreateAllocation;
 
-static int is_number(rs_data_type type) {
-    return type >= RS_TYPE_FLOAT_16 && type <= RS_TYPE_BOOLEAN;
-}
-
-// An element that cannot exist comes back as a null handle, as on Android.
+// What cannot exist comes back as a null handle, as on Android. The runtime checks all but the choice of function.
 rs_element rsCreateElement(rs_data_type type) {
-    rs_element e = {0};
-    int is_matrix = type >= RS_TYPE_MATRIX_4X4 && type <= RS_TYPE_MATRIX_2X2;
-    int is_handle = type >= RS_TYPE_ELEMENT && type <= RS_TYPE_SCRIPT && type != RS_TYPE_SAMPLER;
-    if (is_number(type) || is_matrix || is_handle)
-        e.p = create_element(type, RS_KIND_USER, 1);
-    return e;
+    return (rs_element){create_element(type, RS_KIND_USER, 1)};
 }
 
 rs_element rsCreateVectorElement(rs_data_type type, uint lanes) {
-    rs_element e = {0};
-    if (is_number(type) && lanes >= 2 && lanes <= 4)
-        e.p = create_element(type, RS_KIND_USER, lanes);
-    return e;
+    return (rs_element){lanes < 2 ? NULL : create_element(type, RS_KIND_USER, lanes)};
 }
 
-static int is_pixel(rs_data_type type, rs_data_kind kind) {
-    switch (type) {
-    case RS_TYPE_UNSIGNED_8: return kind >= RS_KIND_PIXEL_L && kind <= RS_KIND_PIXEL_YUV;
-    case RS_TYPE_UNSIGNED_16: return kind == RS_KIND_PIXEL_DEPTH;
-    case RS_TYPE_UNSIGNED_5_6_5: return kind == RS_KIND_PIXEL_RGB;
-    case RS_TYPE_UNSIGNED_5_5_5_1:
-    case RS_TYPE_UNSIGNED_4_4_4_4: return kind == RS_KIND_PIXEL_RGBA;
-    default: return 0;
-    }
-}
-
+// The kind gives the number of lanes.
 rs_element rsCreatePixelElement(rs_data_type type, rs_data_kind kind) {
-    rs_element e = {0};
-    uint lanes = kind == RS_KIND_PIXEL_RGBA ? 4 : kind == RS_KIND_PIXEL_RGB ? 3 : kind == RS_KIND_PIXEL_LA ? 2 : 1;
-    if (is_pixel(type, kind))
-        e.p = create_element(type, kind, lanes);
-    return e;
+    return (rs_element){kind == RS_KIND_USER ? NULL : create_element(type, kind, 0)};
 }
 
 rs_type rsCreateType(rs_element e, uint x, uint y, uint z, bool mipmaps, bool faces, rs_yuv_format yuv) {

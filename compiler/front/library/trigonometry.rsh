@@ -98,7 +98,7 @@ static float$N tangent_of_reduced(float$N rest, int$N quadrant) {
 // Vulkan lets the hardware's sine be 2^-11 off, far past the relaxed limit, so the quick forms are polynomials too.
 // This one takes up to a quarter turn. It is exactly 1 there, and nowhere more.
 static float$N sine_of_quarter_turn(float$N turns) {
-    return turns * horner(turns * turns, 6.2831855f, -4.1341763e1f, 8.160829e1f, -7.671898e1f, 4.0803658e1f);
+    return turns * horner(turns * turns, 6.2831855f, -4.1341763e1f, 8.160829e1f, -7.671898e1f, 4.0792656e1f);
 }
 
 static float$N sine_of_turns(float$N turns) {

@@ -8,6 +8,8 @@
 //! `index.rs` describes the notation of the `.rsh` files.
 
 mod primitive;
+#[cfg(test)]
+mod tests;
 
 use std::ops::RangeInclusive;
 

@@ -75,9 +75,9 @@ pub enum Word {
 /// What a binding holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Resource {
-    /// The object's bytes; anything at all if it is null or no allocation.
+    /// The object's bytes, padded to a multiple of 16; anything at all if it is null or no allocation.
     Object(Object),
-    /// The one uniform buffer: [`Entry::uniform_words`], then each of [`Entry::uniform_globals`] whole, each of these
+    /// The one uniform buffer: each of [`Entry::uniform_globals`] whole, then [`Entry::uniform_words`], each of these
     /// parts padded to a multiple of 16 bytes.
     Uniforms,
     /// Each of [`Entry::table_globals`] whole, padded to a multiple of 16 bytes.
@@ -169,12 +169,15 @@ pub struct Plan {
     /// The slots that the plan takes to name the start of an object. One that does not belongs in
     /// [`Facts::pointers`].
     pub pointers: Vec<Slot>,
+    /// The slots that the plan takes to name no object, but a global or nothing. One that does name an object belongs
+    /// in [`Facts::pointers`], as [`Pointee::Inside`].
+    pub not_objects: Vec<Slot>,
+    /// Allocations whose cell size the code asks for: [`Facts::cell_bytes`] for them would give faster code.
+    pub cell_sizes: Vec<Object>,
     /// Words of globals that bound loops: [`Facts::values`] for them would give faster code.
     pub loop_bounds: Vec<(GlobalId, u32)>,
     /// Whether [`Facts::aliases`] would give faster code.
     pub gains_from_aliases: bool,
-    /// Whether the code has a loop that a driver might cut short.
-    pub loops: bool,
     /// The optional features that the code uses.
     pub needs: Features,
     /// Whether `double` that the script did not spell is computed as `float`, for want of Float64.
@@ -212,8 +215,6 @@ pub struct Device {
     pub max_workgroup_size: u32,
     /// The PCI vendor, where it is known: some hardware does by itself what the IR defines.
     pub vendor: Option<u32>,
-    /// Whether the driver silently ends long loops. Code with loops then reports [`rsc_ir::Fault::LoopCut`].
-    pub cuts_loops: bool,
 }
 
 /// What a slot names, when that is not the start of an object.
@@ -236,6 +237,8 @@ pub struct Facts {
     pub pointers: Vec<(Slot, Pointee)>,
     /// Whether an old-style kernel's user data is null.
     pub no_user_data: bool,
+    /// The bytes in a cell of some of [`Plan::cell_sizes`].
+    pub cell_bytes: Vec<(Object, u32)>,
     /// The values of some of [`Plan::loop_bounds`].
     pub values: Vec<((GlobalId, u32), u32)>,
     /// If known, the sets of two or more bound objects that are one allocation; all others are then distinct.

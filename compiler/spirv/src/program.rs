@@ -26,7 +26,6 @@ impl Profile {
             max_storage_buffers: if desktop { 64 } else { 12 },
             max_workgroup_size: if desktop { 256 } else { 128 },
             vendor: None,
-            cuts_loops: false,
         }
     }
 }

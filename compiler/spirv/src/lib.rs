@@ -7,10 +7,16 @@
 pub mod abi;
 mod compile;
 mod describe;
+mod disassemble;
+#[allow(dead_code)]
+mod emit;
 mod grid;
+#[allow(dead_code)]
+mod legalize;
 mod program;
 #[allow(dead_code)]
 mod shader;
 
+pub use disassemble::disassemble;
 pub use grid::Dispatch;
 pub use program::{DecodeError, Options, Profile, Program, Variant};

@@ -1,0 +1,107 @@
+//! Float operations, and conversions from floats to integers.
+
+use super::module::Id;
+use super::writer::ShaderWriter;
+use rsc_ir::{BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+
+impl ShaderWriter<'_> {
+    pub(super) fn float_unary(&mut self, op: UnaryOp, scalar: Scalar, a: Value) -> Id {
+        let a = self.value(a);
+        let op = match op {
+            UnaryOp::FNeg => return self.op(Spv::FNegate, scalar, &[a]),
+            UnaryOp::FAbs => Glsl::FAbs,
+            UnaryOp::Floor => Glsl::Floor,
+            UnaryOp::Ceil => Glsl::Ceil,
+            UnaryOp::Trunc => Glsl::Trunc,
+            UnaryOp::RoundEven => Glsl::RoundEven,
+            UnaryOp::Exp2 => Glsl::Exp2,
+            UnaryOp::Log2 => Glsl::Log2,
+            UnaryOp::Sin => Glsl::Sin,
+            UnaryOp::Cos => Glsl::Cos,
+            UnaryOp::Rsqrt => Glsl::InverseSqrt,
+            UnaryOp::Not | UnaryOp::LeadingZeros => unreachable!("{op:?} is of integers"),
+        };
+        self.glsl(op, scalar, &[a])
+    }
+
+    /// `FMin` or `FMax`. SPIR-V's operations of those names are undefined for a NaN; `NMin` and `NMax` drop it.
+    pub(super) fn float_extreme(&mut self, op: BinaryOp, scalar: Scalar, a: Value, b: Value) -> Id {
+        let nan = self.function.bounds(a).float().nan || self.function.bounds(b).float().nan;
+        let op = match (op == BinaryOp::FMin, nan) {
+            (true, true) => Glsl::NMin,
+            (true, false) => Glsl::FMin,
+            (false, true) => Glsl::NMax,
+            (false, false) => Glsl::FMax,
+        };
+        let args = self.values(&[a, b]);
+        self.glsl(op, scalar, &args)
+    }
+
+    pub(super) fn float_arithmetic(&mut self, op: FloatOp, precision: Precision, scalar: Scalar, args: &[Value]) -> Id {
+        let refine = precision == Precision::Full && scalar == Scalar::F32;
+        let ids = self.values(args);
+        let result = match op {
+            FloatOp::Div if refine => return self.rounded_division(args[0], args[1]),
+            FloatOp::Sqrt if refine => return self.rounded_square_root(args[0]),
+            FloatOp::Add => self.op(Spv::FAdd, scalar, &ids),
+            FloatOp::Sub => self.op(Spv::FSub, scalar, &ids),
+            FloatOp::Mul => self.op(Spv::FMul, scalar, &ids),
+            FloatOp::Div => self.op(Spv::FDiv, scalar, &ids),
+            FloatOp::Sqrt => self.glsl(Glsl::Sqrt, scalar, &ids),
+            FloatOp::MulAdd => self.glsl(Glsl::Fma, scalar, &ids),
+        };
+        if precision == Precision::Full { self.precise(result) } else { result }
+    }
+
+    pub(super) fn clamp(&mut self, scalar: Scalar, value: Value, low: Value, high: Value) -> Id {
+        let [value, low, high] = [value, low, high].map(|operand| self.value(operand));
+        let above = self.test(Spv::FOrdGreaterThan, &[value, high]);
+        let capped = self.select(scalar, above, high, value);
+        let below = self.test(Spv::FOrdLessThan, &[value, low]);
+        self.select(scalar, below, low, capped)
+    }
+
+    /// Truncates and saturates; NaN gives 0.
+    pub(super) fn float_to_integer(&mut self, signed: bool, to: Scalar, value: Value) -> Id {
+        let op = if signed { Spv::ConvertFToS } else { Spv::ConvertFToU };
+        let (from, range, x) = (self.function.ty(value).scalar, self.function.bounds(value).float(), self.value(value));
+        let greatest = to.mask() >> u32::from(signed);
+        let limit = 2_f64.powi(greatest.count_ones() as i32);
+        let (too_high, too_low) = (range.max >= limit, range.min < if signed { -limit } else { 0.0 });
+
+        // NVIDIA's conversion from `f32` is the IR's. From `f64` it gives another result for NaN.
+        let native = self.on_nvidia() && from == Scalar::F32;
+        if native || !(too_high || too_low || range.nan) {
+            return self.op(op, to, &[x]);
+        }
+
+        // No operand out of range may reach the conversion, even if its result goes unused.
+        let (zero, upper) = (self.float(from, 0.0), self.float(from, limit));
+        let mut operand = x;
+        if signed {
+            let magnitude = self.glsl(Glsl::FAbs, from, &[x]);
+            let fits = self.test(Spv::FOrdLessThan, &[magnitude, upper]);
+            operand = self.select(from, fits, x, zero);
+        } else {
+            if too_high {
+                let fits = self.test(Spv::FOrdLessThan, &[x, upper]);
+                operand = self.select(from, fits, x, zero);
+            }
+            if too_low || !too_high {
+                operand = self.glsl(Glsl::NMax, from, &[operand, zero]);
+            }
+        }
+        let mut result = self.op(op, to, &[operand]);
+        if too_high {
+            let (above, greatest) = (self.test(Spv::FOrdGreaterThanEqual, &[x, upper]), self.int(to, greatest));
+            result = self.select(to, above, greatest, result);
+        }
+        if signed && range.min <= -limit {
+            let lower = self.float(from, -limit);
+            let (below, least) = (self.test(Spv::FOrdLessThanEqual, &[x, lower]), self.int(to, !greatest));
+            result = self.select(to, below, least, result);
+        }
+        result
+    }
+}

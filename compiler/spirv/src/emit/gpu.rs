@@ -1,0 +1,66 @@
+//! The operations of a compute shader: a thread's place, subgroups and barriers.
+
+use super::module::{Id, Shape, ids, statement};
+use super::writer::{Ids, ShaderWriter};
+use rsc_ir::{Axis, GpuOp, Inst, Scalar};
+use rspirv::spirv::{BuiltIn, MemorySemantics, Op as Spv, Scope};
+use smallvec::smallvec;
+
+impl ShaderWriter<'_> {
+    /// Writes the operation, and gives its results.
+    pub(super) fn gpu(&mut self, op: GpuOp, inst: &Inst) -> Ids {
+        let args = &inst.args[..];
+        match op {
+            GpuOp::LocalIndex => {
+                let place = self.read_built_in(BuiltIn::LocalInvocationId, Shape::Words(3));
+                smallvec![self.extract(place, 0)]
+            }
+            GpuOp::Group(axis) => smallvec![self.group(axis)],
+            GpuOp::SubgroupSize => self.subgroup_fact(BuiltIn::SubgroupSize),
+            GpuOp::SubgroupLane => self.subgroup_fact(BuiltIn::SubgroupLocalInvocationId),
+            GpuOp::Subgroup => self.subgroup_fact(BuiltIn::SubgroupId),
+            GpuOp::SubgroupCount => self.subgroup_fact(BuiltIn::NumSubgroups),
+            GpuOp::ShuffleXor => {
+                self.features.subgroup_shuffle = true;
+                let operands = [self.module.word(Scope::Subgroup as u32), self.value(args[0]), self.value(args[1])];
+                smallvec![self.op(Spv::GroupNonUniformShuffleXor, Scalar::I32, &operands)]
+            }
+            GpuOp::Barrier => {
+                self.barrier();
+                Ids::new()
+            }
+            GpuOp::Read(memory) | GpuOp::Fetch(memory) => self.read(memory, args[0], inst.results.len() as u32),
+            GpuOp::Write(memory) => {
+                self.write_words(memory, args[0], &args[1..]);
+                Ids::new()
+            }
+            GpuOp::Atomic(memory, op) => smallvec![self.atomic(memory, op, args)],
+            GpuOp::Parameter(_) | GpuOp::Region(_) => unreachable!("{op:?} becomes a fetch before emission"),
+        }
+    }
+
+    pub(super) fn group(&mut self, axis: Axis) -> Id {
+        let place = self.read_built_in(BuiltIn::WorkgroupId, Shape::Words(3));
+        self.extract(place, axis as u32)
+    }
+
+    fn subgroup_fact(&mut self, built_in: BuiltIn) -> Ids {
+        self.features.subgroup_shuffle = true;
+        smallvec![self.read_built_in(built_in, Shape::Words(1))]
+    }
+
+    fn read_built_in(&mut self, built_in: BuiltIn, shape: Shape) -> Id {
+        let variable = self.module.built_in(built_in, shape);
+        if !self.inputs.contains(&variable) {
+            self.inputs.push(variable);
+        }
+        self.shaped(Spv::Load, shape, &[variable])
+    }
+
+    fn barrier(&mut self) {
+        let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
+        semantics.set(MemorySemantics::UNIFORM_MEMORY, self.memories.iter().any(|views| views.coherent));
+        let (scope, semantics) = (self.module.word(Scope::Workgroup as u32), self.module.word(semantics.bits()));
+        self.code.push(statement(Spv::ControlBarrier, ids(&[scope, scope, semantics])));
+    }
+}

@@ -1,0 +1,246 @@
+//! One shader's function: the state that its parts share, and the choice of part for each instruction.
+
+use super::Limit;
+use super::control::Flow;
+use super::memory::Views;
+use super::module::{EntryPoint, Id, ModuleWriter, Shape, ids, literal, statement};
+use crate::abi::{Device, Features};
+use crate::shader::Shader;
+use rsc_ir::{BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
+use smallvec::SmallVec;
+
+/// A short list of ids.
+pub(super) type Ids = SmallVec<[Id; 4]>;
+
+/// Writes one shader into a module.
+pub(super) struct ShaderWriter<'a> {
+    pub module: &'a mut ModuleWriter,
+    pub shader: &'a Shader,
+    pub function: &'a Function,
+    pub device: &'a Device,
+    /// The start of the first block: variables, then values that any block may use.
+    pub prologue: Vec<Instruction>,
+    /// The rest of the function.
+    pub code: Vec<Instruction>,
+    pub flow: Flow,
+    /// By [`rsc_ir::MemoryId`].
+    pub memories: Vec<Views>,
+    /// The built-in variables read so far.
+    pub inputs: Vec<Id>,
+    /// The optional features used so far.
+    pub features: Features,
+    /// Whether `Fma` rounds once, if the shader has had to ask.
+    pub fma_fuses: Option<Id>,
+    /// By [`Value`]; 0 for those not yet written.
+    values: Vec<Id>,
+}
+
+impl<'a> ShaderWriter<'a> {
+    pub fn new(module: &'a mut ModuleWriter, shader: &'a Shader, device: &'a Device) -> Self {
+        let function = &shader.function;
+        Self {
+            flow: Flow::new(function, module.id()),
+            module,
+            shader,
+            function,
+            device,
+            prologue: Vec::new(),
+            code: Vec::with_capacity(function.inst_count()),
+            memories: Vec::new(),
+            inputs: Vec::new(),
+            features: Features::default(),
+            fma_fuses: None,
+            values: vec![0; function.value_count()],
+        }
+    }
+
+    /// Adds the entry point to the module, and gives the features that it uses.
+    pub fn write(mut self) -> Result<Features, Limit> {
+        let function = self.module.id();
+        let (void, procedure) = (self.module.ty(Shape::Void), self.module.ty(Shape::Procedure));
+        let signature = vec![FunctionControl::NONE.into(), Operand::IdRef(procedure)];
+        self.prologue.push(Instruction::new(Spv::Function, Some(void), Some(function), signature));
+        self.prologue.push(Instruction::new(Spv::Label, None, Some(self.flow.label()), vec![]));
+        self.declare_memories()?;
+        self.body()?;
+        self.code.push(statement(Spv::FunctionEnd, vec![]));
+
+        self.features.preserve_specials = self.device.features.preserve_specials && observes_specials(self.function);
+        let Shader { name, symbol, workgroup_size, .. } = self.shader;
+        let (inputs, features) = (&self.inputs[..], self.features);
+        let entry = EntryPoint { function, name, symbol, workgroup_size: *workgroup_size, inputs, features };
+        self.module.entry(entry, self.prologue.iter().chain(&self.code))?;
+        Ok(features)
+    }
+
+    /// Writes an instruction that is not a construct.
+    pub fn instruction(&mut self, inst: &Inst) {
+        if let Op::Gpu(op) = inst.op {
+            let results = self.gpu(op, inst);
+            return self.bind(&inst.results, &results);
+        }
+        let (args, ty) = (&inst.args[..], self.function.ty(inst.results[0]));
+        let scalar = ty.scalar;
+        let result = match inst.op {
+            Op::Unary(op @ (UnaryOp::Not | UnaryOp::LeadingZeros)) => self.integer_unary(op, scalar, args[0]),
+            Op::Unary(op) => self.float_unary(op, scalar, args[0]),
+            Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax)) => self.float_extreme(op, scalar, args[0], args[1]),
+            Op::Binary(op) => self.integer_binary(op, scalar, args[0], args[1]),
+            Op::Float(op, precision) => self.float_arithmetic(op, precision, scalar, args),
+            Op::Clamp => self.clamp(scalar, args[0], args[1], args[2]),
+            Op::Compare(comparison) => self.compare(comparison, args[0], args[1]),
+            Op::Convert(conversion) => self.convert(conversion, ty, args[0]),
+            Op::Select => self.apply(Spv::Select, ty, args),
+            Op::Construct => self.apply(Spv::CompositeConstruct, ty, args),
+            Op::Extract(lane) => {
+                let vector = self.value(args[0]);
+                self.extract(vector, lane.into())
+            }
+            op => unreachable!("a shader cannot hold {op:?}"),
+        };
+        self.bind(&inst.results, &[result]);
+    }
+
+    fn compare(&mut self, comparison: Comparison, a: Value, b: Value) -> Id {
+        let op = match comparison {
+            // Optimisers take a value to equal itself, but they honour the explicit question.
+            Comparison::FNe if a == b => return self.apply(Spv::IsNan, Type::BOOL, &[a]),
+            Comparison::FEq | Comparison::FLe if a == b => {
+                let nan = self.apply(Spv::IsNan, Type::BOOL, &[a]);
+                return self.test(Spv::LogicalNot, &[nan]);
+            }
+            Comparison::Eq => Spv::IEqual,
+            Comparison::Ne => Spv::INotEqual,
+            Comparison::SLt => Spv::SLessThan,
+            Comparison::SLe => Spv::SLessThanEqual,
+            Comparison::ULt => Spv::ULessThan,
+            Comparison::ULe => Spv::ULessThanEqual,
+            Comparison::FEq => Spv::FOrdEqual,
+            Comparison::FNe => Spv::FUnordNotEqual,
+            Comparison::FLt => Spv::FOrdLessThan,
+            Comparison::FLe => Spv::FOrdLessThanEqual,
+        };
+        self.apply(op, Type::BOOL, &[a, b])
+    }
+
+    fn convert(&mut self, conversion: Conversion, to: Type, value: Value) -> Id {
+        let op = match conversion {
+            Conversion::FloatToSigned => return self.float_to_integer(true, to.scalar, value),
+            Conversion::FloatToUnsigned => return self.float_to_integer(false, to.scalar, value),
+            Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate => {
+                unreachable!("legal integers never change width")
+            }
+            Conversion::FloatResize => Spv::FConvert,
+            Conversion::SignedToFloat => Spv::ConvertSToF,
+            Conversion::UnsignedToFloat => Spv::ConvertUToF,
+            Conversion::Bitcast => Spv::Bitcast,
+        };
+        self.apply(op, to, &[value])
+    }
+
+    pub fn value(&mut self, value: Value) -> Id {
+        let Some(constant) = self.function.constant(value) else {
+            debug_assert_ne!(self.values[value.index()], 0, "{value:?} is used before it is defined");
+            return self.values[value.index()];
+        };
+        let ty = self.function.ty(value);
+        debug_assert_eq!(ty.lanes, 1, "constant vectors are folded away");
+        self.int(ty.scalar, constant.lanes()[0])
+    }
+
+    pub fn values(&mut self, values: &[Value]) -> Ids {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    pub fn bind(&mut self, values: &[Value], ids: &[Id]) {
+        debug_assert_eq!(values.len(), ids.len());
+        for (value, &id) in values.iter().zip(ids) {
+            self.values[value.index()] = id;
+        }
+    }
+
+    /// A type's id, noting the feature that it needs.
+    pub fn ty(&mut self, shape: Shape) -> Id {
+        self.features.int64 |= shape == Shape::Scalar(Scalar::I64);
+        self.features.float64 |= shape == Shape::Scalar(Scalar::F64);
+        self.module.ty(shape)
+    }
+
+    /// A constant, from its bits.
+    pub fn int(&mut self, scalar: Scalar, bits: u64) -> Id {
+        self.ty(Shape::Scalar(scalar));
+        self.module.constant(scalar, bits)
+    }
+
+    /// A float constant.
+    pub fn float(&mut self, scalar: Scalar, value: f64) -> Id {
+        self.int(scalar, if scalar == Scalar::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+    }
+
+    /// Appends an instruction that has a result.
+    pub fn define(&mut self, op: Spv, ty: Id, operands: Vec<Operand>) -> Id {
+        let id = self.module.id();
+        self.code.push(Instruction::new(op, Some(ty), Some(id), operands));
+        id
+    }
+
+    /// Applies an operation to values of the IR. The only legal vectors are the words of a 64-bit value.
+    pub fn apply(&mut self, op: Spv, ty: Type, args: &[Value]) -> Id {
+        let args = self.values(args);
+        self.shaped(op, if ty.lanes == 1 { Shape::Scalar(ty.scalar) } else { Shape::Words(ty.lanes.into()) }, &args)
+    }
+
+    pub fn shaped(&mut self, op: Spv, shape: Shape, args: &[Id]) -> Id {
+        let ty = self.ty(shape);
+        self.define(op, ty, ids(args))
+    }
+
+    pub fn op(&mut self, op: Spv, scalar: Scalar, args: &[Id]) -> Id {
+        self.shaped(op, Shape::Scalar(scalar), args)
+    }
+
+    pub fn test(&mut self, op: Spv, args: &[Id]) -> Id {
+        self.op(op, Scalar::Bool, args)
+    }
+
+    pub fn select(&mut self, scalar: Scalar, condition: Id, if_true: Id, if_false: Id) -> Id {
+        self.op(Spv::Select, scalar, &[condition, if_true, if_false])
+    }
+
+    pub fn glsl(&mut self, op: GlslStd450Op, scalar: Scalar, args: &[Id]) -> Id {
+        let mut operands = vec![Operand::IdRef(ModuleWriter::GLSL), Operand::LiteralExtInstInteger(op as u32)];
+        operands.extend(args.iter().map(|&arg| Operand::IdRef(arg)));
+        let ty = self.ty(Shape::Scalar(scalar));
+        self.define(Spv::ExtInst, ty, operands)
+    }
+
+    /// One word of a vector or a structure.
+    pub fn extract(&mut self, composite: Id, index: u32) -> Id {
+        let ty = self.ty(Shape::Words(1));
+        self.define(Spv::CompositeExtract, ty, vec![Operand::IdRef(composite), literal(index)])
+    }
+
+    /// Forbids the driver to fuse or rearrange the operation that defines an id.
+    pub fn precise(&mut self, id: Id) -> Id {
+        self.module.decorate(id, Decoration::NoContraction, None);
+        id
+    }
+
+    pub fn on_nvidia(&self) -> bool {
+        self.device.vendor == Some(0x10de)
+    }
+}
+
+/// Whether the code depends on signed zeros, infinities and NaN. Only arithmetic that rounds states a precision, so
+/// code that has none is given the benefit of the doubt.
+fn observes_specials(function: &Function) -> bool {
+    let (mut full, mut relaxed, mut floats) = (false, false, false);
+    function.walk(Function::BODY, &mut |inst| match inst.op {
+        Op::Float(_, Precision::Full) => full = true,
+        Op::Float(_, Precision::Relaxed) => relaxed = true,
+        _ => floats |= inst.args.iter().any(|&arg| function.ty(arg) == Type::F32),
+    });
+    full || (floats && !relaxed)
+}

@@ -75,7 +75,7 @@ fn run<T: Send>(
     rsc_ir::with_deep_stack(move || {
         let mut session = Session::new(options);
         let levels = Options::OLDEST_API..=Options::NEWEST_API;
-        let (script, dependencies) = match options.target_api {
+        let (script, files) = match options.target_api {
             Some(level) if level != 0 && !levels.contains(&level) => {
                 let (oldest, newest) = levels.into_inner();
                 let message = format!("target API {level} is not one of {oldest} to {newest}, or 0 for development");
@@ -85,6 +85,6 @@ fn run<T: Send>(
             _ => preprocessor::run(&mut session, path, options, &mut loader),
         };
         let result = script.and_then(|script| finish(&mut session, script)).filter(|_| !session.has_errors());
-        (result, Report::new(path.display().to_string(), session, dependencies))
+        (result, Report::new(path.display().to_string(), session, files))
     })
 }

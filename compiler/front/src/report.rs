@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::preprocessor::Dependencies;
 use crate::render;
 use crate::session::Session;
 use crate::source::{Position, SourceMap, Span};
@@ -26,7 +25,7 @@ pub struct Report {
     script: String,
     sources: SourceMap,
     diagnostics: Diagnostics,
-    dependencies: Dependencies,
+    files: Vec<PathBuf>,
     /// The files that the module's locations refer to by number.
     pub(crate) module_files: Vec<Arc<str>>,
 }
@@ -39,9 +38,9 @@ pub struct Message<'a> {
 }
 
 impl Report {
-    pub(crate) fn new(script: String, session: Session, dependencies: Dependencies) -> Self {
+    pub(crate) fn new(script: String, session: Session, files: Vec<PathBuf>) -> Self {
         let Session { sources, diagnostics, .. } = session;
-        Self { script, sources, diagnostics, dependencies, module_files: Vec::new() }
+        Self { script, sources, diagnostics, files, module_files: Vec::new() }
     }
 
     /// Whether any diagnostic is an error.
@@ -51,13 +50,9 @@ impl Report {
 
     /// The script and each header that was read, once each, as the loader was asked for them.
     pub fn files(&self) -> &[PathBuf] {
-        &self.dependencies.read
+        &self.files
     }
 
-    /// Paths where a file was looked for in vain. A new file at one of them would change the result.
-    pub fn missing_files(&self) -> &[PathBuf] {
-        &self.dependencies.missing
-    }
 
     /// Adds a warning from a later stage, at a location of the compiled module.
     ///

@@ -3,6 +3,8 @@
 //! Replacements wait on a stack to be rescanned, and a macro is switched off while its replacement is there. Only the
 //! expansion of arguments recurses. All work is charged to budgets, so a macro that explodes is refused early.
 
+use std::ffi::OsStr;
+use std::path::Path;
 use std::rc::Rc;
 
 use super::macros::Macro;
@@ -319,7 +321,7 @@ impl Preprocessor<'_> {
             Operator::File => {
                 let name = match self.file().presumed_name {
                     Some(name) => self.session.name(name).to_owned(),
-                    None => quote(&self.file().lexed.path.display().to_string()),
+                    None => quote(&without_machine_folders(&self.file().lexed.path).to_string_lossy()),
                 };
                 self.charge(name.len() / BYTES_PER_TOKEN)?;
                 return Ok(Some(self.replacement(word, Kind::String, &name)));
@@ -353,4 +355,9 @@ impl Preprocessor<'_> {
         };
         Ok(Some(self.replacement(word, Kind::Number, &number.to_string())))
     }
+}
+
+/// Of an absolute path `__FILE__` gives only the name, so that the output does not depend on where it was built.
+fn without_machine_folders(path: &Path) -> &OsStr {
+    path.file_name().filter(|_| path.is_absolute()).unwrap_or(path.as_os_str())
 }

@@ -14,12 +14,6 @@ use crate::limits;
 use crate::options::Loader;
 use crate::source::{Origin, Span, Text};
 
-/// The paths that the loader was asked for.
-#[derive(Debug, Default)]
-pub struct Dependencies {
-    pub read: Vec<PathBuf>,
-    pub missing: Vec<PathBuf>,
-}
 
 /// What is known of the files of a compile.
 pub(super) struct Headers<'a> {
@@ -31,7 +25,7 @@ pub(super) struct Headers<'a> {
     openings: usize,
     bytes_opened: usize,
     tokens_opened: usize,
-    pub dependencies: Dependencies,
+    pub files_read: Vec<PathBuf>,
 }
 
 impl<'a> Headers<'a> {
@@ -44,7 +38,7 @@ impl<'a> Headers<'a> {
             openings: 0,
             bytes_opened: 0,
             tokens_opened: 0,
-            dependencies: Dependencies::default(),
+            files_read: Vec::new(),
         }
     }
 }
@@ -73,13 +67,10 @@ impl Preprocessor<'_> {
         }
         let lexed = match self.headers.loader.load(&path) {
             Ok(bytes) => {
-                self.headers.dependencies.read.push(path.clone());
+                self.headers.files_read.push(path.clone());
                 Some(self.lex(path.clone(), &bytes, at)?)
             }
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                self.headers.dependencies.missing.push(path.clone());
-                None
-            }
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
             Err(error) => return Err(Fatal::new(at, format!("cannot read '{}': {error}", path.display()))),
         };
         self.headers.loaded.insert(path, lexed.clone());

@@ -28,7 +28,6 @@ use crate::session::Session;
 use crate::source::{Origin, Span, Text};
 use crate::symbol::Symbol;
 
-pub use include::Dependencies;
 pub use print::print;
 
 /// A preprocessed script.
@@ -42,13 +41,13 @@ pub struct Output {
     pub start: Span,
 }
 
-/// Preprocesses the script at `path`. There is no output after an error that makes it useless to go on.
+/// Preprocesses the script at `path`, and lists the files read. There is no output after a fatal error.
 pub fn run(
     session: &mut Session,
     path: &Path,
     options: &Options,
     loader: &mut dyn Loader,
-) -> (Option<Output>, Dependencies) {
+) -> (Option<Output>, Vec<PathBuf>) {
     let mut preprocessor = Preprocessor {
         session,
         headers: include::Headers::new(loader, &options.include_paths),
@@ -66,7 +65,7 @@ pub fn run(
             None
         }
     };
-    (output, preprocessor.headers.dependencies)
+    (output, preprocessor.headers.files_read)
 }
 
 /// An error that ends the compile.

@@ -139,7 +139,7 @@ impl Parser<'_> {
             guesses.push(guess(Cure::Replace(at..at + 1, None), 1, Mending::Rough, diagnostic.help(help)));
         }
         // After `struct s { ... }`, the type of the next declaration reads as the name of a variable.
-        if at >= 2 && self.terminal(at - 2) == Some(Terminal::CloseBrace) && self.is_type(at - 1) && error.allows(";") {
+        if at > 0 && self.follows(at - 1, Terminal::CloseBrace) && self.is_type(at - 1) && error.allows(";") {
             guesses.push(insert(at - 1, ";", 2, Mending::Faithful));
         }
         let ends_statement = error.allows(";") && !error.allows("if");
@@ -147,8 +147,12 @@ impl Parser<'_> {
             guesses.push(insert(at, ";", 2, Mending::Faithful));
         }
         for place in (at.saturating_sub(TYPE_SEARCH)..=at).rev().filter(|&place| self.is_undeclared_name(place)) {
-            let cure = Cure::TakeAsType(self.lexemes[place].symbol);
-            guesses.push(guess(cure, 2, Mending::Faithful, self.unknown_type(place)));
+            guesses.push(if self.spelling(place) == "typeof" {
+                let diagnostic = Diagnostic::error(self.span(place), "RenderScript spells 'typeof' as '__typeof__'");
+                guess(Cure::Replace(place..place + 1, Some("__typeof__")), 2, Mending::Faithful, diagnostic)
+            } else {
+                guess(Cure::TakeAsType(self.lexemes[place].symbol), 2, Mending::Faithful, self.unknown_type(place))
+            });
         }
         if error.allows("CONSTANT") && !error.allows("if") {
             guesses.push(guess(Cure::Replace(at..at, Some(MISSING_EXPRESSION)), 3, Mending::Faithful, plain.clone()));
@@ -163,7 +167,7 @@ impl Parser<'_> {
         }
         if at < self.lexemes.len() {
             for range in self.enclosing_ranges(at) {
-                guesses.push(guess(Cure::Replace(range, Some(";")), 3, Mending::Rough, plain.clone()));
+                guesses.push(guess(Cure::Replace(range, Some(";")), 0, Mending::Rough, plain.clone()));
             }
         }
         guesses
@@ -171,11 +175,17 @@ impl Parser<'_> {
 
     /// The statement around `at`, the rest of its block, and the whole item, as far as brackets tell.
     fn enclosing_ranges(&self, at: usize) -> [Range<usize>; 3] {
-        use Terminal::{CloseBrace, OpenBrace, Semicolon};
+        use Terminal::{CloseBrace, CloseParen, For, OpenBrace, Semicolon};
         let item = self.builder.checkpoint.lexeme;
         let after_boundary =
             |&place: &usize| matches!(self.terminal(place - 1), Some(Semicolon | OpenBrace | CloseBrace));
-        let statement = (item + 1..=at).rev().find(after_boundary).unwrap_or(item);
+        // The semicolons in the head of a `for` end nothing.
+        let mut open = std::iter::successors(self.innermost_open(at), |&open| self.innermost_open(open));
+        let head = open.find(|&open| self.terminal(open) == Some(OpenBrace) || self.follows(open, For));
+        let head = head.filter(|&open| self.follows(open, For));
+        let closes_head = |&place: &usize| matches!(self.terminal(place), Some(CloseParen | OpenBrace));
+        let statement = (item + 1..=head.unwrap_or(at)).rev().find(after_boundary).unwrap_or(item);
+        let at = head.and_then(|_| (at..self.lexemes.len()).find(closes_head)).unwrap_or(at);
         let end_from = |start: usize, is_one_statement: bool| {
             let mut depth = 0_usize;
             for (place, lexeme) in self.lexemes.iter().enumerate().skip(start) {
@@ -198,7 +208,7 @@ impl Parser<'_> {
     /// The diagnostic for a block that is never closed. Where the brace belongs is anyone's guess.
     fn unclosed_brace(&self, error: &SyntaxError) -> Option<Diagnostic> {
         let open = self.innermost_open(error.at).filter(|&open| self.terminal(open) == Some(Terminal::OpenBrace))?;
-        let follows_prototype = self.terminal(error.at - 1) == Some(Terminal::CloseParen) && error.allows("attribute");
+        let follows_prototype = self.follows(error.at, Terminal::CloseParen) && error.allows("attribute");
         match self.terminal(error.at) {
             None if error.allows("}") => Some(self.missing(error.at, "}")),
             Some(Terminal::OpenBrace) if follows_prototype && !error.allows("if") => Some(
@@ -217,13 +227,16 @@ impl Parser<'_> {
             None => "the end of the file".to_owned(),
         };
         let expected = |what: &str| Diagnostic::error(self.span(at), format!("expected {what}, found {found}"));
-        let follows_label = at > 0 && self.terminal(at - 1) == Some(Terminal::Colon);
+        let follows_label = self.follows(at, Terminal::Colon);
         if error.allows("TYPE") && !error.allows("VARIABLE") {
             self.unknown_type(at)
         } else if error.allows("VARIABLE") {
             Diagnostic::error(self.span(at), format!("unexpected type name {found}"))
         } else if self.terminal(at) == Some(Terminal::Else) && error.allows("if") {
             Diagnostic::error(self.span(at), "'else' without an 'if' before it")
+        } else if at == self.builder.checkpoint.lexeme + 1 && error.expected == ["("] && !self.follows(at, Terminal::Attribute) {
+            Diagnostic::error(self.span(at - 1), format!("expected a declaration, found '{}'", self.spelling(at - 1)))
+                .help("statements belong in a function; 'void init()' runs when the script is created")
         } else if error.allows("if") && follows_label {
             expected("a statement").help("a label needs a statement after it, if only ';'")
         } else if error.allows("if") {
@@ -295,6 +308,10 @@ impl Parser<'_> {
 
     fn terminal(&self, at: usize) -> Option<Terminal> {
         self.lexemes.get(at).map(|lexeme| lexeme.terminal)
+    }
+
+    fn follows(&self, at: usize, terminal: Terminal) -> bool {
+        at > 0 && self.terminal(at - 1) == Some(terminal)
     }
 
     fn spelling(&self, at: usize) -> &str {

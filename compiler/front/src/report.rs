@@ -53,7 +53,6 @@ impl Report {
         &self.files
     }
 
-
     /// Adds a warning from a later stage, at a location of the compiled module.
     ///
     /// [`Options::warnings`](crate::Options::warnings) applies to it.

@@ -26,9 +26,10 @@ use crate::ast::Item;
 use crate::lexer::{self, Token};
 use crate::limits;
 use crate::session::Session;
-use crate::source::{Origin, Text};
+use crate::source::{Origin, Span, Text};
 use builder::Builder;
 use lexeme::{Lexeme, Terminal};
+use recovery::Mending;
 
 /// Parses a script. There is a tree unless errors leave it too unlike what was meant to be worth checking.
 pub fn parse(session: &mut Session, tokens: Vec<Token>, pack_switches: &[usize]) -> Option<Vec<Item>> {
@@ -36,12 +37,16 @@ pub fn parse(session: &mut Session, tokens: Vec<Token>, pack_switches: &[usize])
     let scopes = RefCell::default();
     let mut parser = Parser { builder: Builder::new(session, &scopes), lexemes, recovery_work: 0 };
     let mut is_faithful = true;
-    let mut errors = 0;
-    while let Err(error) = parser.resume(usize::MAX) {
-        errors += 1;
-        let mending = parser.recover(&error);
-        is_faithful &= mending == recovery::Mending::Faithful && errors < limits::SYNTAX_ERRORS;
-        if mending == recovery::Mending::Failed || errors == limits::SYNTAX_ERRORS {
+    for errors in 0.. {
+        let Err(error) = parser.resume(usize::MAX) else { break };
+        let mending = if errors < limits::SYNTAX_ERRORS {
+            parser.recover(&error)
+        } else {
+            parser.builder.session.error(Span::NONE, format!("too many syntax errors; stopping after {errors}"));
+            Mending::Failed
+        };
+        is_faithful &= mending == Mending::Faithful;
+        if mending == Mending::Failed {
             break;
         }
     }

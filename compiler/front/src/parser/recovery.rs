@@ -234,7 +234,10 @@ impl Parser<'_> {
             Diagnostic::error(self.span(at), format!("unexpected type name {found}"))
         } else if self.terminal(at) == Some(Terminal::Else) && error.allows("if") {
             Diagnostic::error(self.span(at), "'else' without an 'if' before it")
-        } else if at == self.builder.checkpoint.lexeme + 1 && error.expected == ["("] && !self.follows(at, Terminal::Attribute) {
+        } else if at == self.builder.checkpoint.lexeme + 1
+            && error.expected == ["("]
+            && !self.follows(at, Terminal::Attribute)
+        {
             Diagnostic::error(self.span(at - 1), format!("expected a declaration, found '{}'", self.spelling(at - 1)))
                 .help("statements belong in a function; 'void init()' runs when the script is created")
         } else if error.allows("if") && follows_label {

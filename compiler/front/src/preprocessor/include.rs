@@ -14,7 +14,6 @@ use crate::limits;
 use crate::options::Loader;
 use crate::source::{Origin, Span, Text};
 
-
 /// What is known of the files of a compile.
 pub(super) struct Headers<'a> {
     loader: &'a mut dyn Loader,

@@ -226,7 +226,8 @@ impl Primitive {
 
     fn clamp(&self, b: &mut Builder, args: &[Value]) -> Value {
         let [value, low, high] = [0, 1, 2].map(|i| as_wide_as(b, args[i], args[0]));
-        if b.ty(value).scalar.is_float() {
+        // Passing a NaN through doubles the cost, and relaxed precision does not promise NaNs.
+        if b.ty(value).scalar.is_float() && self.precision == Precision::Full {
             return b.emit(Op::Clamp, &[value, low, high], b.ty(value));
         }
         let raised = self.extreme(b, MAXIMUM, value, low);

@@ -9,7 +9,6 @@
 static void require_object(_OBJECT object) = check_null;
 static void require_in_range(int condition) = check_range;
 static void *pointer_into(_OBJECT object, uint offset) = pointer_into;
-static uint multiply_high(uint a, uint b) = multiply_high;
 
 @for Q in dim_x dim_y dim_z row_pitch slice_pitch cell_bytes u_offset v_offset chroma_pitch chroma_step
 static uint query_$Q(_OBJECT object) = query_$Q;
@@ -24,12 +23,12 @@ static uint offset_of(_OBJECT object, uint stride, uint bytes, uint x, uint y, u
     return x * stride + y * query_row_pitch(object) + z * query_slice_pitch(object);
 }
 
-// Whether that offset is the true one. If it wrapped round, it could land on a cell that the script never named.
+// Whether a store's offset cannot have wrapped round, and so landed on a cell that the script never named. Each
+// coordinate is compared with a uniform bound, so that one test can serve several neighbouring cells.
 static int offset_fits(_OBJECT object, uint stride, uint x, uint y, uint z) {
-    uint row_pitch = query_row_pitch(object), slice_pitch = query_slice_pitch(object);
-    uint rows = y * row_pitch, slices = z * slice_pitch;
-    return ((multiply_high(y, row_pitch) | multiply_high(z, slice_pitch)) == 0) & (rows <= ~slices) &
-           (x <= ~(rows + slices) / stride);
+    uint rows = max(query_dim_y(object), 1u), slices = max(query_dim_z(object), 1u);
+    uint last_row = (rows - 1) * query_row_pitch(object) + (slices - 1) * query_slice_pitch(object);
+    return (y < rows) & (z < slices) & (x <= ~last_row / stride);
 }
 
 @for T in %numbers; N in %widths

@@ -6,6 +6,8 @@
 // Below this an angle is fewer than 2^12 right angles.
 #define _LARGE_ANGLE 6400.0f
 
+static uint multiply_high(uint a, uint b) = multiply_high;
+
 // Reduces a finite angle of 2^8 or more by multiplying its mantissa with the 96 bits of 2 / pi that matter for its
 // exponent (Payne and Hanek, "Radian reduction for trigonometric functions", 1983).
 static float reduce_large_angle(float angle, int *quadrant) {

@@ -1,0 +1,55 @@
+//! How to open a device.
+
+use crate::{Error, Result, Selector};
+
+/// The features and limits that a device admits to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Profile {
+    /// All that the device has.
+    #[default]
+    Desktop,
+    /// No more than a phone is sure to have: no 8-, 16- or 64-bit types, 12 storage buffers, 128 invocations,
+    /// 128 bytes of push constants and 128 MiB for a binding.
+    Android,
+}
+
+/// The arguments of [`Device::open`](crate::Device::open). The default ignores the environment.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Which device to open.
+    pub device: Selector,
+    /// Hides features and limits.
+    pub profile: Profile,
+    /// Copies through staging buffers even on unified memory.
+    pub staged: bool,
+    /// Turns on Khronos's validation layers with synchronisation checks. Any message fails the next wait.
+    pub validate: bool,
+    /// Uses no optional extension or memory type for speed, as on the plainest device. For tests.
+    pub portable: bool,
+    /// Bytes from [`Device::pipeline_cache`](crate::Device::pipeline_cache). Damaged or foreign ones are ignored.
+    pub pipeline_cache: Vec<u8>,
+}
+
+impl Options {
+    /// The defaults, changed by `RSC_PROFILE`, `RSC_MEMORY` and `RSC_VALIDATE`.
+    ///
+    /// `RSC_DEVICE` is left to the caller, since it may name an engine other than Vulkan.
+    pub fn from_env() -> Result<Self> {
+        Ok(Self {
+            profile: variable("RSC_PROFILE", [("desktop", Profile::Desktop), ("android", Profile::Android)])?,
+            staged: variable("RSC_MEMORY", [("auto", false), ("staged", true)])?,
+            validate: variable("RSC_VALIDATE", [("0", false), ("1", true)])?,
+            ..Self::default()
+        })
+    }
+}
+
+/// Reads a variable that has two values, the first being the default.
+fn variable<T: Copy>(name: &str, values: [(&str, T); 2]) -> Result<T> {
+    let Some(given) = std::env::var_os(name).filter(|given| !given.is_empty()) else { return Ok(values[0].1) };
+    values.iter().find(|(text, _)| given == *text).map(|&(_, value)| value).ok_or_else(|| {
+        Error::InvalidArgument(format!("{name} is {given:?}, but must be `{}` or `{}`", values[0].0, values[1].0))
+    })
+}

@@ -1,0 +1,121 @@
+//! Whether a device can run an entry point. Vulkan leaves a mismatch undefined, so it is caught here first.
+
+use ash::vk;
+use rspirv::spirv::{Capability, ExecutionMode};
+
+use crate::gpu::Gpu;
+use crate::module::Entry;
+use crate::{BindingKind, DeviceInfo, EntryPoint, Error, Result};
+
+/// `public` has its workgroup size after specialisation.
+pub(crate) fn check(gpu: &Gpu, spirv: (u8, u8), public: &EntryPoint, entry: &Entry) -> Result<()> {
+    let Some(need) = missing_feature(gpu, spirv, entry).or_else(|| passed_limit(&gpu.info, public, entry)) else {
+        return Ok(());
+    };
+    Err(Error::Unsupported(format!("`{}` cannot run on {}: it needs {need}", public.name, gpu.info.name)))
+}
+
+fn missing_feature(gpu: &Gpu, spirv: (u8, u8), entry: &Entry) -> Option<String> {
+    let newest = match vk::api_version_minor(gpu.adapter.version) {
+        1 => (1, 3),
+        2 => (1, 5),
+        _ => (1, 6),
+    };
+    if spirv > newest {
+        return Some(format!("SPIR-V {}.{}, and the newest there is {}.{}", spirv.0, spirv.1, newest.0, newest.1));
+    }
+    if let Some(obstacle) = &entry.obstacle {
+        return Some(format!("{obstacle}, but only buffers and GLSL.std.450 are supported"));
+    }
+    if let Some(capability) = entry.slice.capabilities.iter().find(|&&capability| !has(&gpu.info, capability)) {
+        return Some(format!("the capability {capability:?}"));
+    }
+    if let Some((mode, bits)) = entry.float_controls.iter().find(|&&(mode, bits)| !has_mode(&gpu.info, mode, bits)) {
+        return Some(format!("{mode:?} for {bits}-bit floats"));
+    }
+    (entry.uses_local_size_id && !gpu.adapter.local_size_id).then(|| "LocalSizeId".into())
+}
+
+fn has(device: &DeviceInfo, capability: Capability) -> bool {
+    use Capability as C;
+    let (features, subgroup) = (&device.features, &device.subgroup);
+    match capability {
+        // Every desktop and phone driver can index arrays of buffers.
+        C::Shader | C::StorageBufferArrayDynamicIndexing | C::UniformBufferArrayDynamicIndexing => true,
+        // These are checked for each width, by their execution modes.
+        C::SignedZeroInfNanPreserve
+        | C::DenormPreserve
+        | C::DenormFlushToZero
+        | C::RoundingModeRTE
+        | C::RoundingModeRTZ => true,
+        C::Int8 => features.int8,
+        C::Int16 => features.int16,
+        C::Int64 => features.int64,
+        C::Float16 => features.float16,
+        C::Float64 => features.float64,
+        C::StorageBuffer8BitAccess => features.storage8,
+        C::StorageBuffer16BitAccess => features.storage16,
+        C::UniformAndStorageBuffer8BitAccess => features.uniform8,
+        C::UniformAndStorageBuffer16BitAccess => features.uniform16,
+        C::Int64Atomics => features.int64_atomics,
+        C::VariablePointersStorageBuffer => features.variable_pointers_storage,
+        C::VariablePointers => features.variable_pointers,
+        C::VulkanMemoryModel | C::VulkanMemoryModelDeviceScope => features.memory_model,
+        C::GroupNonUniform => subgroup.basic,
+        C::GroupNonUniformVote => subgroup.vote,
+        C::GroupNonUniformArithmetic => subgroup.arithmetic,
+        C::GroupNonUniformBallot => subgroup.ballot,
+        C::GroupNonUniformShuffle => subgroup.shuffle,
+        C::GroupNonUniformShuffleRelative => subgroup.shuffle_relative,
+        C::GroupNonUniformClustered => subgroup.clustered,
+        C::GroupNonUniformQuad => subgroup.quad,
+        _ => false,
+    }
+}
+
+fn has_mode(device: &DeviceInfo, mode: ExecutionMode, bits: u32) -> bool {
+    let controls = match bits {
+        16 => device.features.float_controls16,
+        32 => device.features.float_controls32,
+        _ => device.features.float_controls64,
+    };
+    match mode {
+        ExecutionMode::SignedZeroInfNanPreserve => controls.signed_zero_inf_nan_preserve,
+        ExecutionMode::DenormPreserve => controls.denorm_preserve,
+        ExecutionMode::DenormFlushToZero => controls.denorm_flush_to_zero,
+        ExecutionMode::RoundingModeRTE => controls.round_to_even,
+        ExecutionMode::RoundingModeRTZ => controls.round_to_zero,
+        _ => true,
+    }
+}
+
+pub(crate) fn descriptors(entry: &EntryPoint, kind: BindingKind) -> u64 {
+    entry.bindings.iter().filter(|binding| binding.kind == kind).map(|binding| u64::from(binding.count)).sum()
+}
+
+fn passed_limit(device: &DeviceInfo, public: &EntryPoint, entry: &Entry) -> Option<String> {
+    let (limits, size) = (&device.limits, public.workgroup_size.map(u64::from));
+    if size.contains(&0) {
+        return Some("a workgroup that is not empty".into());
+    }
+    let sets = public.bindings.last().map_or(0, |binding| u64::from(binding.set) + 1);
+    let needs = [
+        ("invocations along x", size[0], limits.workgroup_size[0]),
+        ("invocations along y", size[1], limits.workgroup_size[1]),
+        ("invocations along z", size[2], limits.workgroup_size[2]),
+        ("invocations in a workgroup", size.into_iter().fold(1, u64::saturating_mul), limits.workgroup_invocations),
+        ("bytes of workgroup memory", entry.workgroup_memory, limits.workgroup_memory),
+        ("bytes of push constants", public.push_constant_size.into(), limits.push_constant_size),
+        ("storage buffers", descriptors(public, BindingKind::Storage), limits.storage_buffers),
+        ("uniform buffers", descriptors(public, BindingKind::Uniform), limits.uniform_buffers),
+        ("descriptor sets", sets, limits.descriptor_sets),
+        // Drivers make tables that binding numbers index.
+        (
+            "binding numbers",
+            public.bindings.iter().map(|binding| u64::from(binding.binding) + 1).max().unwrap_or(0),
+            65_535,
+        ),
+    ];
+    let (what, needed, most) = needs.into_iter().find(|&(_, needed, most)| needed > most.into())?;
+    Some(format!("{needed} {what}, and the limit is {most}"))
+}

@@ -25,6 +25,7 @@ mod bounds;
 mod builder;
 mod constant;
 mod function;
+pub mod fuse;
 pub mod interface;
 mod module;
 mod op;

@@ -1,0 +1,296 @@
+//! Records one launch: checks the device's limits, moves what is stale, and fills in each dispatch as its plan says.
+
+use super::code::{Code, Found, Stage};
+use super::variants::{Attempt, refusal};
+use super::{Gpu, split};
+use crate::events::Clock;
+use crate::host::Access;
+use crate::instance::Instance;
+use crate::launch::{Job, Outcome};
+use crate::shape::CellBox;
+use crate::storage::Storage;
+use crate::{AllocationType, Result};
+use rsc_driver::{Binding, Buffer, Module};
+use rsc_ir::{GlobalId, Query, region};
+use rsc_spirv::Dispatch;
+use rsc_spirv::abi::{Entry, Fallback, Grid, Object, Resource, Word};
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Tables up to this size travel with each launch. Larger ones stay in a buffer, and move only when they change.
+const MAX_SNAPSHOT_BYTES: usize = 16 << 10;
+/// Sizes reductions on a device that does not say how many compute units it has.
+const ASSUMED_COMPUTE_UNITS: u32 = 16;
+
+type Pieces = SmallVec<[CellBox; 1]>;
+
+/// What all the dispatches of a launch share.
+struct Recording<'a> {
+    gpu: &'a Gpu,
+    job: &'a Job<'a>,
+    found: &'a [Found],
+    globals: Option<Buffer>,
+    scratch: Option<Buffer>,
+    report: Option<Buffer>,
+    tag: u32,
+    seed: u32,
+    groups_before: u32,
+}
+
+impl Code {
+    /// Makes the pipelines if they are not made yet, or says why the device cannot.
+    pub fn make_pipelines(&mut self, gpu: &Gpu) -> Result<Result<(), Fallback>> {
+        if self.stages.iter().all(|stage| stage.pipeline.is_some()) {
+            return Ok(Ok(()));
+        }
+        let module = Module::from_words(&self.spirv)?;
+        for (stage, entry) in self.stages.iter_mut().zip(&self.plan.stages) {
+            stage.pipeline = match gpu.device.pipeline(&module, Some(&entry.name), &[]) {
+                Err(rsc_driver::Error::Unsupported(reason)) => return Ok(Err(refusal(reason))),
+                pipeline => Some(pipeline?),
+            };
+        }
+        Ok(Ok(()))
+    }
+
+    pub fn record(&mut self, gpu: &Gpu, job: &Job<'_>, found: &[Found]) -> Result<Attempt> {
+        let limit = gpu.device.info().limits.storage_range;
+        let pieces = match self.split_to_fit(job, found, limit) {
+            Ok(pieces) => pieces,
+            Err(reason) => return Ok(Err(refusal(reason))),
+        };
+        let mut scratch = None;
+        if self.uses(&Resource::Scratch) {
+            let strided = self.plan.stages.iter().filter(|entry| entry.grid == Grid::Strided);
+            let groups = strided.flat_map(|entry| dispatches(gpu, job, entry, &pieces)).map(|(_, one)| one.groups[0]);
+            let bytes = self.plan.scratch_bytes(groups.sum());
+            if bytes > limit {
+                return Ok(Err(refusal(too_large("its working memory", bytes, limit))));
+            }
+            scratch = Some(gpu.device.buffer(bytes.next_multiple_of(16))?);
+        }
+        let report = self.uses(&Resource::Report).then(|| gpu.report.enter(gpu, job, self.prints)).transpose()?;
+        for &(index, access) in &self.bound {
+            found[index].storage().map_or(Ok(()), |storage| storage.on_device(access))?;
+        }
+        let mut recording = Recording {
+            gpu,
+            job,
+            found,
+            globals: None,
+            scratch,
+            tag: report.as_ref().map_or(0, |(_, tag)| *tag),
+            report: report.map(|(buffer, _)| buffer),
+            seed: (gpu.launches.load(Relaxed) as u32).wrapping_add(1).wrapping_mul(0x9e37_79b9),
+            groups_before: 0,
+        };
+        let recorded = self.record_stages(&mut recording, &pieces);
+        // A pointer may lead a variant to a global that the host engine uses without asking, so that one comes back now.
+        for &(global, _) in self.plan.stages.iter().flat_map(|entry| &entry.shared_globals) {
+            if !job.instance.program.0.shared[global.index()] {
+                job.instance.on_host(global, Access::Write)?;
+            }
+        }
+        recorded?;
+        Ok(Ok(recording.scratch.map_or(Outcome::Ready(Vec::new()), Outcome::OnDevice)))
+    }
+
+    fn record_stages(&mut self, recording: &mut Recording<'_>, pieces: &Pieces) -> Result<()> {
+        let Recording { gpu, job, .. } = *recording;
+        for (stage, entry) in self.stages.iter_mut().zip(&self.plan.stages) {
+            stage.take_tables(gpu, job.instance, entry)?;
+            if entry.bindings.iter().any(|binding| binding.resource == Resource::Globals) {
+                recording.globals = Some(job.instance.on_device(gpu, &entry.shared_globals)?);
+            }
+        }
+        let timer = job.core.events.wants_timings().then(|| gpu.device.start_timer());
+        for (stage, entry) in self.stages.iter_mut().zip(&self.plan.stages) {
+            for (piece, dispatch) in dispatches(gpu, job, entry, pieces) {
+                recording.dispatch(entry, stage, piece, dispatch)?;
+                if entry.grid == Grid::Strided {
+                    recording.groups_before += dispatch.groups[0];
+                }
+            }
+        }
+        timer.map_or(Ok(()), |timer| job.core.events.timed(job.name(), Clock::Gpu(timer.stop())))
+    }
+
+    fn uses(&self, resource: &Resource) -> bool {
+        self.plan.stages.iter().flat_map(|entry| &entry.bindings).any(|binding| binding.resource == *resource)
+    }
+
+    /// The boxes of cells for which every binding is within the limit, or why there are none.
+    fn split_to_fit(&self, job: &Job<'_>, found: &[Found], limit: u64) -> Result<Pieces, String> {
+        let program = &job.instance.program;
+        let mut oversized: SmallVec<[&AllocationType; 4]> = SmallVec::new();
+        for (stage, entry) in self.stages.iter().zip(&self.plan.stages) {
+            for (binding, &index) in entry.bindings.iter().zip(&stage.binding_objects) {
+                let (what, bytes) = match &binding.resource {
+                    Resource::Object(Object::UserData) => ("its user data", user_data_size(job) as u64),
+                    Resource::Globals => ("the block of its globals", program.0.layout.bytes.into()),
+                    Resource::Tables => {
+                        let sizes = entry.table_globals.iter().map(|&global| program.module()[global].ty.size());
+                        ("the block of its tables", sizes.map(|size| u64::from(size).next_multiple_of(16)).sum())
+                    }
+                    Resource::Object(_) => {
+                        let Some(storage) = found[index].storage() else { continue };
+                        let (ty, bytes) = (&storage.ty, storage.ty.bytes().into());
+                        if storage.buffer().is_none() {
+                            return Err(format!("{ty} is larger than the device's largest buffer"));
+                        } else if bytes <= limit {
+                        } else if binding.cells_only && entry.grid != Grid::Single {
+                            oversized.push(ty);
+                        } else {
+                            return Err(too_large(&format!("it may reach any cell of {ty}, which"), bytes, limit));
+                        }
+                        continue;
+                    }
+                    Resource::Uniforms | Resource::Scratch | Resource::Report => continue,
+                };
+                if bytes > limit {
+                    return Err(too_large(what, bytes, limit));
+                }
+            }
+        }
+        let pieces = split::pieces(job.cells, &oversized, limit);
+        let pieces =
+            pieces.ok_or_else(|| format!("one of its cells is past the device's {limit} bytes for a binding"))?;
+        if pieces.len() > 1 {
+            let (name, count) = (job.name(), pieces.len());
+            log::info!(
+                "`{name}` runs in {count} parts, because {} is past the {limit} bytes of a binding",
+                oversized[0]
+            );
+        }
+        Ok(pieces)
+    }
+}
+
+/// The bytes of the user data as it is bound.
+fn user_data_size(job: &Job<'_>) -> usize {
+    job.user_data.map_or(0, |bytes| bytes.len().max(1).next_multiple_of(16))
+}
+
+fn too_large(what: &str, bytes: u64, limit: u64) -> String {
+    format!("{what} takes {bytes} bytes, and the device binds at most {limit}")
+}
+
+/// An entry's dispatches, each with the piece that it lies in.
+fn dispatches<'a>(
+    gpu: &Gpu,
+    job: &'a Job<'_>,
+    entry: &'a Entry,
+    pieces: &'a Pieces,
+) -> impl Iterator<Item = (CellBox, Dispatch)> + 'a {
+    let units = gpu.device.info().compute_units.unwrap_or(ASSUMED_COMPUTE_UNITS);
+    let pieces = if entry.grid == Grid::Single { std::slice::from_ref(&job.cells) } else { pieces };
+    pieces.iter().flat_map(move |&piece| entry.dispatches(piece.begin, piece.end, units).map(move |one| (piece, one)))
+}
+
+/// Appends the host's copy of each global, padded to 16 bytes.
+fn append_globals(bytes: &mut Vec<u8>, instance: &Instance, globals: &[GlobalId]) {
+    for &global in globals {
+        instance.peek(global, |value| bytes.extend_from_slice(value));
+        bytes.resize(bytes.len().next_multiple_of(16), 0);
+    }
+}
+
+impl Stage {
+    /// Takes the snapshot of [`Resource::Tables`].
+    fn take_tables(&mut self, gpu: &Gpu, instance: &Instance, entry: &Entry) -> Result<()> {
+        let mut offset = 0;
+        let unchanged = |&global: &GlobalId| {
+            instance.peek(global, |value| {
+                let old = &self.tables[offset..][..value.len()];
+                offset += value.len().next_multiple_of(16);
+                old == value
+            })
+        };
+        if self.table_buffer.is_some() && entry.table_globals.iter().all(unchanged) {
+            return Ok(());
+        }
+        // Taken out first, so that a failure leaves no buffer that seems to match.
+        let old_buffer = self.table_buffer.take();
+        self.tables.clear();
+        append_globals(&mut self.tables, instance, &entry.table_globals);
+        if self.tables.len() > MAX_SNAPSHOT_BYTES {
+            let buffer = old_buffer.map_or_else(|| gpu.device.buffer(self.tables.len() as u64), Ok)?;
+            buffer.upload(0, &self.tables)?;
+            self.table_buffer = Some(buffer);
+        }
+        Ok(())
+    }
+}
+
+impl Recording<'_> {
+    fn dispatch(&self, entry: &Entry, stage: &mut Stage, piece: CellBox, dispatch: Dispatch) -> Result<()> {
+        let word = |(word, &index): (&Word, &usize)| self.word(word, index, piece, dispatch);
+        let push: SmallVec<[u32; 32]> = entry.push_words.iter().zip(&stage.push_objects).map(word).collect();
+        stage.uniforms.clear();
+        append_globals(&mut stage.uniforms, self.job.instance, &entry.uniform_globals);
+        for value in entry.uniform_words.iter().zip(&stage.uniform_objects).map(word) {
+            stage.uniforms.extend_from_slice(&value.to_le_bytes());
+        }
+        stage.uniforms.resize(stage.uniforms.len().next_multiple_of(16), 0);
+
+        let mut user_data: SmallVec<[u8; 64]> = SmallVec::new();
+        if let Some(bytes) = self.job.user_data {
+            user_data.extend_from_slice(bytes);
+            user_data.resize(user_data_size(self.job), 0);
+        }
+        let mut bindings: SmallVec<[Binding<'_>; 12]> = SmallVec::new();
+        for (number, (binding, &index)) in (0..).zip(entry.bindings.iter().zip(&stage.binding_objects)) {
+            let access = if binding.writes { rsc_driver::Access::Write } else { rsc_driver::Access::Read };
+            let whole = |buffer| Binding::buffer(number, Option::unwrap_or(buffer, &self.gpu.placeholder), access);
+            bindings.push(match &binding.resource {
+                Resource::Uniforms => Binding::bytes(number, &stage.uniforms),
+                Resource::Tables if stage.table_buffer.is_none() => Binding::bytes(number, &stage.tables),
+                Resource::Tables => whole(stage.table_buffer.as_ref()),
+                Resource::Globals => whole(self.globals.as_ref()),
+                Resource::Scratch => whole(self.scratch.as_ref()),
+                Resource::Report => whole(self.report.as_ref()),
+                Resource::Object(Object::UserData) if !user_data.is_empty() => Binding::bytes(number, &user_data),
+                Resource::Object(_) => match self.found[index].storage().map(|storage| (storage, storage.buffer())) {
+                    Some((storage, Some(buffer))) if self.is_oversized(storage) => {
+                        Binding::range(number, buffer, split::bound_range(&storage.ty, piece), access)
+                    }
+                    other => whole(other.and_then(|(_, buffer)| buffer)),
+                },
+            });
+        }
+        let pipeline = stage.pipeline.as_ref().expect("pipelines are made before recording");
+        // SAFETY: the code is the compiler's own, which stays within its bindings when they and its parameters are as
+        // its plan says, and `Variants` has checked what the plan assumes.
+        unsafe { self.gpu.device.dispatch(pipeline, &bindings, bytemuck::cast_slice(&push), dispatch.groups) }?;
+        Ok(())
+    }
+
+    fn is_oversized(&self, storage: &Storage) -> bool {
+        u64::from(storage.ty.bytes()) > self.gpu.device.info().limits.storage_range
+    }
+
+    fn word(&self, word: &Word, index: usize, piece: CellBox, dispatch: Dispatch) -> u32 {
+        let job = self.job;
+        match *word {
+            Word::Begin(axis) => dispatch.begin[axis as usize],
+            Word::End(axis) => dispatch.end[axis as usize],
+            Word::WidthLog2 => dispatch.width_log2,
+            Word::Groups => dispatch.groups[0],
+            Word::GroupsBefore => self.groups_before,
+            Word::Dimension(axis) => job.shape.dimensions()[axis as usize],
+            Word::Global(global, offset) => job.instance.word(global, offset),
+            Word::Region(Object::UserData) => self.found[index].region,
+            Word::Region(_) => self.found[index].held.as_ref().map_or(region::NULL, |_| self.found[index].region),
+            Word::Query(Object::UserData, Query::Bytes) => user_data_size(job) as u32,
+            Word::Query(_, query) => {
+                self.found[index].held.as_ref().map_or(0, |held| job.core.objects.query(held, query))
+            }
+            Word::Base(_) => match self.found[index].storage() {
+                Some(storage) if self.is_oversized(storage) => split::bound_range(&storage.ty, piece).start as u32,
+                _ => 0,
+            },
+            Word::Seed => self.seed,
+            Word::Tag => self.tag,
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Launches on Vulkan: choosing a kernel's code, binding what it asks for, and reading what it reports.
+
+mod code;
+mod dispatch;
+mod heat;
+mod report;
+mod split;
+mod variants;
+
+pub(crate) use code::Recipes;
+pub(crate) use variants::Variants;
+
+use crate::launch::{Job, Outcome};
+use crate::program::Compiled;
+use crate::{Counters, Error, Program, Result, lock};
+use report::Report;
+use rsc_driver::{Buffer, Device};
+use rsc_spirv::abi;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
+
+/// Work of this many cells is submitted when its turn ends, so that the device starts on it while the caller goes on.
+const SUBMIT_CELLS: u64 = 4 << 20;
+
+/// A context's Vulkan device.
+pub(crate) struct Gpu {
+    pub device: Device,
+    pub report: Report,
+    /// The device as the compiler sees it.
+    target: abi::Device,
+    /// Bound where a kernel's object is no allocation.
+    placeholder: Buffer,
+    /// Code outlives a program's instances, since making one is cheap and a pipeline is not.
+    programs: Mutex<Vec<(Weak<Compiled>, Arc<Variants>)>>,
+    launches: AtomicU64,
+    lowerings: AtomicU64,
+    unsubmitted_cells: AtomicU64,
+}
+
+impl Gpu {
+    pub fn new(device: Device) -> Result<Self> {
+        let info = device.info();
+        let target = abi::Device {
+            features: abi::Features {
+                int64: info.features.int64,
+                float64: info.features.float64,
+                preserve_specials: info.features.float_controls32.signed_zero_inf_nan_preserve,
+                subgroup_shuffle: info.subgroup.basic && info.subgroup.shuffle,
+            },
+            max_storage_buffers: info.limits.storage_buffers,
+            max_workgroup_size: info.limits.workgroup_invocations.min(info.limits.workgroup_size[0]),
+            vendor: Some(info.vendor_id),
+        };
+        Ok(Self {
+            report: Report::default(),
+            target,
+            placeholder: device.buffer(256)?,
+            programs: Mutex::default(),
+            launches: AtomicU64::new(0),
+            lowerings: AtomicU64::new(0),
+            unsubmitted_cells: AtomicU64::new(0),
+            device,
+        })
+    }
+
+    pub fn variants_of(&self, program: &Program) -> Arc<Variants> {
+        let mut programs = lock(&self.programs);
+        programs.retain(|(program, _)| program.strong_count() > 0);
+        if let Some((_, variants)) = programs.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(&program.0)) {
+            return variants.clone();
+        }
+        let variants = Arc::new(Variants::new(program));
+        programs.push((Arc::downgrade(&program.0), variants.clone()));
+        variants
+    }
+
+    /// Records a launch, or gives `None` if the host engine must run it.
+    pub fn launch(&self, job: &Job<'_>) -> Result<Option<Outcome>> {
+        let variants = job.instance.variants.as_ref().expect("an instance has variants if its context has a device");
+        let outcome = variants.launch(self, job)?;
+        if outcome.is_some() {
+            self.launches.fetch_add(1, Relaxed);
+            self.unsubmitted_cells.fetch_add(job.cells.count().min(SUBMIT_CELLS), Relaxed);
+        }
+        Ok(outcome)
+    }
+
+    /// The plan that a routine has on this device when nothing is known of its launch.
+    pub fn general_plan(&self, program: &Program, routine: abi::Routine) -> Result<abi::Plan, abi::Fallback> {
+        self.lowerings.fetch_add(1, Relaxed);
+        program.0.spirv.lower(routine, &self.target, &abi::Facts::default()).map(|variant| variant.plan)
+    }
+
+    pub fn end_turn<T>(&self, result: Result<T>) -> Result<T> {
+        match result {
+            Err(Error::Device(rsc_driver::Error::LoopCut { .. })) => {
+                // The caller is about to hear of it, and the context stays usable.
+                self.device.take_loop_cut()?;
+            }
+            Ok(_) if self.unsubmitted_cells.load(Relaxed) >= SUBMIT_CELLS => {
+                self.unsubmitted_cells.store(0, Relaxed);
+                self.device.flush()?;
+            }
+            _ => {}
+        }
+        result
+    }
+
+    pub fn counters(&self) -> Counters {
+        let device = self.device.counters();
+        Counters {
+            gpu_launches: self.launches.load(Relaxed),
+            variants: self.lowerings.load(Relaxed),
+            dispatches: device.dispatches,
+            submits: device.submits,
+            waits: device.waits,
+            bytes_uploaded: device.bytes_uploaded,
+            bytes_downloaded: device.bytes_downloaded,
+            pipelines: device.pipelines,
+            device_bytes: device.live_bytes,
+            ..Counters::default()
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Runs on the host engine: the runtime's side of an invokable, a kernel or a reduction there.
+
+use crate::context::Core;
+use crate::events::Clock;
+use crate::host::{self, Access, Cause, Environment, Failure, ScriptMemory};
+use crate::instance::Instance;
+use crate::launch::Job;
+use crate::memory::Fresh;
+use crate::objects::{Held, argument_handle};
+use crate::{Error, Fault, Result, lock};
+use rsc_ir::{FunctionId, GlobalId, Query, Service};
+use rsc_spirv::abi::Routine;
+use smallvec::SmallVec;
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+/// One run of one instance, within the context's turn.
+pub(crate) struct Run<'a> {
+    pub core: &'a Core,
+    pub instance: &'a Arc<Instance>,
+    job: Option<&'a Job<'a>>,
+    /// The time spent fetching data from the device, which timings leave out.
+    fetching: Mutex<Duration>,
+}
+
+pub(crate) fn invoke(
+    core: &Core,
+    instance: &Arc<Instance>,
+    function: FunctionId,
+    name: &str,
+    arguments: &[u8],
+) -> Result<()> {
+    let run = Run { core, instance, job: None, fetching: Mutex::default() };
+    let result = instance.program.engine().invoke(&run, function, arguments, core.checked);
+    result.map_err(|failure| run.explain(name, failure))
+}
+
+/// Runs a kernel or a reduction to its end, and gives a reduction's result.
+pub(crate) fn launch(job: &Job<'_>) -> Result<Vec<u8>> {
+    let Job { core, instance, cells, .. } = *job;
+    let run = Run { core, instance, job: Some(job), fetching: Mutex::default() };
+    let inputs: SmallVec<[u32; 8]> = job.inputs.iter().map(|input| job.handle(input)).collect();
+    let launch = host::Launch {
+        dimensions: job.shape.dimensions(),
+        ranges: std::array::from_fn(|axis| cells.begin[axis]..cells.end[axis]),
+        inputs: &inputs,
+        output: job.output.map(|output| job.handle(output)),
+        user_data: job.user_data,
+    };
+    let engine = instance.program.engine();
+    let compiled = match job.routine {
+        Routine::Kernel(index) => engine.prepare_kernel(index as usize, core.checked),
+        Routine::Reduction(index) => engine.prepare_reduction(index as usize, core.checked),
+    };
+    compiled.map_err(|failure| run.explain(job.name(), failure))?;
+    let start = Instant::now();
+    let result = match job.routine {
+        Routine::Kernel(index) => engine.launch(&run, index as usize, &launch, core.checked).map(|()| Vec::new()),
+        Routine::Reduction(index) => engine.reduce(&run, index as usize, &launch, core.checked),
+    };
+    let result = result.map_err(|failure| run.explain(job.name(), failure))?;
+    if core.events.wants_timings() {
+        core.events.timed(job.name(), Clock::Host(start.elapsed().saturating_sub(*lock(&run.fetching))))?;
+    }
+    Ok(result)
+}
+
+impl Run<'_> {
+    pub fn object(&self, handle: u32) -> Option<Held> {
+        self.core.objects.get(handle).or_else(|| {
+            let mut allocations = self.job?.allocations().enumerate();
+            let (_, storage) = allocations.find(|(position, _)| argument_handle(*position) == handle)?;
+            Some(Held::Allocation(storage.clone()))
+        })
+    }
+
+    /// Runs `bring`. If that means waiting for the device, its report is read first: a fault must not pass for data.
+    fn fetch<T>(&self, fresh: Fresh, bring: impl FnOnce() -> Result<T>) -> Result<T> {
+        if fresh != Fresh::Device {
+            return bring();
+        }
+        let mut fetching = lock(&self.fetching);
+        let start = Instant::now();
+        let result = self.core.settle().and_then(|()| bring());
+        *fetching += start.elapsed();
+        result
+    }
+
+    fn explain(&self, function: &str, Failure { cause, span, cell }: Failure) -> Error {
+        let cause = match cause {
+            Cause::Environment(error) => match *error {
+                // The script asked for something wrong, so say where.
+                Error::InvalidArgument(message) | Error::NotFound(message) => message,
+                other => return other,
+            },
+            Cause::OutOfMemory => return Error::OutOfMemory(format!("running `{function}`")),
+            other => other.to_string(),
+        };
+        let location = self.instance.program.module().describe(span).to_string();
+        Fault { function: function.into(), location, cell, cause }.into()
+    }
+}
+
+// SAFETY: the run holds the instance and the launch's allocations, and the table of objects holds any other until a
+// collection, which happens only in a service that `moves_memory`, and never while a kernel runs. Memory never moves or
+// changes size. The turn keeps all other users out, and Rust's references to script memory last only for a service.
+unsafe impl Environment for Run<'_> {
+    fn globals(&self) -> NonNull<[u8]> {
+        self.instance.block()
+    }
+
+    fn acquire_global(&self, global: GlobalId, access: Access) -> Result<()> {
+        self.fetch(self.instance.fresh(global), || self.instance.on_host(global, access))
+    }
+
+    fn region(&self, handle: u32, access: Access) -> Result<Option<NonNull<[u8]>>> {
+        let Some(Held::Allocation(storage)) = self.object(handle) else { return Ok(None) };
+        self.fetch(storage.fresh(), || storage.on_host(access)).map(Some)
+    }
+
+    fn query(&self, handle: u32, query: Query) -> u32 {
+        self.object(handle).map_or(0, |object| self.core.objects.query(&object, query))
+    }
+
+    fn service(&self, service: Service, arguments: &[u32], memory: &mut ScriptMemory<'_>) -> Result<u64, Cause> {
+        self.serve(service, arguments, memory)
+    }
+}

@@ -1,0 +1,231 @@
+//! The objects that scripts can name, by handle, and the tracing that frees them.
+//!
+//! Generated code counts no references. An object lives while Rust holds it, or while a handle or a pointer to it lies
+//! in a running invokable's locals, or in the globals or cells of an object that lives. A handle carries its slot's
+//! generation, so one that outlives its object names nothing.
+
+use crate::host::Access;
+use crate::instance::Instance;
+use crate::shape::CellBox;
+use crate::storage::Storage;
+use crate::{AllocationType, Element, Error, Result, Sampler, lock};
+use rsc_ir::{Query, region};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+const INDEX_BITS: u32 = 22;
+const GENERATIONS: u32 = (region::FIRST_LOCAL - region::FIRST_OBJECT) >> INDEX_BITS;
+
+/// The handle, for the length of one launch, of its argument at this position if no script can name that otherwise.
+/// These are generation 0, which the table never uses.
+pub(crate) const fn argument_handle(position: usize) -> u32 {
+    region::FIRST_OBJECT + position as u32
+}
+
+/// Tracing waits until it may win this many bytes, and as many again for each step that it took the last time.
+const MIN_DEBT: u64 = 32 << 10;
+const DEBT_PER_STEP: u64 = 256;
+/// What any object is reckoned to weigh, beyond its cells.
+const OBJECT_BYTES: u64 = 1 << 10;
+
+/// An object, without its context.
+#[derive(Clone)]
+pub(crate) enum Held {
+    Allocation(Arc<Storage>),
+    Element(Element),
+    Type(Box<AllocationType>),
+    Sampler(Sampler),
+    Script(Arc<Instance>),
+}
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    table: Mutex<Table>,
+    live: AtomicU64,
+    /// The bytes that may have become unreachable since the last trace.
+    debt: AtomicU64,
+    last_steps: AtomicU64,
+}
+
+#[derive(Default)]
+struct Table {
+    slots: Vec<Slot>,
+    /// Oldest first, which keeps a stale handle stale for longest.
+    free: VecDeque<usize>,
+    /// Equal elements share one handle for ever. There are few, and a query may give one at any time.
+    elements: FxHashMap<Element, u32>,
+}
+
+struct Slot {
+    generation: u32,
+    object: Option<Held>,
+}
+
+impl Held {
+    /// Where the object remembers its handle, if it has an identity.
+    fn handle(&self) -> Option<&AtomicU32> {
+        match self {
+            Self::Allocation(storage) => Some(&storage.handle),
+            Self::Script(instance) => Some(&instance.handle),
+            _ => None,
+        }
+    }
+
+    /// Whether it lives whatever scripts hold.
+    fn is_root(&self) -> bool {
+        match self {
+            Self::Allocation(storage) => Arc::strong_count(storage) > 1,
+            Self::Script(instance) => Arc::strong_count(instance) > 1,
+            Self::Element(_) => true,
+            Self::Type(_) | Self::Sampler(_) => false,
+        }
+    }
+
+    /// Visits the region of each pointer and handle in its memory.
+    fn trace(&self, visit: &mut dyn FnMut(u32)) -> Result<()> {
+        match self {
+            Self::Script(instance) => instance.trace(visit),
+            Self::Allocation(storage) if storage.ty.element().data_type().holds_pointers() => {
+                storage.on_host(Access::Read)?;
+                let ty = storage.ty.element().data_type();
+                let block = storage.ty.block(CellBox::whole(storage.ty.shape()));
+                let mut cells = vec![0; block.len()];
+                storage.read(&[block], &mut cells)?;
+                for cell in cells.chunks_exact(ty.size() as usize) {
+                    let region = |at: u32| bytemuck::pod_read_unaligned(&cell[at as usize + 4..][..4]);
+                    ty.for_each_pointer(0, &mut |at, _| visit(region(at)));
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn storage(&self) -> Option<&Arc<Storage>> {
+        match self {
+            Self::Allocation(storage) => Some(storage),
+            _ => None,
+        }
+    }
+}
+
+impl Table {
+    fn index(&self, handle: u32) -> Option<usize> {
+        let number = handle.checked_sub(region::FIRST_OBJECT)?;
+        let index = (number % (1 << INDEX_BITS)) as usize;
+        let slot = self.slots.get(index)?;
+        (slot.generation == number >> INDEX_BITS && slot.object.is_some()).then_some(index)
+    }
+
+    fn insert(&mut self, object: Held) -> Result<u32> {
+        let index = self.free.pop_front().unwrap_or(self.slots.len());
+        if index == 1 << INDEX_BITS {
+            return Err(Error::OutOfMemory(format!("making an object: scripts already hold {index}")));
+        }
+        if index == self.slots.len() {
+            self.slots.push(Slot { generation: 0, object: None });
+        }
+        let generation = self.slots[index].generation % (GENERATIONS - 1) + 1;
+        let handle = region::FIRST_OBJECT + (generation << INDEX_BITS) + index as u32;
+        if let Held::Element(element) = &object {
+            self.elements.insert(element.clone(), handle);
+        } else if let Some(own) = object.handle() {
+            own.store(handle, Relaxed);
+        }
+        self.slots[index] = Slot { generation, object: Some(object) };
+        Ok(handle)
+    }
+}
+
+impl Objects {
+    /// The object's handle. It lives at least until the next collection.
+    pub fn publish(&self, object: Held) -> Result<u32> {
+        let mut table = lock(&self.table);
+        let known = match &object {
+            Held::Element(element) => table.elements.get(element).copied(),
+            other => other.handle().map(|own| own.load(Relaxed)).filter(|&handle| handle != 0),
+        };
+        if let Some(handle) = known {
+            return Ok(handle);
+        }
+        self.suspect(object.storage().map_or(0, |storage| storage.ty.bytes().into()));
+        let handle = table.insert(object)?;
+        self.live.fetch_add(1, Relaxed);
+        Ok(handle)
+    }
+
+    pub fn get(&self, handle: u32) -> Option<Held> {
+        let table = lock(&self.table);
+        table.slots[table.index(handle)?].object.clone()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.live.load(Relaxed)
+    }
+
+    /// Answers [`rsc_ir::Op::Query`].
+    pub fn query(&self, object: &Held, query: Query) -> u32 {
+        match (object, query) {
+            (Held::Allocation(storage), Query::Element) => {
+                self.publish(Held::Element(storage.ty.element().clone())).unwrap_or(region::NULL)
+            }
+            (Held::Allocation(storage), _) => storage.ty.query(query),
+            (Held::Element(element), _) => element.query(query),
+            (Held::Sampler(sampler), _) => sampler.query(query),
+            (Held::Type(_) | Held::Script(_), _) => 0,
+        }
+    }
+
+    /// Notes that an object of this size may have become unreachable.
+    pub fn suspect(&self, bytes: u64) {
+        self.debt.fetch_add(bytes + OBJECT_BYTES, Relaxed);
+    }
+
+    /// Notes that any object may have become unreachable.
+    pub fn suspect_all(&self) {
+        self.suspect(MIN_DEBT);
+    }
+
+    /// Whether tracing is worth its cost.
+    pub fn is_due(&self) -> bool {
+        self.debt.load(Relaxed) >= MIN_DEBT + DEBT_PER_STEP * self.last_steps.load(Relaxed).saturating_sub(1024)
+    }
+
+    pub fn collect_if_due(&self, roots: impl FnOnce(&mut dyn FnMut(u32))) {
+        if self.is_due() {
+            self.collect(roots);
+        }
+    }
+
+    /// Frees what is not reachable from Rust or from `roots`, the handles of a running invokable. The caller has the
+    /// context's turn, and no kernel is running on the host.
+    pub fn collect(&self, roots: impl FnOnce(&mut dyn FnMut(u32))) {
+        self.debt.store(0, Relaxed);
+        let mut table = lock(&self.table);
+        let mut marked: Vec<bool> =
+            table.slots.iter().map(|slot| slot.object.as_ref().is_some_and(Held::is_root)).collect();
+        let mut pending: Vec<usize> = (0..marked.len()).filter(|&index| marked[index]).collect();
+        let mut steps = marked.len() as u64;
+        let mut mark = |handle: u32, pending: &mut Vec<usize>| {
+            steps += 1;
+            pending.extend(table.index(handle).filter(|&index| !std::mem::replace(&mut marked[index], true)));
+        };
+        roots(&mut |handle| mark(handle, &mut pending));
+        while let Some(index) = pending.pop() {
+            let object = table.slots[index].object.as_ref().expect("only objects are marked");
+            if let Err(error) = object.trace(&mut |handle| mark(handle, &mut pending)) {
+                // The failure is the device's, and the next read meets it too.
+                return log::debug!("nothing is freed, because tracing failed: {error}");
+            }
+        }
+        self.last_steps.store(steps, Relaxed);
+        for index in (0..marked.len()).filter(|&index| !marked[index]) {
+            if table.slots[index].object.take().is_some() {
+                table.free.push_back(index);
+                self.live.fetch_sub(1, Relaxed);
+            }
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Script groups: fused and split give the same bytes, and both match a reference.
+
+use crate::support::*;
+use rsc_runtime::*;
+
+const STRATEGIES: [Strategy; 2] = [Strategy::Fused, Strategy::Split];
+
+fn launches(context: &Context) -> u64 {
+    context.counters().gpu_launches + context.counters().host_launches
+}
+
+/// A chain from one input to one output.
+fn chain(context: &Context, strategy: Strategy, kernels: &[(&Script, &str)]) -> Result<Group> {
+    let mut group = GroupBuilder::new(context);
+    group.strategy(strategy);
+    let mut source = group.input();
+    for &(script, kernel) in kernels {
+        let step = group.kernel(script, kernel)?;
+        group.feed(source, step);
+        source = step.output();
+    }
+    group.output(source);
+    group.build()
+}
+
+const FILTERS: &str = "
+    int amount;
+    static const uchar curve[8] = {3, 200, 17, 90, 255, 0, 128, 64};
+    uchar4 RS_KERNEL scale(uchar4 in) { return convert_uchar4(clamp(convert_float4(in) * (amount * 0.015625f), 0.f, 255.f)); }
+    uchar4 RS_KERNEL shift(uchar4 in, uint x, uint y) { return in.yzwx + (uchar)(amount + x + 3 * y); }
+    uchar4 RS_KERNEL lookUp(uchar4 in) { in.x = curve[(in.y + amount) & 7]; return in; }
+    void patch(const uchar4 *in, uchar4 *out) { if (in->x > amount) *out = *in; else out->y += 5; }
+    uchar4 RS_KERNEL blend(uchar4 a, uchar4 b) { return (a >> 1) + (b >> 1); }";
+
+fn filter(kernel: &str, amount: u8, [a, b]: [[u8; 4]; 2], x: u32, y: u32) -> [u8; 4] {
+    match kernel {
+        "scale" => a.map(|lane| (u32::from(lane) * u32::from(amount) / 64).min(255) as u8),
+        "shift" => [a[1], a[2], a[3], a[0]].map(|lane| lane.wrapping_add(amount).wrapping_add((x + 3 * y) as u8)),
+        "lookUp" => [[3, 200, 17, 90, 255, 0, 128, 64][usize::from(a[1].wrapping_add(amount) & 7)], a[1], a[2], a[3]],
+        "patch" if a[0] > amount => a,
+        "patch" => [0, 5, 0, 0],
+        _ => std::array::from_fn(|lane| a[lane] / 2 + b[lane] / 2),
+    }
+}
+
+#[test]
+fn random_graphs_match_a_reference_fused_and_split() {
+    let program = program(FILTERS);
+    for (context, seed) in contexts()
+        .into_iter()
+        .zip([0, 100, 200])
+        .flat_map(|(context, base)| (base..base + 8).map(move |seed| (context.clone(), seed)))
+    {
+        let scripts = [(); 2].map(|()| Script::new(&context, &program).unwrap());
+        for strategy in STRATEGIES {
+            let mut random = Random(seed);
+            let (width, height) = (1 + random.below(70), 1 + random.below(6));
+            let pixels: Vec<[u8; 4]> = (0..width * height).map(|_| random.next().to_le_bytes()).collect();
+            let (left, windowed) = (random.below(width), random.below(3) == 0);
+            let mut group = GroupBuilder::new(&context);
+            group.strategy(strategy);
+            let mut values = vec![(group.input(), pixels.clone())];
+            for _ in 0..2 + random.below(5) {
+                let kernel = ["scale", "shift", "lookUp", "patch", "blend"][random.below(5) as usize];
+                let step = group.kernel(&scripts[random.below(2) as usize], kernel).unwrap();
+                let (amount, other) = (random.next() as u8, random.below(values.len() as u32) as usize);
+                let (first, second) = (&values[values.len() - 1], &values[other]);
+                group.set(step, "amount", Value::of(&i32::from(amount))).unwrap();
+                group.feed(first.0, step);
+                if kernel == "blend" {
+                    group.feed(second.0, step);
+                }
+                let start = if windowed && random.below(4) > 0 { left } else { 0 };
+                if start > 0 {
+                    group.range(step, CellRange::ALL.x(start..width));
+                }
+                let cell = |(i, (&a, &b))| {
+                    if i % width < start { [0; 4] } else { filter(kernel, amount, [a, b], i % width, i / width) }
+                };
+                values.push((step.output(), (0..).zip(first.1.iter().zip(&second.1)).map(cell).collect()));
+            }
+            let (last, expected) = values.pop().unwrap();
+            group.output(last);
+            let group = group.build().unwrap();
+            let input = Allocation::<Uchar4>::from_lanes(&context, (width, height), pixels.as_flattened()).unwrap();
+            // The second run reuses the temporaries of the first.
+            for _ in 0..2 {
+                let output = Allocation::<Uchar4>::new(&context, (width, height)).unwrap();
+                group.run(&[&input], &[&output]).unwrap();
+                assert_eq!(output.to_lanes().unwrap(), expected.as_flattened(), "{group:?}, seed {seed}, {strategy:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_fused_chain_is_one_launch_with_no_temporary_and_a_split_one_reuses_two() {
+    let programs = [
+        "float gain = 1; float RS_KERNEL widen(uchar in) { return in * gain; } float RS_KERNEL bump(float in) { return in + 1; }",
+        "short RS_KERNEL narrow(float in) { return in; }",
+    ]
+    .map(program);
+    for builder in builders() {
+        let context = builder.build().unwrap();
+        let [first, second] = programs.each_ref().map(|program| Script::new(&context, program).unwrap());
+        let input = Allocation::from_slice(&context, 4, &[1u8, 2, 3, 4]).unwrap();
+        let output = Allocation::<i16>::new(&context, 4).unwrap();
+        let kernels = [(&first, "widen"), (&first, "bump"), (&first, "bump"), (&first, "bump"), (&second, "narrow")];
+        for (strategy, count, temporaries) in [(Strategy::Fused, 1, 0), (Strategy::Split, 5, 2)] {
+            let group = chain(&context, strategy, &kernels).unwrap();
+            let (before, bytes) = (launches(&context), context.counters().device_bytes);
+            for gain in [10, 100] {
+                first.set_as("gain", &f32::from(gain)).unwrap();
+                group.run(&[&input], &[&output]).unwrap();
+                assert_eq!(output.to_vec().unwrap(), [1, 2, 3, 4].map(|cell| cell * gain + 3));
+            }
+            assert_eq!(launches(&context) - before, 2 * count);
+            let on_device = u64::from(context.device().vulkan.is_some());
+            assert_eq!(context.counters().device_bytes - bytes, 16 * temporaries * on_device);
+        }
+    }
+}
+
+#[test]
+fn hazards_make_a_chain_run_split() {
+    let program = program(
+        "rs_allocation whole; int total;
+        int RS_KERNEL twice(int in) { return 2 * in; }
+        int RS_KERNEL tally(int in) { rsAtomicAdd(&total, in); return in; }
+        int RS_KERNEL share(int in) { return in + total; }
+        void behind(const int *in, int *out, uint x) { *out = x ? in[-1] : 0; }
+        int RS_KERNEL mirror(int in, uint x) { return in + rsGetElementAt_int(whole, 3 - x); }",
+    );
+    for builder in builders() {
+        let context = builder.build().unwrap();
+        let script = Script::new(&context, &program).unwrap();
+        let check = |group: &Group, count: u64, expected: [i32; 4]| {
+            let input = Allocation::from_slice(&context, 4, &[1, 2, 3, 4]).unwrap();
+            let output = Allocation::from_slice(&context, 4, &[10, 20, 30, 40]).unwrap();
+            script.set_object("whole", Some((&output).into())).unwrap();
+            let before = launches(&context);
+            group.run(&[&input], &[&output]).unwrap();
+            assert_eq!(
+                (output.to_vec().unwrap(), launches(&context) - before),
+                (expected.to_vec(), count),
+                "{group:?}"
+            );
+        };
+        let pair = |first, second| chain(&context, Strategy::Fused, &[(&script, first), (&script, second)]).unwrap();
+        check(&pair("tally", "share"), 2, [11, 12, 13, 14]);
+        check(&pair("twice", "share"), 1, [12, 14, 16, 18]);
+        check(&pair("twice", "behind"), 2, [0, 2, 4, 6]);
+        // The first kernel gathers from what turns out to be the output.
+        check(&pair("mirror", "twice"), 2, [82, 64, 46, 28]);
+
+        let mut group = GroupBuilder::new(&context);
+        let [twice, mirror] = ["twice", "mirror"].map(|kernel| group.kernel(&script, kernel).unwrap());
+        let input = group.input();
+        group.feed(input, twice);
+        group.feed(twice.output(), mirror);
+        group.bind(twice.output(), mirror, "whole").unwrap();
+        group.output(mirror.output());
+        check(&group.build().unwrap(), 2, [10; 4]);
+    }
+}
+
+#[test]
+fn invokables_fill_results_and_forward_globals() {
+    let source = "
+        int peak, ceiling;
+        int RS_KERNEL square(int in) { return in * in; }
+        int RS_KERNEL below(int in) { return ceiling - in; }
+        void survey(rs_allocation from, int bias, rs_allocation to) {
+            rsForEach(square, from, to);
+            peak = rsGetElementAt_int(to, rsAllocationGetDimX(to) - 1) + bias;
+        }";
+    for (context, first) in scripts(source) {
+        let second = Script::new(&context, first.program()).unwrap();
+        let mut group = GroupBuilder::new(&context);
+        let mut arguments = Value::zeroed(72);
+        arguments.put(32, &1);
+        // Added out of order, to be sorted.
+        let below = group.kernel(&second, "below").unwrap();
+        let survey = group.invoke(&first, "survey", arguments).unwrap();
+        let input = group.input();
+        group.pass(input, survey, "from").unwrap();
+        assert_fails(group.pass(input, survey, "bias"), &["`bias`", "`from`, `to`"]);
+        let squares = group.result(survey, "to", Element::of::<i32>()).unwrap();
+        group.feed(squares, below);
+        group.forward((survey, "peak"), (below, "ceiling")).unwrap();
+        group.output(below.output());
+        let group = group.build().unwrap();
+        for (cells, expected) in [(&[1, 2, 3][..], &[9, 6, 1][..]), (&[4, 5], &[10, 1])] {
+            let data = Allocation::from_slice(&context, cells.len() as u32, cells).unwrap();
+            group.run(&[&data], &[&data]).unwrap();
+            assert_eq!(data.to_vec().unwrap(), expected);
+        }
+    }
+}
+
+#[test]
+fn a_cycle_or_a_mismatch_is_an_error() {
+    let context = host();
+    let source = "float RS_KERNEL widen(int in) { return in; } int RS_KERNEL next(int in) { return in + 1; }
+        int RS_KERNEL again(int in) { return in; } void RS_KERNEL sink(int in) {}";
+    let script = script(&context, source);
+    let pair = |first, second| chain(&context, Strategy::Split, &[(&script, first), (&script, second)]);
+    assert_fails(pair("widen", "next"), &["`next` is int", "`widen` is float"]);
+    assert_fails(pair("sink", "next"), &["`sink` has no output"]);
+
+    let mut group = GroupBuilder::new(&context);
+    let [next, again] = ["next", "again"].map(|kernel| group.kernel(&script, kernel).unwrap());
+    group.feed(next.output(), again);
+    group.feed(again.output(), next);
+    assert_fails(group.build(), &["cycle: `next` needs `again` needs `next`"]);
+
+    let mut group = GroupBuilder::new(&context);
+    let own = group.kernel(&script, "next").unwrap();
+    group.feed(again.output(), own);
+    assert_fails(group.build(), &["another group"]);
+
+    let group = pair("next", "widen").unwrap();
+    let (ints, floats) = (Allocation::<i32>::new(&context, 4).unwrap(), Allocation::<f32>::new(&context, 5).unwrap());
+    assert_fails(group.run(&[&ints], &[]), &["1 output", "0"]);
+    assert_fails(group.run(&[&ints], &[&ints]), &["`widen` is float", "int[4]"]);
+    assert_fails(group.run(&[&floats], &[&floats]), &["`next` is int", "float[5]"]);
+    assert_fails(group.run(&[&ints], &[&floats]), &["`widen`", "4", "5"]);
+}

@@ -1,0 +1,155 @@
+//! Objects live as long as something names them, and no longer; threads and drops come in any order.
+
+use crate::support::*;
+use rsc_runtime::interface::{DataType, ObjectKind};
+use rsc_runtime::*;
+
+#[test]
+fn a_loop_that_makes_temporaries_does_not_grow() {
+    let source = "
+        int total;
+        int RS_KERNEL next(int in) { return in + 1; }
+        void run(int rounds) {
+            rs_allocation kept = rsCreateAllocation_int(1000), latest = rsCreateAllocation_int(1000);
+            rsSetElementAt_int(kept, 1000000, 0);
+            for (int round = 0; round < rounds; round++) {
+                rs_allocation fresh = rsCreateAllocation_int(1000);
+                rsForEach(next, latest, fresh);
+                latest = fresh;
+            }
+            total = rsGetElementAt_int(latest, 999) + rsGetElementAt_int(kept, 0);
+            rsDebug(\"done\", 0);
+        }";
+    for builder in builders() {
+        // The line is printed while the invokable still runs, so the count is taken before any last sweep.
+        let (sender, receiver) = std::sync::mpsc::channel();
+        let own = std::sync::Arc::new(std::sync::Mutex::new(None::<Context>));
+        let inner = own.clone();
+        let count = move |_: &str| sender.send(inner.lock().unwrap().take().unwrap().counters().live_objects).unwrap();
+        let context = builder.on_debug(count).build().unwrap();
+        *own.lock().unwrap() = Some(context.clone());
+        let script = script(&context, source);
+        script.invoke("run", &Value::of(&1000)).unwrap();
+        assert_eq!(script.get_as::<i32>("total").unwrap(), 1_001_000);
+        assert!(receiver.recv().unwrap() < 40);
+    }
+}
+
+#[test]
+fn what_only_a_script_holds_lives_until_the_script_lets_go() {
+    let source = "
+        rs_allocation shelf; int seen;
+        void look() { seen = rsGetElementAt_int(*(const rs_allocation *)rsGetElementAt(shelf, 1), 0); }
+        void churn() { for (int i = 0; i < 200; i++) rsCreateAllocation_int(5000); }";
+    for builder in builders() {
+        let context = builder.build().unwrap();
+        let empty = context.counters();
+        let script = script(&context, source);
+        let shelf = RawAllocation::new(&context, Element::new(DataType::Object(ObjectKind::Allocation)), 2).unwrap();
+        let mut cell = Value::zeroed(32);
+        cell.put_object(0, Some(Allocation::from_slice(&context, 1, &[42]).unwrap().into()));
+        shelf.set_cell([1, 0, 0], &cell).unwrap();
+        // A cycle, which counting would never free.
+        cell.put_object(0, Some((&shelf).into()));
+        shelf.set_cell([0, 0, 0], &cell).unwrap();
+        script.set_object("shelf", Some(shelf.into())).unwrap();
+        drop(cell);
+        script.invoke("churn", &Value::default()).unwrap();
+        script.invoke("look", &Value::default()).unwrap();
+        assert_eq!(script.get_as::<i32>("seen").unwrap(), 42);
+        drop(script);
+        context.finish().unwrap();
+        // The element `int` stays.
+        assert_eq!((context.counters().live_objects, context.counters().device_bytes), (1, empty.device_bytes));
+    }
+}
+
+#[test]
+fn a_stale_handle_names_nothing() {
+    let source = "
+        rs_allocation held; static long hidden;
+        void hide() { held = rsCreateAllocation_int(100000); hidden = *(long *)&held; rsClearObject(&held); }
+        void reuse() { for (int i = 0; i < 50; i++) held = rsCreateAllocation_int(100000); *(long *)&held = hidden; }
+        void touch() { rsSetElementAt_int(held, 1, 0); }
+        void RS_KERNEL touchAll(uint x) { rsSetElementAt_int(held, 1, x); }";
+    for builder in builders() {
+        let context = builder.build().unwrap();
+        let script = script(&context, source);
+        script.invoke("hide", &Value::default()).unwrap();
+        script.invoke("reuse", &Value::default()).unwrap();
+        assert!(script.get_object("held").unwrap().is_none());
+        assert_fails(script.invoke("touch", &Value::default()), &["test.rscript:6"]);
+        assert_fails(
+            script.launch("touchAll", &Launch::new().size(4)).and_then(|()| context.finish()),
+            &["test.rscript:7"],
+        );
+    }
+}
+
+#[test]
+fn a_hundred_thousand_cycles_hold_memory_flat() {
+    // The validation layers would take minutes.
+    let context = vulkan_builder().validate(false).deny_fallback(true).build().unwrap();
+    let program = program("rs_allocation from; int RS_KERNEL take(uint x) { return rsGetElementAt_int(from, x) + 1; }");
+    let cycle = |value: i32| {
+        let script = Script::new(&context, &program).unwrap();
+        script.set_object("from", Some(Allocation::from_slice(&context, 1, &[value]).unwrap().into())).unwrap();
+        let output = Allocation::<i32>::new(&context, 1).unwrap();
+        script.launch("take", &Launch::new().output(&output)).unwrap();
+        output
+    };
+    let settled = || {
+        context.finish().unwrap();
+        let counters = context.counters();
+        (counters.live_objects, counters.device_bytes, counters.variants, counters.pipelines)
+    };
+    drop(cycle(0));
+    let first = settled();
+    for value in 1..100_000 {
+        let output = cycle(value);
+        if value % 10_000 == 0 {
+            assert!(context.counters().device_bytes < 1 << 20);
+            assert_eq!(output.to_vec().unwrap(), [value + 1]);
+        }
+    }
+    assert_eq!(settled(), first);
+}
+
+#[test]
+fn objects_drop_in_any_order_with_work_in_flight() {
+    let program = program("rs_allocation from; int RS_KERNEL take(uint x) { return rsGetElementAt_int(from, x) * 2; }");
+    for (seed, builder) in (0..).zip(builders().into_iter().chain(builders())) {
+        let context = builder.build().unwrap();
+        let script = Script::new(&context, &program).unwrap();
+        let input = Allocation::from_slice(&context, 2, &[3, 4]).unwrap();
+        let output = Allocation::<i32>::new(&context, 2).unwrap();
+        script.set_object("from", Some((&input).into())).unwrap();
+        script.launch("take", &Launch::new().output(&output)).unwrap();
+        let mut owners: Vec<Box<dyn Send>> = vec![Box::new(context), Box::new(script), Box::new(input)];
+        let mut random = Random(seed);
+        while !owners.is_empty() {
+            owners.swap_remove(random.below(owners.len() as u32) as usize);
+        }
+        assert_eq!(output.to_vec().unwrap(), [6, 8]);
+    }
+}
+
+#[test]
+fn threads_share_a_context_and_a_script() {
+    let source = "int cells; int RS_KERNEL twice(int in) { rsAtomicInc(&cells); return 2 * in; }";
+    for (context, script) in scripts(source) {
+        std::thread::scope(|scope| {
+            for thread in 1..=4 {
+                let (context, script) = (&context, &script);
+                scope.spawn(move || {
+                    for round in 0..25 {
+                        let data = Allocation::from_slice(context, 100, &[thread * 100 + round; 100]).unwrap();
+                        script.launch("twice", &Launch::new().input(&data).output(&data)).unwrap();
+                        assert_eq!(data.to_vec().unwrap(), [2 * (thread * 100 + round); 100]);
+                    }
+                });
+            }
+        });
+        assert_eq!(script.get_as::<i32>("cells").unwrap(), 4 * 25 * 100);
+    }
+}

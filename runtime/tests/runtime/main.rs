@@ -1,0 +1,11 @@
+//! Runs scripts on the host engine and on Vulkan, with unified and staged memory, against references in Rust.
+
+mod allocations;
+mod groups;
+mod invokables;
+mod launches;
+mod lifetimes;
+mod limits;
+mod reductions;
+mod reports;
+mod support;

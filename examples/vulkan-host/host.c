@@ -185,19 +185,18 @@ static void evaluate_all(const Launch *launch, const cJSON *list, uint32_t *word
 
 static Buffer create_constants(Gpu *gpu, const Launch *launch, const cJSON *binding) {
     const cJSON *copy;
-    const size_t words_size = (size_t)divide_up((uint32_t)cJSON_GetArraySize(field(binding, "words")), 4) * 16;
-    size_t size = words_size;
+    size_t size = (size_t)divide_up((uint32_t)cJSON_GetArraySize(field(binding, "words")), 4) * 16;
     cJSON_ArrayForEach (copy, field(binding, "copies")) {
         size += number(copy, "size");
     }
 
     Buffer buffer = gpu_buffer(gpu, size);
-    evaluate_all(launch, field(binding, "words"), (uint32_t *)buffer.bytes);
-    uint8_t *place = buffer.bytes + words_size;
+    uint8_t *place = buffer.bytes;
     cJSON_ArrayForEach (copy, field(binding, "copies")) {
         memcpy(place, launch->globals.bytes + number(copy, "offset"), number(copy, "size"));
         place += number(copy, "size");
     }
+    evaluate_all(launch, field(binding, "words"), (uint32_t *)place);
     return buffer;
 }
 

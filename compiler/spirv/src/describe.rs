@@ -55,6 +55,7 @@ enum Placement<'a, T> {
         #[serde(flatten)]
         code: T,
         pointers: Vec<Slot<'a>>,
+        not_objects: Vec<Slot<'a>>,
     },
     Host {
         reason: &'a str,
@@ -93,7 +94,7 @@ struct Binding<'a> {
 #[serde(tag = "kind", rename_all = "snake_case")]
 enum Resource<'a> {
     Object { object: Object<'a>, cells_only: bool },
-    Constants { words: Vec<Word<'a>>, copies: Vec<Part<'a>> },
+    Constants { copies: Vec<Part<'a>>, words: Vec<Word<'a>> },
     Globals { size: u32, uses: Vec<Part<'a>> },
     Scratch,
     Report { size: u32 },
@@ -289,6 +290,7 @@ impl<'a> Describer<'a> {
             narrows_double: plan.narrows_double,
             code: code(plan),
             pointers: plan.pointers.iter().map(|slot| self.slot(slot)).collect(),
+            not_objects: plan.not_objects.iter().map(|slot| self.slot(slot)).collect(),
         }
     }
 

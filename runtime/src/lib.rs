@@ -72,3 +72,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// Runs the manual's code as tests.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../docs/runtime.md"), include_str!("../../docs/script-groups.md"))]
+struct Manual;

@@ -119,13 +119,19 @@ impl Checker<'_> {
 
     /// Chooses among the overloads of `name`, or reports why it cannot.
     pub(super) fn resolve(&mut self, name: Ident, candidates: &[Candidate], arguments: &[Expr]) -> Option<Candidate> {
-        let viable: Vec<_> = candidates
+        let mut viable: Vec<_> = candidates
             .iter()
             .filter(|candidate| candidate.takes(arguments.len()))
             .filter_map(|candidate| {
                 Some(Viable { candidate, ranks: self.ranks(candidate, arguments).collect::<Option<_>>()? })
             })
             .collect();
+        // Android's older compilers did not consider doubtful conversions at all, so they are only a last resort.
+        let is_sound = |viable: &Viable| !viable.ranks.contains(&Rank::Doubtful);
+        if viable.iter().any(|viable| is_sound(viable) && self.levels().any(|level| viable.candidate.exists_at(level)))
+        {
+            viable.retain(is_sound);
+        }
         if let Some(chosen) = self.levels().find_map(|level| best(&viable, level)) {
             self.check_truncation(name, chosen.candidate, &viable, arguments);
             return Some(chosen.candidate.clone());

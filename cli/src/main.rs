@@ -1,3 +1,78 @@
-//! The `rsc` command.
+//! The `rsc` command: compiles RenderScript, and runs it on a Vulkan device or on the host engine.
 
-fn main() {}
+mod args;
+mod compile;
+mod console;
+mod data;
+mod depfile;
+mod devices;
+mod dispatch;
+mod files;
+mod run;
+mod value;
+mod words;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use log::{Level, LevelFilter};
+
+use args::{Cli, Command, MessageFormat};
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let source = command.source_options();
+    let format = source.map_or(MessageFormat::Human, |options| options.message_format);
+    start_log(if source.is_some_and(|options| options.no_warnings) { LevelFilter::Error } else { LevelFilter::Warn });
+    match execute(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report(&error, format);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Compile(args) => compile::compile(&args),
+        Command::Check(args) => compile::check(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Dispatch(args) => dispatch::dispatch(&args),
+        Command::Devices { json } => devices::list(json),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "rsc", &mut script);
+            console::print_with(|out| out.write_all(&script))
+        }
+    }
+}
+
+fn start_log(default: LevelFilter) {
+    env_logger::Builder::new()
+        .filter_level(default)
+        .parse_env("RSC_LOG")
+        // Its own log would bury ours.
+        .filter_module("cranelift", LevelFilter::Warn)
+        .format(|out, record| {
+            let level = if record.level() == Level::Warn { "warning" } else { record.level().as_str() };
+            writeln!(out, "{}: {}", level.to_lowercase(), record.args())
+        })
+        .init();
+}
+
+fn report(error: &anyhow::Error, format: MessageFormat) {
+    let message = format!("{error:#}");
+    match format {
+        _ if error.is::<compile::Reported>() => {}
+        MessageFormat::Json => console::note(
+            serde_json::json!({"severity": "error", "message": message, "file": null, "line": null, "column": null}),
+        ),
+        MessageFormat::Human => {
+            let style = if console::has_color() { *Cli::command().get_styles().get_error() } else { <_>::default() };
+            console::note(format_args!("{style}error{style:#}: {message}"));
+        }
+    }
+}

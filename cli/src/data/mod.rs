@@ -1,0 +1,182 @@
+//! DATA: the ways in which a command line names an allocation, and the files that hold one.
+
+mod npy;
+mod picture;
+pub mod shape;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use image::ImageFormat;
+use rsc_ir::interface::{DataType, Number};
+use rsc_runtime::Shape;
+
+use crate::files::Files;
+
+/// What an image holds unless something says otherwise.
+pub const PIXEL: DataType = DataType::Number(Number::U8, 4);
+
+/// An allocation, as written on the command line.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Data {
+    /// `[TYPE:]FILE`
+    File(DataFile),
+    /// `TYPE[WxH]`
+    Zeros { element: String, shape: Shape },
+    /// `@NAME`
+    Named(String),
+}
+
+impl FromStr for Data {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if let Some(name) = text.strip_prefix('@') {
+            ensure!(is_name(name), "`@` must be followed by a name of letters, digits and `_`");
+            return Ok(Self::Named(name.to_owned()));
+        }
+        match text.strip_suffix(']').and_then(|text| text.split_once('[')) {
+            Some((element, shape)) => Ok(Self::Zeros { element: element.to_owned(), shape: shape::parse(shape)? }),
+            None => text.parse().map(Self::File),
+        }
+    }
+}
+
+impl fmt::Display for Data {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(file) => file.path.display().fmt(f),
+            Self::Zeros { element, shape } => write!(f, "{element}[{shape}]"),
+            Self::Named(name) => write!(f, "@{name}"),
+        }
+    }
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+/// An image or an array on disk.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DataFile {
+    /// The `TYPE:` before it.
+    pub element: Option<String>,
+    pub path: PathBuf,
+}
+
+impl FromStr for DataFile {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // One letter is a drive.
+        let typed = text.split_once(':').filter(|(name, _)| is_name(name) && (name.len() > 1 || !cfg!(windows)));
+        let (element, path) = match typed.filter(|_| !Path::new(text).exists()) {
+            Some((element, path)) => (Some(element.to_owned()), path),
+            None => (None, text),
+        };
+        ensure!(!path.is_empty(), "the file's name is missing");
+        Ok(Self { element, path: path.into() })
+    }
+}
+
+enum Format {
+    Npy,
+    Picture(ImageFormat),
+}
+
+impl DataFile {
+    /// Reads the file, by its content whatever its name. The element is its prefix, else `wanted`, else its own.
+    pub fn load(&self, wanted: Option<&DataType>, types: &Types, files: &Files) -> Result<Cells> {
+        let named = self.element.as_ref().map(|name| types.named(name)).transpose()?;
+        let element = named.as_ref().or(wanted);
+        let bytes = files.read(&self.path)?;
+        let cells = match bytes.starts_with(npy::MAGIC) {
+            true => npy::decode(&bytes, element),
+            false => picture::decode(&bytes, element.unwrap_or(&PIXEL)),
+        };
+        cells.with_context(|| format!("cannot load {}", self.path.display()))
+    }
+
+    /// Fails if [`save`](Self::save) is sure to, so that no work is done in vain.
+    pub fn check_destination(&self) -> Result<()> {
+        self.format()?;
+        crate::files::destination(&self.path).map(drop)
+    }
+
+    /// Encodes cells as the file's extension asks.
+    pub fn save(&self, cells: &Cells, types: &Types, files: &mut Files) -> Result<()> {
+        if let Some(name) = &self.element {
+            ensure!(types.named(name)? == cells.element, "the cells are `{}`, not `{name}`", cells.element);
+        }
+        let bytes = match self.format()? {
+            Format::Npy => npy::encode(cells),
+            Format::Picture(format) => picture::encode(cells, format),
+        };
+        files.add(&self.path, bytes.with_context(|| format!("cannot save {}", self.path.display()))?)
+    }
+
+    fn format(&self) -> Result<Format> {
+        match self.path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("npy") => Ok(Format::Npy),
+            Some("png") => Ok(Format::Picture(ImageFormat::Png)),
+            Some("jpg" | "jpeg") => Ok(Format::Picture(ImageFormat::Jpeg)),
+            _ => bail!("cannot save {}: the name must end in .png, .jpg or .npy", self.path.display()),
+        }
+    }
+}
+
+/// The content of an allocation: x fastest, each cell as large as its type, and no room between rows.
+pub struct Cells {
+    pub element: DataType,
+    pub shape: Shape,
+    pub bytes: Vec<u8>,
+}
+
+impl Cells {
+    pub fn zeros(element: DataType, shape: Shape) -> Result<Self> {
+        let size = shape.cells().saturating_mul(element.size().into());
+        let size = u32::try_from(size).map_err(|_| anyhow!("`{element}[{shape}]` passes the limit of 4 GiB"))?;
+        Ok(Self { element, shape, bytes: vec![0; size as usize] })
+    }
+}
+
+/// The types that a command line can name: the built-in ones, and the structs of a script's interface.
+#[derive(Default)]
+pub struct Types {
+    structs: Vec<DataType>,
+}
+
+impl Types {
+    pub fn of(module: &rsc_ir::Module) -> Self {
+        let kernels = module.kernels.iter().flat_map(|k| k.inputs.iter().map(|input| &input.ty).chain(&k.output));
+        let reductions = module.reductions.iter().flat_map(|reduction| &reduction.inputs).map(|input| &input.ty);
+        let parameters = module.invokables.iter().flat_map(|f| &f.parameters.fields).map(|field| &field.ty);
+        let globals = module.globals.iter().map(|global| &global.ty);
+        let mut types = Self::default();
+        kernels.chain(reductions).chain(parameters).chain(globals).for_each(|ty| types.gather(ty));
+        types
+    }
+
+    fn gather(&mut self, ty: &DataType) {
+        match ty {
+            DataType::Array(inner, _) | DataType::Pointer(inner) => self.gather(inner),
+            DataType::Struct(layout) if !self.structs.contains(ty) => {
+                self.structs.push(ty.clone());
+                layout.fields.iter().for_each(|field| self.gather(&field.ty));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn named(&self, name: &str) -> Result<DataType> {
+        let numbers = Number::ALL.into_iter().flat_map(|number| (1..=4).map(move |n| DataType::Number(number, n)));
+        let built_in = numbers.chain([DataType::Bool]).chain((2..=4).map(DataType::Matrix));
+        built_in.chain(self.structs.iter().cloned()).find(|ty| ty.to_string() == name).ok_or_else(|| {
+            let examples = ["uchar", "int2", "float4"].map(String::from).into_iter();
+            let examples = crate::words::list(examples.chain(self.structs.iter().map(DataType::to_string)));
+            anyhow!("no type is named `{name}`; types are written as in RenderScript: {examples}")
+        })
+    }
+}

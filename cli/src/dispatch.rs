@@ -1,0 +1,115 @@
+//! `rsc dispatch`: one entry point of any SPIR-V module, straight through the driver.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use rsc_driver::{Access, Binding, Buffer, ConstantKind, Device, EntryPoint, Module, Options, Selector};
+use rsc_ir::interface::Number;
+use rsc_runtime::DeviceChoice;
+
+use crate::args::{At, Dispatch};
+use crate::console::{self, Progress};
+use crate::data::{Cells, Data, Types, shape};
+use crate::files::Files;
+use crate::value::{Kind, json_cells};
+use crate::words::{count, list};
+
+pub fn dispatch(args: &Dispatch) -> Result<()> {
+    let (mut files, types) = (Files::default(), Types::default());
+    let module = Module::from_bytes(&files.read(&args.file)?).with_context(|| args.file.display().to_string())?;
+    let entry = module.entry_point(args.entry.as_deref())?;
+    let push = push_constants(&args.push, entry)?;
+    let constants = args.spec.iter().map(|(key, text)| constant(key, text, entry).context(format!("--spec {key}")));
+    let constants = constants.collect::<Result<Vec<_>>>()?;
+    for At(number) in args.get.iter().chain(args.save.iter().map(|(binding, _)| binding)) {
+        ensure!(args.bind.iter().any(|(bound, _)| bound == number), "`@{number}` has no `--bind {number}=DATA`");
+    }
+    args.save.iter().try_for_each(|(_, file)| file.check_destination())?;
+
+    let device = open(args.device.as_deref())?;
+    let progress = Progress::start();
+    progress.show(&entry.name);
+    let mut bound: BTreeMap<u32, (Buffer, Cells)> = BTreeMap::new();
+    for (number, data) in &args.bind {
+        let cells = match data {
+            Data::File(file) => file.load(None, &types, &files)?,
+            Data::Zeros { element, shape } => Cells::zeros(types.named(element)?, *shape)?,
+            Data::Named(_) => bail!("`--bind {number}={data}`: a binding takes a file, or zeros such as float[16]"),
+        };
+        // Shaders mostly reach bytes through words, so the last word must be whole.
+        let buffer = device.buffer(cells.bytes.len().next_multiple_of(4) as u64)?;
+        buffer.upload(0, &cells.bytes)?;
+        ensure!(bound.insert(*number, (buffer, cells)).is_none(), "binding {number} is given twice");
+    }
+
+    let pipeline = device.pipeline(&module, Some(&entry.name), &constants)?;
+    let bindings = bound.iter().map(|(&number, (buffer, _))| Binding::buffer(number, buffer, Access::Write));
+    // SAFETY: The user vouches for the module by running it, as for any program, and the help says so.
+    unsafe { device.dispatch(&pipeline, &bindings.collect::<Vec<_>>(), &push, shape::extents(args.groups)) }?;
+    device.finish()?;
+    for (buffer, cells) in bound.values_mut() {
+        buffer.download(0, &mut cells.bytes)?;
+    }
+    for At(number) in &args.get {
+        let (_, cells) = &bound[number];
+        console::print(json_cells(&cells.element, &cells.bytes))?;
+    }
+    for (At(number), file) in &args.save {
+        file.save(&bound[number].1, &types, &mut files)?;
+    }
+    files.commit()
+}
+
+fn open(argument: Option<&str>) -> Result<Device> {
+    let mut options = Options::from_env()?;
+    let choice = crate::devices::choice(argument);
+    let is_automatic = matches!(choice, DeviceChoice::Auto);
+    options.device = match choice {
+        DeviceChoice::Host => bail!("the host engine runs scripts, not SPIR-V; use `--device vulkan`"),
+        DeviceChoice::Index(index) => Selector::Index(index),
+        DeviceChoice::Name(name) => Selector::Name(name),
+        _ => Selector::Best,
+    };
+    let device = Device::open(&options)?;
+    if is_automatic {
+        console::note(format_args!("device: {}", device.info().name));
+    }
+    Ok(device)
+}
+
+/// Words that are left out at the end are zeros.
+fn push_constants(words: &[String], entry: &EntryPoint) -> Result<Vec<u8>> {
+    let room = entry.push_constant_size.div_ceil(4) as usize;
+    let takes = count(room, "word");
+    ensure!(words.len() <= room, "`{}` takes {takes} of push constants, but --push has {}", entry.name, words.len());
+    let words = words.iter().map(|text| {
+        let number = match text.trim() {
+            text if text.starts_with("0x") || text.bytes().all(|byte| byte.is_ascii_digit()) => Number::U32,
+            text if text.parse::<i128>().is_ok() => Number::I32,
+            _ => Number::F32,
+        };
+        Ok((Kind::of(number).parse_bits(text).context("--push")? as u32).to_le_bytes())
+    });
+    Ok(words.collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// The ID and the bits of a specialisation constant.
+fn constant(key: &str, text: &str, entry: &EntryPoint) -> Result<(u32, u64)> {
+    let found = entry.constants.iter().find(|known| key.parse() == Ok(known.id) || known.name.as_deref() == Some(key));
+    let Some(constant) = found else {
+        ensure!(!entry.constants.is_empty(), "`{}` has no specialisation constants", entry.name);
+        let ids = list(entry.constants.iter().map(|known| known.id));
+        bail!("`{}` has no such specialisation constant; it has {ids}", entry.name);
+    };
+    let fits = |number: &Number| {
+        let is_float = number.scalar().is_float();
+        number.scalar().bits() == constant.bits
+            && match constant.kind {
+                ConstantKind::Bool => false,
+                ConstantKind::Float => is_float,
+                ConstantKind::Signed => number.is_signed_int(),
+                _ => !is_float && !number.is_signed_int(),
+            }
+    };
+    Ok((constant.id, Number::ALL.into_iter().find(fits).map_or(Kind::BOOL, Kind::of).parse_bits(text)?))
+}

@@ -1,0 +1,121 @@
+//! Images as people have them.
+
+use image::codecs::jpeg::JpegEncoder;
+use image::{ColorType, GrayImage, ImageEncoder, Luma, RgbaImage};
+use png::BitDepth::{Eight, One, Sixteen};
+use png::ColorType::{Grayscale, GrayscaleAlpha, Indexed, Rgb};
+use serde_json::json;
+
+use crate::{Folder, places};
+
+/// A PNG of two pixels side by side.
+fn png(color: png::ColorType, depth: png::BitDepth, data: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, 2, 1);
+    encoder.set_color(color);
+    encoder.set_depth(depth);
+    if color == Indexed {
+        encoder.set_palette(vec![1, 2, 3, 4, 5, 6]);
+        encoder.set_trns(vec![7]);
+    }
+    encoder.write_header().unwrap().write_image_data(data).unwrap();
+    bytes
+}
+
+#[test]
+fn every_kind_of_png_gives_rgba() {
+    let folder = Folder::new();
+    for (color, depth, data, expected) in [
+        (Grayscale, One, &[0x40][..], [0, 0, 0, 255, 255, 255, 255, 255]),
+        (Grayscale, Eight, &[9, 200], [9, 9, 9, 255, 200, 200, 200, 255]),
+        (GrayscaleAlpha, Eight, &[9, 1, 200, 2], [9, 9, 9, 1, 200, 200, 200, 2]),
+        (Indexed, Eight, &[1, 0], [4, 5, 6, 255, 1, 2, 3, 7]),
+        (Rgb, Sixteen, &[1, 1, 2, 2, 3, 3, 255, 255, 128, 0, 0, 255], [1, 2, 3, 255, 255, 128, 1, 255]),
+    ] {
+        // The name misleads, as it often does.
+        folder.write("a.jpg", png(color, depth, data));
+        assert_eq!(folder.load("a.jpg"), [json!([2, 1, 0]), json!(expected)], "{color:?} at {depth:?}");
+    }
+}
+
+#[test]
+fn the_kernel_or_a_prefix_chooses_the_element() {
+    let folder = Folder::new();
+    folder.write("a.png", png(Rgb, Eight, &[255, 0, 51, 80, 80, 80]));
+    assert_eq!(folder.load("uchar3:a.png")[1], json!([255, 0, 51, 80, 80, 80]));
+    assert_eq!(folder.load("float4:a.png")[1].as_array().unwrap()[..4], [1.0, 0.0, 0.2, 1.0]);
+    assert_eq!(folder.run("--kernel grey --in a.png --out @b --get @b")[0][1], 80);
+    folder.assert_fails("--set a=int:a.png", "not `int`; use .npy");
+}
+
+#[test]
+fn saving_what_was_loaded_loses_nothing() {
+    let folder = Folder::new();
+    folder.write("deep.png", png(Grayscale, Sixteen, &[1, 2, 254, 253]));
+    folder.run("--set a=ushort:deep.png --save @a=b.png");
+    assert_eq!(image::open(folder.path("b.png")).unwrap().as_luma16().unwrap().as_raw(), &[0x0102, 0xfefd]);
+
+    let all = RgbaImage::from_raw(8, 8, (0..=255).collect()).unwrap();
+    all.save(folder.path("a.png")).unwrap();
+    for element in ["uchar4", "ushort4", "half4", "float4", "double4"] {
+        folder.run(&format!("--set a={element}:a.png --save @a=b.PNG"));
+        assert_eq!(image::open(folder.path("b.PNG")).unwrap().into_rgba8(), all, "{element}");
+    }
+    folder.run("--set a=a.png --save @a=b.jpeg");
+    assert_eq!(image::open(folder.path("b.jpeg")).unwrap().color(), ColorType::Rgb8);
+}
+
+#[test]
+fn a_jpeg_is_turned_as_its_orientation_tag_says() {
+    let folder = Folder::new();
+    let lit_at_top_left = GrayImage::from_fn(16, 8, |x, y| Luma([if x < 8 && y < 4 { 255 } else { 0 }]));
+    for (orientation, shape, corner) in [(1, [16, 8], [0, 0]), (3, [16, 8], [15, 7]), (6, [8, 16], [7, 0])] {
+        // A little-endian TIFF header, and a directory whose one entry is the orientation.
+        let exif = [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[orientation, 0, 0, 0, 0, 0, 0, 0][..]];
+        let mut bytes = Vec::new();
+        let mut encoder = JpegEncoder::new(&mut bytes);
+        encoder.set_exif_metadata(exif.concat()).unwrap();
+        lit_at_top_left.write_with_encoder(encoder).unwrap();
+        folder.write("a.jpg", bytes);
+
+        let loaded = folder.load("uchar:a.jpg");
+        assert_eq!(loaded[0], json!([shape[0], shape[1], 0]));
+        assert!(loaded[1][corner[1] * shape[0] + corner[0]].as_u64() > Some(200), "orientation {orientation}");
+    }
+}
+
+#[test]
+fn a_file_that_is_no_usable_image_gets_its_cause() {
+    let folder = Folder::new();
+    let whole = png(Grayscale, Eight, &[1, 2]);
+    for (bytes, cause) in [
+        (&b""[..], "cannot load a.png: it is empty"),
+        (b"GIF89a......", "it is GIF; convert it to PNG or JPEG"),
+        (b"<html>", "it is not a PNG, a JPEG or a .npy array"),
+        (&whole[..44], "cannot load a.png"),
+    ] {
+        folder.write("a.png", bytes);
+        folder.assert_fails("--set a=a.png", cause);
+    }
+    folder.assert_fails("--set a=uchar[2x2x2] --save @a=b.png", "an image has two dimensions, but the cells are 2x2x2");
+}
+
+#[test]
+fn the_engines_agree_on_the_example_photograph() {
+    let (folder, examples) = (Folder::new(), places::repository().join("examples"));
+    let photo = examples.join("astronaut.png");
+    let [host, vulkan] = ["host", "vulkan"].map(|device| {
+        let mut rsc = folder.rsc();
+        rsc.arg("run").arg(examples.join("halftone.rscript")).arg("--in").arg(&photo);
+        assert!(rsc.args(["--out", "out.png", "--device", device, "--deny-fallback"]).status().unwrap().success());
+        image::open(folder.path("out.png")).unwrap().into_rgba8()
+    });
+    assert!(host.iter().zip(vulkan.iter()).all(|(a, b)| a.abs_diff(*b) <= 1));
+
+    // From close up it is dots, and from afar it is the photograph.
+    let difference =
+        |a: &[u8], b: &[u8]| a.iter().zip(b).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>() / a.len();
+    let photo = image::open(photo).unwrap().into_rgba8();
+    let [far_print, far_photo] = [&host, &photo].map(|image| image::imageops::thumbnail(image, 16, 16));
+    assert!(difference(&host, &photo) > 2 * difference(&far_print, &far_photo));
+}

@@ -223,12 +223,14 @@ fn bind_descriptors(batch: &mut Batch, pipeline: &RawPipeline, descriptors: &[vk
             Some(_) => vk::DescriptorSet::null(),
             None => batch.descriptor_set(set.layout, set.slots.len() as u32)?,
         };
+        // An array takes a single write, since lavapipe 22 ignores the first element of one that is pushed.
         let mut writes = Few::new();
-        for position in set.slots.clone() {
-            let slot = &pipeline.slots[position];
+        let mut rest = &descriptors[set.slots.clone()];
+        for elements in pipeline.slots[set.slots.clone()].chunk_by(|a, b| a.binding == b.binding) {
+            let (slot, (own, later)) = (&elements[0], rest.split_at(elements.len()));
+            rest = later;
             let write = vk::WriteDescriptorSet::default().dst_set(target).descriptor_type(slot.kind);
-            let write = write.dst_binding(slot.binding).dst_array_element(slot.element);
-            writes.push(write.buffer_info(std::slice::from_ref(&descriptors[position])));
+            writes.push(write.dst_binding(slot.binding).buffer_info(own));
         }
         // SAFETY: the writes cover the set's layout, with ranges that `resolve` checked.
         unsafe {

@@ -2,7 +2,7 @@
 //!
 //! Older versions of lavapipe give an invocation 65,535 rounds for all its loops together; after that every loop ends
 //! after one round, and nothing says so. That is also how to catch them: each entry point with a loop is made to run
-//! one more, of two rounds, at its very end. If that stops after one, the allowance was used up.
+//! one more, of a few rounds, at its very end. If that stops early, the allowance was used up.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -14,6 +14,9 @@ use crate::module::{instruction, instructions};
 use crate::{Access, Binding, BindingKind, Device, DeviceKind, EntryPoint, Error, Module, Result, lock, support};
 
 const PROBE_ROUNDS: u32 = 100_000;
+/// Mesa moves the first round of a loop out of it, where it is not counted.
+const FREE_ROUNDS: u32 = 1;
+const LAST_LOOP_ROUNDS: u32 = FREE_ROUNDS + 3;
 
 #[derive(Default)]
 pub(crate) struct LoopWatch {
@@ -30,9 +33,9 @@ struct Report {
 }
 
 impl Report {
-    fn new(device: &Device, rounds: u32) -> Result<Self> {
+    fn new(device: &Device) -> Result<Self> {
         let report = Self { buffer: Arc::new(device.allocate(12, Placement::Staging)?), names: Mutex::default() };
-        report.words().iter().zip([rounds, 0, 0]).for_each(|(word, value)| word.store(value, Relaxed));
+        report.words().iter().zip([LAST_LOOP_ROUNDS, 0, 0]).for_each(|(word, value)| word.store(value, Relaxed));
         Ok(report)
     }
 
@@ -76,7 +79,7 @@ impl Device {
         unsafe { self.dispatch(&pipeline, &[Binding::buffer(0, &words, Access::Write)], &[], [1; 3]) }?;
         words.download(0, bytes.as_flattened_mut())?;
         let [_, tag, rounds] = bytes.map(u32::from_ne_bytes);
-        Ok(*self.0.loops.limit.get_or_init(|| (tag != 0).then_some(rounds)))
+        Ok(*self.0.loops.limit.get_or_init(|| (tag != 0).then(|| rounds - FREE_ROUNDS)))
     }
 
     /// Waits for all work, and names an entry point whose loops the driver has cut since the last call, if any.
@@ -100,7 +103,7 @@ impl Device {
         }
         let report = match self.0.loops.report.get() {
             Some(report) => report,
-            None => Report::new(self, 2).map(|report| self.0.loops.report.get_or_init(|| report))?,
+            None => Report::new(self).map(|report| self.0.loops.report.get_or_init(|| report))?,
         };
         let mut names = lock(&report.names);
         let position = names.iter().position(|name| *name == entry.name).unwrap_or_else(|| {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use rsc_ir::Module;
 use rsc_ir::interface::{DataType, Input, Kernel};
-use rsc_runtime::{CellRange, Launch, RawAllocation, Shape};
+use rsc_runtime::{CellRange, GroupBuilder, Launch, RawAllocation, Shape};
 
 use super::Session;
 use super::steps::Call;
@@ -38,30 +38,107 @@ fn launch_over<'a>(inputs: &'a [RawAllocation], call: &Call) -> Launch<'a> {
     inputs.iter().fold(Launch::new(), |launch, input| launch.input(input)).range(cell_range(call))
 }
 
-impl Session<'_> {
-    pub(super) fn launch(&mut self, calls: &[Call]) -> Result<()> {
-        let [call] = calls else { bail!("--then needs script groups") };
+/// A kernel of a launch, with its allocations.
+struct Stage<'a> {
+    call: &'a Call,
+    slot: usize,
+    kernel: &'a Kernel,
+    /// Those that `--in` gives.
+    inputs: Vec<RawAllocation>,
+    output: Option<RawAllocation>,
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn launch(&mut self, calls: &'a [Call]) -> Result<()> {
+        let stages = calls.iter().enumerate().map(|(index, call)| self.stage(call, index > 0));
+        let mut stages = stages.collect::<Result<Vec<_>>>()?;
+        let shape = launch_shape(&stages)?;
+        // Within a chain, a result that no `--out` asks for need never reach memory.
+        for (index, stage) in stages.iter_mut().enumerate() {
+            if stage.output.is_none() && (stage.call.output.is_some() || index + 1 == calls.len()) {
+                stage.output = self.create_output(stage, shape)?;
+            }
+        }
+        match &stages[..] {
+            [stage] => self.launch_one(stage, shape)?,
+            _ => self.launch_chain(&stages, shape)?,
+        }
+        stages.iter().try_for_each(|stage| match (&stage.output, &stage.call.output) {
+            (Some(output), Some(Data::File(file))) => self.save(output, file),
+            _ => Ok(()),
+        })
+    }
+
+    /// Finds a kernel, its inputs, and its output if that has a shape of its own.
+    fn stage(&self, call: &'a Call, is_fed: bool) -> Result<Stage<'a>> {
         let slot = find_kernel(self.module, call)?;
         let kernel = &self.module.kernels[slot];
-        let inputs = self.inputs(&kernel.name, &kernel.inputs, call)?;
-        let output = self.output(kernel, call, inputs.first())?;
-        let user_data = user_data(kernel, call)?;
-        let mut launch = launch_over(&inputs, call);
-        if let Some(output) = &output {
-            launch = launch.output(output);
+        let name = &kernel.name;
+        let parameters = kernel.inputs.get(usize::from(is_fed)..).with_context(|| format!("`{name}` has no input"))?;
+        let inputs = self.inputs(name, parameters, call)?;
+        let output = match (&call.output, &kernel.output) {
+            (Some(_), None) => bail!("`{name}` has no output, so it takes no --out"),
+            (Some(data @ Data::Zeros { .. }), Some(cell)) => Some(self.allocation(data, cell)?),
+            (Some(Data::Named(name)), _) => self.try_named(name)?,
+            _ => None,
+        };
+        Ok(Stage { call, slot, kernel, inputs, output })
+    }
+
+    fn create_output(
+        &mut self,
+        Stage { call, kernel, inputs, .. }: &Stage,
+        shape: Shape,
+    ) -> Result<Option<RawAllocation>> {
+        let element = match (&call.output, &kernel.output) {
+            (_, None) => return Ok(None),
+            (Some(Data::File(file)), _) if let Some(name) = &file.element => self.types.named(name)?,
+            (_, Some(DataType::Void)) => inputs.first().map_or(PIXEL, |input| input.element().data_type().clone()),
+            (_, Some(cell)) => cell.clone(),
+        };
+        let output = self.create(&element, shape)?;
+        if let Some(Data::Named(name)) = &call.output {
+            self.name(name, &output)?;
         }
-        let shape = launch_shape(call, inputs.first().or(output.as_ref()))?;
-        if inputs.is_empty() && output.is_none() {
-            launch = launch.size(shape);
+        Ok(Some(output))
+    }
+
+    fn launch_one(&self, stage: &Stage, shape: Shape) -> Result<()> {
+        let user_data = user_data(stage.kernel, stage.call)?;
+        let mut launch = launch_over(&stage.inputs, stage.call);
+        match &stage.output {
+            Some(output) => launch = launch.output(output),
+            None if stage.inputs.is_empty() => launch = launch.size(shape),
+            None => {}
         }
         if let Some(bytes) = &user_data {
             launch = launch.user_data(bytes);
         }
-        self.script.launch(slot, &launch)?;
-        match (&output, &call.output) {
-            (Some(output), Some(Data::File(file))) => self.save(output, file),
-            _ => Ok(()),
+        Ok(self.script.launch(stage.slot, &launch)?)
+    }
+
+    fn launch_chain(&self, stages: &[Stage], shape: Shape) -> Result<()> {
+        let mut group = GroupBuilder::new(self.script.context());
+        let mut previous = None;
+        for stage in stages {
+            ensure!(stage.call.arguments.is_empty(), "a kernel in a chain takes no user data, so no --arg");
+            let step = group.kernel(&self.script, stage.slot)?;
+            match previous.replace(step.output()) {
+                Some(source) => group.feed(source, step),
+                None => group.size(step, shape),
+            }
+            for _ in &stage.inputs {
+                let source = group.input();
+                group.feed(source, step);
+            }
+            group.range(step, cell_range(stage.call));
+            if stage.output.is_some() {
+                group.output(step.output());
+            }
         }
+        let inputs: Vec<_> = stages.iter().flat_map(|stage| &stage.inputs).collect();
+        let outputs: Vec<_> = stages.iter().flat_map(|stage| &stage.output).collect();
+        Ok(group.build()?.run(&inputs, &outputs)?)
     }
 
     pub(super) fn reduce(&self, call: &Call) -> Result<()> {
@@ -81,37 +158,20 @@ impl Session<'_> {
         }
         parameters.iter().zip(&call.inputs).map(|(input, data)| self.allocation(data, &input.ty)).collect()
     }
-
-    /// The allocation that a kernel writes. Without `--out`, it is one that nothing reads.
-    fn output(&mut self, kernel: &Kernel, call: &Call, input: Option<&RawAllocation>) -> Result<Option<RawAllocation>> {
-        let Some(cell) = &kernel.output else {
-            ensure!(call.output.is_none(), "`{}` has no output, so it takes no --out", kernel.name);
-            return Ok(None);
-        };
-        let element = match (&call.output, cell) {
-            (Some(data @ Data::Zeros { .. }), _) => return self.allocation(data, cell).map(Some),
-            (Some(Data::Named(name)), _) if let Some(allocation) = self.try_named(name)? => {
-                return Ok(Some(allocation));
-            }
-            (Some(Data::File(file)), _) if let Some(name) = &file.element => self.types.named(name)?,
-            (_, DataType::Void) => input.map_or(PIXEL, |input| input.element().data_type().clone()),
-            _ => cell.clone(),
-        };
-        let output = self.create(&element, launch_shape(call, input)?)?;
-        if let Some(Data::Named(name)) = &call.output {
-            self.name(name, &output)?;
-        }
-        Ok(Some(output))
-    }
 }
 
-/// The shape of an allocation of the launch, else `--size`, else the ends of `--range`.
-fn launch_shape(call: &Call, allocation: Option<&RawAllocation>) -> Result<Shape> {
-    match (allocation.map(RawAllocation::shape), call.size, &call.range) {
-        (Some(shape), Some(size), _) if shape != size => bail!("--size is {size}, but the allocation is {shape}"),
-        (Some(shape), ..) | (_, Some(shape), _) => Ok(shape),
-        (_, _, Some(range)) => shape::from_lengths(&range.iter().map(|cells| cells.end.into()).collect::<Vec<_>>()),
-        _ => bail!("nothing gives the launch a shape; add --size W[xH[xD]]"),
+/// The shape of an input, else of an output, else `--size`, else the ends of `--range`.
+fn launch_shape(stages: &[Stage]) -> Result<Shape> {
+    let inputs = stages.iter().flat_map(|stage| &stage.inputs);
+    let allocation = inputs.chain(stages.iter().flat_map(|stage| &stage.output)).next();
+    let mut stated = allocation.map(RawAllocation::shape).into_iter().chain(stages.iter().flat_map(|s| s.call.size));
+    let Some(shape) = stated.next() else {
+        let range = stages[0].call.range.as_ref().context("nothing gives the launch a shape; add --size W[xH[xD]]")?;
+        return shape::from_lengths(&range.iter().map(|cells| cells.end.into()).collect::<Vec<_>>());
+    };
+    match stated.find(|size| shape::extents(*size) != shape::extents(shape)) {
+        Some(size) => bail!("--size is {size}, but the launch is {shape}"),
+        None => Ok(shape),
     }
 }
 

@@ -104,8 +104,8 @@ struct Session<'a> {
     files: Files,
 }
 
-impl Session<'_> {
-    fn step(&mut self, step: &Step) -> Result<()> {
+impl<'a> Session<'a> {
+    fn step(&mut self, step: &'a Step) -> Result<()> {
         match step {
             Step::Set { name, value } => self.set(name, value),
             Step::Launch(calls) => self.launch(calls),

@@ -64,9 +64,9 @@ pub struct Counters {
     pub submits: u64,
     /// Times that the host waited for the device.
     pub waits: u64,
-    /// Bytes moved from the host to the device.
+    /// Bytes copied to device memory, from the host engine's or from the caller's.
     pub bytes_uploaded: u64,
-    /// Bytes moved from the device to the host.
+    /// Bytes copied from device memory, likewise.
     pub bytes_downloaded: u64,
     /// Times that a kernel was lowered to SPIR-V for this device.
     pub variants: u64,

@@ -33,6 +33,7 @@ pub(crate) fn invoke(
 ) -> Result<()> {
     let run = Run { core, instance, job: None, fetching: Mutex::default() };
     let result = instance.program.engine().invoke(&run, function, arguments, core.checked);
+    core.objects.suspect_invokable();
     result.map_err(|failure| run.explain(name, failure))
 }
 

@@ -47,6 +47,8 @@ pub(crate) struct Objects {
     /// The bytes that may have become unreachable since the last trace.
     debt: AtomicU64,
     last_steps: AtomicU64,
+    /// The bytes that only scripts kept alive at the last trace.
+    script_bytes: AtomicU64,
 }
 
 #[derive(Default)]
@@ -88,6 +90,7 @@ impl Held {
         match self {
             Self::Script(instance) => instance.trace(visit),
             Self::Allocation(storage) if storage.ty.element().data_type().holds_pointers() => {
+                // Once on the host, it need not be fetched for the next trace.
                 storage.on_host(Access::Read)?;
                 let ty = storage.ty.element().data_type();
                 let block = storage.ty.block(CellBox::whole(storage.ty.shape()));
@@ -101,6 +104,10 @@ impl Held {
             }
             _ => Ok(()),
         }
+    }
+
+    fn bytes(&self) -> u64 {
+        self.storage().map_or(0, |storage| storage.ty.bytes().into())
     }
 
     pub fn storage(&self) -> Option<&Arc<Storage>> {
@@ -150,7 +157,7 @@ impl Objects {
         if let Some(handle) = known {
             return Ok(handle);
         }
-        self.suspect(object.storage().map_or(0, |storage| storage.ty.bytes().into()));
+        self.suspect(object.bytes());
         let handle = table.insert(object)?;
         self.live.fetch_add(1, Relaxed);
         Ok(handle)
@@ -185,7 +192,20 @@ impl Objects {
 
     /// Notes that any object may have become unreachable.
     pub fn suspect_all(&self) {
-        self.suspect(MIN_DEBT);
+        self.suspect(MIN_DEBT.max(self.script_bytes.load(Relaxed)));
+    }
+
+    /// Notes that a handle is being overwritten.
+    pub fn suspect_handle(&self, handle: u32) {
+        let table = lock(&self.table);
+        if table.index(handle).and_then(|index| table.slots[index].object.as_ref()).is_some_and(|held| !held.is_root()) {
+            self.suspect_all();
+        }
+    }
+
+    /// Notes that an invokable has run, which may have let go of anything that scripts hold, but seldom does.
+    pub fn suspect_invokable(&self) {
+        self.debt.fetch_add(self.script_bytes.load(Relaxed) / 16, Relaxed);
     }
 
     /// Whether tracing is worth its cost.
@@ -227,5 +247,7 @@ impl Objects {
                 self.live.fetch_sub(1, Relaxed);
             }
         }
+        let held_by_scripts = table.slots.iter().flat_map(|slot| &slot.object).filter(|held| !held.is_root());
+        self.script_bytes.store(held_by_scripts.map(Held::bytes).sum(), Relaxed);
     }
 }

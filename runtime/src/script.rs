@@ -2,7 +2,7 @@
 
 use crate::context::Core;
 use crate::error::require;
-use crate::instance::Instance;
+use crate::instance::{Instance, word_at};
 use crate::launch::{Arguments, Outcome};
 use crate::objects::Held;
 use crate::{Context, Key, Launch, Object, Pending, Program, Result, Value, host_run};
@@ -147,9 +147,12 @@ impl Script {
     }
 
     pub(crate) fn store(&self, core: &Core, id: GlobalId, bytes: &[u8]) -> Result<()> {
-        if self.program().module()[id].ty.holds_pointers() && self.instance.peek(id, |old| old != bytes) {
-            core.objects.suspect_all();
-        }
+        self.program().module()[id].ty.for_each_pointer(0, &mut |at, _| {
+            let old = self.instance.word(id, at + 4);
+            if old != word_at(bytes, at + 4) {
+                core.objects.suspect_handle(old);
+            }
+        });
         self.instance.set(id, bytes)
     }
 

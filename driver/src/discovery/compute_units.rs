@@ -67,7 +67,7 @@ fn intel_execution_units(device_id: u32) -> u32 {
         // Ice Lake.
         0x8a56 | 0x8a58 => 32,
         0x8a5a | 0x8a5c => 48,
-        0x8a51 | 0x8a52 | 0x8a53 => 64,
+        0x8a51..=0x8a53 => 64,
         // Elkhart Lake and Jasper Lake.
         0x4551 | 0x4555 | 0x4e51 | 0x4e55 => 16,
         0x4e61 => 24,

@@ -100,7 +100,7 @@ fn translate(module: Module, args: &Compile, report: &mut Report) -> Result<Opti
             Ok(program) => program,
             Err(Fallback { reason, span }) => {
                 report
-                    .error(program.module().location(span), format!("kernel `{name}` has no SPIR-V because {reason}"));
+                    .error(program.module().location(span), format!("kernel '{name}' has no SPIR-V because {reason}"));
                 return Ok(None);
             }
         };
@@ -120,11 +120,11 @@ fn report_compromises(program: &Program, deny_fallback: bool, report: &mut Repor
         let (what, declared) = match routine {
             Routine::Kernel(index) => {
                 let kernel = &module.kernels[index as usize];
-                (format!("kernel `{}`", kernel.name), kernel.span)
+                (format!("kernel '{}'", kernel.name), kernel.span)
             }
             Routine::Reduction(index) => {
                 let reduction = &module.reductions[index as usize];
-                (format!("reduction `{}`", reduction.name), reduction.span)
+                (format!("reduction '{}'", reduction.name), reduction.span)
             }
         };
         match program.plan(routine) {
@@ -135,7 +135,7 @@ fn report_compromises(program: &Program, deny_fallback: bool, report: &mut Repor
             }
             Ok(plan) if plan.narrows_double => report.warn(
                 module.location(declared),
-                format!("{what} computes in `float` where C would use `double`, because the profile has no Float64"),
+                format!("{what} computes in 'float' where C would use 'double', because the profile has no Float64"),
             ),
             Ok(_) => {}
         }

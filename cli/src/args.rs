@@ -10,6 +10,8 @@ use rsc_runtime::Shape;
 use crate::data::{Data, DataFile, shape};
 use crate::run::Steps;
 
+pub const RUN_USAGE: &str = "rsc run <FILE> [OPTIONS] [STEP]...";
+
 const EXAMPLES: &str = "\
 Examples:
   rsc run sepia.rs --in photo.jpg --out sepia.png
@@ -72,7 +74,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  rsc check -I include kernels/*.rs")]
     Check(Check),
     /// Run a script's kernels, reductions and functions, step by step from left to right
-    #[command(override_usage = "rsc run <FILE> [OPTIONS] [STEP]...", after_help = RUN_EXAMPLES)]
+    #[command(override_usage = RUN_USAGE, after_help = RUN_EXAMPLES)]
     Run(Run),
     /// Run one entry point of a SPIR-V module from any compiler
     #[command(after_help = DISPATCH_EXAMPLES)]

@@ -8,7 +8,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use rsc_runtime::Shape;
 
-use crate::args::{At, assignment};
+use crate::args::{At, RUN_USAGE, assignment};
 use crate::data::{Data, DataFile, shape};
 
 /// The steps, in order.
@@ -110,7 +110,8 @@ impl FromArgMatches for Steps {
         let mut steps = Self(Vec::new());
         for (_, flag, form, value) in given {
             steps.push(flag, value).map_err(|error| {
-                clap::Error::raw(ErrorKind::ValueValidation, format!("'{value}' for '--{flag} <{form}>': {error}"))
+                let message = format!("invalid value '{value}' for '--{flag} <{form}>': {error}");
+                Command::new("run").override_usage(RUN_USAGE).error(ErrorKind::ValueValidation, message)
             })?;
         }
         Ok(steps)

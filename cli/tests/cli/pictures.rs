@@ -106,13 +106,13 @@ fn the_engines_agree_on_the_example_photograph() {
     let photo = examples.join("astronaut.png");
     let [host, vulkan] = ["host", "vulkan"].map(|device| {
         let mut rsc = folder.rsc();
-        rsc.arg("run").arg(examples.join("halftone.rscript")).arg("--in").arg(&photo);
+        rsc.arg("run").arg(examples.join("engrave.rscript")).arg("--in").arg(&photo);
         assert!(rsc.args(["--out", "out.png", "--device", device, "--deny-fallback"]).status().unwrap().success());
         image::open(folder.path("out.png")).unwrap().into_rgba8()
     });
     assert!(host.iter().zip(vulkan.iter()).all(|(a, b)| a.abs_diff(*b) <= 1));
 
-    // From close up it is dots, and from afar it is the photograph.
+    // From close up it is lines, and from afar it is the photograph.
     let difference =
         |a: &[u8], b: &[u8]| a.iter().zip(b).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>() / a.len();
     let photo = image::open(photo).unwrap().into_rgba8();

@@ -11,6 +11,9 @@ pub trait Rewrite {
     /// Writes what replaces an instruction that is no construct, and defines its results.
     fn instruction(&mut self, to: &mut Rewriter<'_>, inst: &Inst);
 
+    /// Writes whatever the pass has held back: a construct or an exit comes next.
+    fn catch_up(&mut self, _b: &mut Builder<'_>) {}
+
     /// The types of the values that stand for a value of the source.
     fn parts(&self, ty: Type) -> Parts {
         Parts::from_slice(&[ty])
@@ -91,8 +94,13 @@ impl<'a> Rewriter<'a> {
 
     /// Copies an instruction whose operands and results are each stood for by one value.
     pub fn copy(&mut self, inst: &Inst) {
+        self.copy_with(inst, &self.values(&inst.args));
+    }
+
+    /// As [`copy`](Self::copy), with these operands.
+    pub fn copy_with(&mut self, inst: &Inst, args: &[Value]) {
         let types: Parts = inst.results.iter().map(|&result| self.source.ty(result)).collect();
-        let results = self.b.emit_many(inst.op, &self.values(&inst.args), &types);
+        let results = self.b.emit_many(inst.op, args, &types);
         for (&old, new) in inst.results.iter().zip(results) {
             self.define(old, &[new]);
             if matches!(inst.op, Op::Gpu(_)) {
@@ -111,6 +119,7 @@ impl<'a> Rewriter<'a> {
             self.b.set_span(inst.span);
             if inst.op.is_construct() { self.construct(pass, inst) } else { pass.instruction(self, inst) }
         }
+        pass.catch_up(&mut self.b);
         let exit = &source[block].exit;
         let mut values = self.values(&exit.args);
         if let ExitKind::Break(label) | ExitKind::Continue(label) = exit.kind {
@@ -139,21 +148,16 @@ impl<'a> Rewriter<'a> {
 
     fn construct(&mut self, pass: &mut impl Rewrite, inst: &Inst) {
         let source = self.source;
+        pass.catch_up(&mut self.b);
         let (mut args, body) = (self.values(&inst.args), inst.blocks[0]);
         let entering = pass.carried(&mut self.b, body);
         let mut types: Parts = inst.results.iter().flat_map(|&result| pass.parts(source.ty(result))).collect();
         types.extend(entering.iter().map(|&value| self.b.ty(value)));
         let results = match (inst.op, args.first().and_then(|&arg| self.b.function().constant_bits(arg))) {
             (Op::If | Op::Switch, Some(known)) => self.nested(pass, inst, source.arm_taken(inst, known), &entering),
-            (Op::If, None) => {
-                let [then, otherwise] = [0, 1].map(|i| self.arm(pass, inst, inst.blocks[i], &entering));
-                self.b.if_else(args[0], then, otherwise, &types)
-            }
-            (Op::Switch, None) => {
-                let mut copy = |&arm: &BlockId| (source[arm].cases.clone(), self.arm(pass, inst, arm, &entering));
-                let mut arms: Vec<_> = inst.blocks.iter().map(&mut copy).collect();
-                let (_, default) = arms.remove(arms.len() - 1);
-                self.b.switch(args[0], arms, default, &types)
+            (Op::If | Op::Switch, None) => {
+                let arms: Vec<_> = inst.blocks.iter().map(|&arm| self.arm(pass, inst, arm, &entering)).collect();
+                self.b.branch_like(source, inst, args[0], &arms, &types)
             }
             (Op::Scope, _) => {
                 self.labels[body.index()] = self.b.open_block();
@@ -212,6 +216,40 @@ impl Function {
         match inst.op {
             Op::If if selector != 0 => inst.blocks[0],
             _ => inst.blocks.iter().copied().find(|&arm| self[arm].cases.contains(&(selector as u32))).unwrap_or(last),
+        }
+    }
+
+    /// Visits each way that a value enters a loop's parameter or a construct's result, as receiver and value.
+    pub fn for_each_flow(&self, visit: &mut impl FnMut(Value, Value)) {
+        let mut owners: Vec<Option<&Inst>> = vec![None; self.block_count()];
+        self.walk_blocks(Self::BODY, &mut |block| {
+            let mut flow = |receivers: &[Value], values: &[Value]| {
+                receivers.iter().zip(values).for_each(|(&receiver, &value)| visit(receiver, value));
+            };
+            for inst in self.insts(block) {
+                inst.blocks.iter().for_each(|nested| owners[nested.index()] = Some(inst));
+                if inst.op == Op::Loop {
+                    flow(&self[inst.blocks[0]].params, &inst.args);
+                }
+            }
+            let exit = &self[block].exit;
+            let results = |block: BlockId| owners[block.index()].map_or(&[][..], |inst| &inst.results);
+            match exit.kind {
+                ExitKind::Yield => flow(results(block), &exit.args),
+                ExitKind::Break(label) => flow(results(label), &exit.args),
+                ExitKind::Continue(label) => flow(&self[label].params, &exit.args),
+                ExitKind::Return | ExitKind::Unreachable => {}
+            }
+        });
+    }
+
+    /// The bytes that a load, a store or another access touches at each of its regions.
+    pub fn access_bytes(&self, inst: &Inst) -> u32 {
+        match inst.op {
+            Op::Load => self.ty(inst.results[0]).bytes(),
+            Op::Store => self.ty(inst.args[2]).bytes(),
+            Op::Copy(bytes) | Op::Zero(bytes) => bytes,
+            _ => 4,
         }
     }
 

@@ -204,6 +204,18 @@ pub struct Features {
     pub subgroup_shuffle: bool,
 }
 
+impl Features {
+    /// Those of either.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            int64: self.int64 || other.int64,
+            float64: self.float64 || other.float64,
+            preserve_specials: self.preserve_specials || other.preserve_specials,
+            subgroup_shuffle: self.subgroup_shuffle || other.subgroup_shuffle,
+        }
+    }
+}
+
 /// What the code may assume of a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Device {

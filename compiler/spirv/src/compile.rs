@@ -2,6 +2,10 @@
 
 use crate::Options;
 use crate::abi::{Device, Facts, Fallback, Plan, Routine};
+use crate::emit::emit;
+use crate::legalize::legalize;
+use crate::lower::Script;
+use crate::shader::Shader;
 use rsc_ir::{Module, Span};
 
 pub(crate) fn routines(module: &Module) -> impl Iterator<Item = Routine> + use<> {
@@ -9,21 +13,61 @@ pub(crate) fn routines(module: &Module) -> impl Iterator<Item = Routine> + use<>
     kernels.chain((0..module.reductions.len() as u32).map(Routine::Reduction))
 }
 
-fn unsupported() -> Fallback {
-    Fallback { reason: "the back end has no lowering for it".into(), span: Span::NONE }
+pub(crate) fn span_of(module: &Module, routine: Routine) -> Span {
+    match routine {
+        Routine::Kernel(index) => module.kernels[index as usize].span,
+        Routine::Reduction(index) => module.reductions[index as usize].span,
+    }
 }
 
-pub(crate) fn whole_module(module: &Module, _: Options) -> (Vec<u32>, Vec<Result<Plan, Fallback>>) {
-    (Vec::new(), routines(module).map(|_| Err(unsupported())).collect())
+/// One SPIR-V module for some routines, and for each its plan or why it is not there.
+pub(crate) struct Compiled {
+    pub spirv: Vec<u32>,
+    pub plans: Vec<Result<Plan, Fallback>>,
 }
 
-pub(crate) fn one_routine(
-    _: &Module,
-    _: Routine,
-    _: bool,
-    _: &Device,
-    _: &Facts,
-    _: Option<&str>,
-) -> Result<(Vec<u32>, Plan), Fallback> {
-    Err(unsupported())
+/// What to compile routines for.
+pub(crate) struct Request<'a> {
+    pub options: Options,
+    pub device: &'a Device,
+    pub facts: &'a Facts,
+    /// A name for the entry point in place of the kernel's.
+    pub entry_name: Option<&'a str>,
+}
+
+pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'_>) -> Compiled {
+    rsc_ir::with_deep_stack(|| {
+        let script = Script::new(module, request.options.optimize, request.device, request.facts);
+        // Each shader with the position of its routine.
+        let (mut owners, mut shaders): (Vec<usize>, Vec<Shader>) = (Vec::new(), Vec::new());
+        let mut lower = |(position, &routine): (usize, &Routine)| {
+            let (stages, mut plan) = script.lower(routine)?;
+            for (mut shader, entry) in stages.into_iter().zip(&mut plan.stages) {
+                shader.function = legalize(&shader.function, request.device);
+                if let Some(name) = request.entry_name {
+                    (shader.name, entry.name) = (name.into(), name.into());
+                }
+                owners.push(position);
+                shaders.push(shader);
+            }
+            Ok(plan)
+        };
+        let mut plans: Vec<Result<Plan, Fallback>> = routines.iter().enumerate().map(&mut lower).collect();
+        let (spirv, features) = loop {
+            match emit(&shaders, request.device) {
+                Ok(emitted) => break emitted,
+                Err(error) => {
+                    let owner = owners[error.shader];
+                    plans[owner] = Err(Fallback { reason: error.to_string(), span: span_of(module, routines[owner]) });
+                    (owners, shaders) = owners.into_iter().zip(shaders).filter(|it| it.0 != owner).unzip();
+                }
+            }
+        };
+        for (owner, used) in owners.into_iter().zip(features) {
+            if let Ok(plan) = &mut plans[owner] {
+                plan.needs = plan.needs.union(used);
+            }
+        }
+        Compiled { spirv, plans }
+    })
 }

@@ -1,6 +1,7 @@
 //! A script with its SPIR-V: what the compiler hands to the runtime.
 
 use crate::abi::{Device, Facts, Fallback, Features, Plan, Routine};
+use crate::compile::{Compiled, Request, compile, routines};
 use rsc_ir::Module;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -81,7 +82,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 impl Program {
     /// Compiles a module's kernels and reductions.
     pub fn new(module: Module, options: Options) -> Self {
-        let (spirv, plans) = rsc_ir::with_deep_stack(|| crate::compile::whole_module(&module, options));
+        let request = Request { options, device: &options.profile.device(), facts: &Facts::default(), entry_name: None };
+        let Compiled { spirv, plans } = compile(&module, &routines(&module).collect::<Vec<_>>(), &request);
         Self { module, options, spirv: spirv.into(), plans }
     }
 
@@ -102,7 +104,7 @@ impl Program {
 
     /// The kernels, then the reductions.
     pub fn routines(&self) -> impl Iterator<Item = Routine> + use<> {
-        crate::compile::routines(&self.module)
+        routines(&self.module)
     }
 
     /// How to run a routine of [`spirv`](Self::spirv), or why it runs on the host.
@@ -116,10 +118,9 @@ impl Program {
 
     /// The best code for a routine on a device, given what is known of a launch. May take milliseconds: keep it.
     pub fn lower(&self, routine: Routine, device: &Device, facts: &Facts) -> Result<Variant, Fallback> {
-        let (spirv, plan) = rsc_ir::with_deep_stack(|| {
-            crate::compile::one_routine(&self.module, routine, self.options.optimize, device, facts, None)
-        })?;
-        Ok(Variant { spirv: spirv.into(), plan })
+        let Compiled { spirv, mut plans } =
+            compile(&self.module, &[routine], &Request { options: self.options, device, facts, entry_name: None });
+        Ok(Variant { spirv: spirv.into(), plan: plans.remove(0)? })
     }
 
     /// A program with only this kernel in its SPIR-V, under another entry name, for hosts that insist on `main`.
@@ -128,12 +129,10 @@ impl Program {
         module.kernels = vec![module.kernels.swap_remove(kernel as usize)];
         module.reductions.clear();
         module.invokables.clear();
-        let Options { profile, optimize } = self.options;
-        let (spirv, plan) = rsc_ir::with_deep_stack(|| {
-            let (routine, facts) = (Routine::Kernel(kernel), Facts::default());
-            crate::compile::one_routine(&self.module, routine, optimize, &profile.device(), &facts, Some(entry_name))
-        })?;
-        Ok(Self { module, options: self.options, spirv: spirv.into(), plans: vec![Ok(plan)] })
+        let (options, entry_name) = (self.options, Some(entry_name));
+        let request = Request { options, device: &options.profile.device(), facts: &Facts::default(), entry_name };
+        let Compiled { spirv, mut plans } = compile(&self.module, &[Routine::Kernel(kernel)], &request);
+        Ok(Self { module, options, spirv: spirv.into(), plans: vec![Ok(plans.remove(0)?)] })
     }
 
     /// A private encoding, which only this exact version reads back.

@@ -166,6 +166,17 @@ impl Builder<'_> {
         self.add_construct(Op::Switch, &[selector], &blocks, types)
     }
 
+    /// Adds an `if` or a `switch` like one of another function, over closed copies of its blocks.
+    pub fn branch_like(&mut self, source: &crate::Function, inst: &crate::Inst, selector: Value, arms: &[BlockId], types: &[Type]) -> Values {
+        if inst.op == Op::If {
+            return self.if_else(selector, arms[0], arms[1], types);
+        }
+        for (&old, new) in inst.blocks.iter().zip(arms) {
+            self.function.blocks[new.index()].cases.clone_from(&source[old].cases);
+        }
+        self.add_construct(Op::Switch, &[selector], arms, types)
+    }
+
     /// Closes the current block as the body of a scope. If control reaches its end, it yields `values`; they and the
     /// values of each `Break` have `types`.
     pub fn close_scope(&mut self, values: &[Value], types: &[Type]) -> Values {

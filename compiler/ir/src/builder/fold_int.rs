@@ -15,6 +15,14 @@ impl Function {
             _ => (value, 0),
         }
     }
+
+    /// As [`base_and_offset`](Self::base_and_offset), but a constant has no base.
+    pub fn linear_parts(&self, value: Value) -> (Option<Value>, i64) {
+        match (self.constant_bits(value), self.base_and_offset(value)) {
+            (Some(bits), _) => (None, self.ty(value).scalar.signed(bits)),
+            (None, (base, offset)) => (Some(base), offset),
+        }
+    }
 }
 
 impl Builder<'_> {

@@ -91,7 +91,8 @@ impl Builder<'_> {
         Values::new()
     }
 
-    pub(super) fn is_unchanging(&self, region: Value) -> bool {
+    /// Whether a region is a global that is assumed not to change.
+    pub fn is_unchanging(&self, region: Value) -> bool {
         match (self.function.region_of(region), self.assumptions) {
             (KnownRegion::Global(global), Some(known)) => known.unchanging.get(global.index()) == Some(&true),
             _ => false,

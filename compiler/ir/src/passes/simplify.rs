@@ -11,10 +11,12 @@ use smallvec::SmallVec;
 
 /// The most early exits in a row that become nested arms.
 const MAX_TAIL_DEPTH: u32 = 48;
+/// A loop of more rounds gains little from losing its counter.
+const MAX_UNROLLED_ROUNDS: usize = 128;
 /// Past this depth of blocks nothing is inlined. SPIR-V allows 1,023.
 const MAX_INLINE_DEPTH: usize = 700;
 /// Past this many instructions a function takes in no more calls, and unrolls no more loops.
-pub(super) const MAX_GROWTH: usize = 150_000;
+const MAX_GROWTH: usize = 150_000;
 
 /// Gives the body to inline for a call, if it should be.
 pub(super) type Callees<'c, 'f> = &'c mut dyn FnMut(FunctionId) -> Option<&'f Function>;
@@ -260,15 +262,11 @@ impl<'f> Simplifier<'_, '_, 'f> {
         let mut copy = |&arm: &BlockId| {
             self.b.open_block();
             let values = copy_arm(self, frame, arm);
-            (source[arm].cases.clone(), self.b.close_block(&values))
+            self.b.close_block(&values)
         };
-        let mut arms: Vec<_> = inst.blocks.iter().map(&mut copy).collect();
-        let (_, last) = arms.remove(arms.len() - 1);
+        let arms: Vec<_> = inst.blocks.iter().map(&mut copy).collect();
         self.b.set_span(span);
-        match inst.op {
-            Op::If => self.b.if_else(selector, arms[0].1, last, types),
-            _ => self.b.switch(selector, arms, last, types),
-        }
+        self.b.branch_like(source, inst, selector, &arms, types)
     }
 
     fn any_loop(&mut self, frame: &mut Frame<'f>, inst: &'f Inst, types: &[Type]) -> Values {
@@ -324,13 +322,9 @@ impl<'f> Simplifier<'_, '_, 'f> {
             let (test, limit, function) = (shape.test?, limit?, self.b.function());
             let start = frame.values[frame.source[inst.blocks[0]].params[test.parameter].index()]?;
             self.b.decide_comparison(test.goes_on, start, limit)?;
-            let linear = |value| match function.constant_bits(value) {
-                Some(bits) => (None, function.ty(value).scalar.signed(bits)),
-                None => (Some(function.base_and_offset(value).0), function.base_and_offset(value).1),
-            };
-            let ((base, start), (limit_base, limit)) = (linear(start), linear(limit));
+            let ((base, start), (limit_base, limit)) = (function.linear_parts(start), function.linear_parts(limit));
             let fits = base == limit_base && !shape.nests && function.inst_count() < self.size_limit;
-            test.passes(start, limit, self.unroll_budget / shape.size.max(1)).filter(|_| fits).map(|passes| passes + 1)
+            test.passes(start, limit, (self.unroll_budget / shape.size.max(1)).min(MAX_UNROLLED_ROUNDS)).filter(|_| fits).map(|passes| passes + 1)
         };
         if shape.repeats { counted().unwrap_or(0) } else { 1 }
     }

@@ -1,0 +1,156 @@
+//! The cell function: the script's code for one cell, as `(x, y, z, offset of each own cell, ..., [accumulator])`.
+
+use super::bind::first_dynamic;
+use super::{Lowering, Space, pointer};
+use crate::abi::Object;
+use rsc_ir::interface::{DataType, Input};
+use rsc_ir::{BlockId, Bounds, Builder, Function, FunctionId, Inst, KnownRegion, MAX_DIMENSION, Op, Type, Value};
+
+/// An input or the output.
+#[derive(Clone)]
+pub(crate) struct Operand {
+    pub space: u32,
+    pub ty: DataType,
+    /// The size of a cell, if it is known before the launch.
+    pub bytes: Option<u32>,
+}
+
+/// A function for one cell, and the allocations whose cells it is handed.
+pub(crate) struct CellFunction {
+    pub function: Function,
+    pub operands: Vec<Operand>,
+}
+
+/// What a kernel's or a reduction's adapter takes after the coordinates.
+#[derive(Default)]
+pub(super) struct Signature<'s> {
+    pub accumulator: bool,
+    pub inputs: &'s [Input],
+    pub output: Option<&'s DataType>,
+    pub user_data: bool,
+}
+
+/// One access of a function to one region.
+#[derive(Clone, Copy)]
+pub(crate) struct Access<'f> {
+    pub inst: &'f Inst,
+    pub region: KnownRegion,
+    pub region_value: Value,
+    pub offset: Value,
+    pub bytes: u32,
+    pub writes: bool,
+    /// Its place in source order.
+    order: usize,
+    /// The outermost loop around it.
+    pub within_loop: Option<BlockId>,
+}
+
+impl Access<'_> {
+    /// Whether this access may run after another.
+    pub(crate) fn may_follow(&self, other: &Self) -> bool {
+        self.order > other.order || self.within_loop.is_some() && self.within_loop == other.within_loop
+    }
+
+    pub(crate) fn space(&self) -> Option<u32> {
+        match self.region {
+            KnownRegion::Bound(space) => Some(space),
+            _ => None,
+        }
+    }
+}
+
+/// Every access of a function, in source order.
+pub(crate) fn accesses(function: &Function) -> Vec<Access<'_>> {
+    fn collect<'f>(function: &'f Function, block: BlockId, within_loop: Option<BlockId>, all: &mut Vec<Access<'f>>) {
+        for inst in function.insts(block) {
+            for &(position, writes) in inst.op.accesses().iter().rev() {
+                let (region_value, offset) = (inst.args[position], inst.args[position + 1]);
+                let region = function.region_of(region_value);
+                let (bytes, order) = (function.access_bytes(inst), all.len());
+                all.push(Access { inst, region, region_value, offset, bytes, writes, order, within_loop });
+            }
+            for &nested in &inst.blocks {
+                collect(function, nested, within_loop.or((inst.op == Op::Loop).then_some(nested)), all);
+            }
+        }
+    }
+    let mut all = Vec::new();
+    collect(function, Function::BODY, None, &mut all);
+    all
+}
+
+impl CellFunction {
+    /// The parameter that holds the offset of an operand's cell.
+    pub(crate) fn offset_of(&self, operand: usize) -> Value {
+        self.function.params()[3 + operand]
+    }
+
+    /// Whether some region is decided while the shader runs, so that any access may be to any memory.
+    pub(crate) fn is_opaque(&self) -> bool {
+        first_dynamic(&self.function).is_some()
+    }
+
+    /// Whether every access to an operand lies within its own cell.
+    pub(crate) fn keeps_to_own_cell(&self, operand: usize, accesses: &[Access<'_>]) -> bool {
+        let Operand { space, bytes: Some(size), .. } = self.operands[operand] else { return false };
+        accesses.iter().filter(|access| access.space() == Some(space)).all(|access| {
+            let (base, offset) = self.function.base_and_offset(access.offset);
+            base == self.offset_of(operand) && offset >= 0 && offset + i64::from(access.bytes) <= size.into()
+        })
+    }
+}
+
+impl Lowering<'_> {
+    /// A function that calls an adapter for one cell. Where an input is known to be the output, they are one operand.
+    pub(super) fn call_adapter(&mut self, name: &str, adapter: FunctionId, signature: &Signature<'_>) -> CellFunction {
+        let inputs = signature.inputs.iter().enumerate().map(|(i, input)| (Object::Input(i as u32), &input.ty));
+        let mut operands: Vec<Operand> = Vec::new();
+        let mut positions = Vec::new();
+        for (object, ty) in signature.output.map(|ty| (Object::Output, ty)).into_iter().chain(inputs) {
+            let known = self.facts().cell_bytes.iter().find(|(known, _)| *known == object).map(|&(_, bytes)| bytes);
+            let (bytes, space) = (Some(ty.size()).filter(|&size| size > 0).or(known), self.space(Space::Object(object)));
+            let in_place = signature.output.is_some() && self.facts().aliases.is_some();
+            if in_place && operands.first().is_some_and(|it| self.may_alias(it.space, space) && it.bytes == bytes) {
+                positions.push(0);
+            } else {
+                positions.push(operands.len());
+                operands.push(Operand { space, ty: ty.clone(), bytes });
+            }
+        }
+        positions.rotate_left(usize::from(signature.output.is_some()));
+
+        let mut b = coordinate_function(name, operands.len() + usize::from(signature.accumulator));
+        let (params, start) = (b.params(), b.i32(0));
+        let mut args = params[..3].to_vec();
+        if signature.accumulator {
+            args.push(b.pointer(params[params.len() - 1], start));
+        }
+        for position in positions {
+            let zeros = operands[position].bytes.map_or(0, |bytes| bytes.trailing_zeros().min(4));
+            b.assume(params[3 + position], Bounds::i32(i32::MIN, i32::MAX, zeros));
+            args.push(pointer(&mut b, operands[position].space, params[3 + position]));
+        }
+        if signature.user_data {
+            let space = self.space(Space::Object(Object::UserData));
+            args.push(if self.facts().no_user_data { b.zero(Type::POINTER) } else { pointer(&mut b, space, start) });
+        }
+        b.emit_many(Op::Call(adapter), &args, &[]);
+        CellFunction { function: b.finish(), operands }
+    }
+
+    /// Notes the operands whose accesses need no check, because the wrapper hands out only cells that exist.
+    pub(super) fn note_own_cells(&mut self, cell: &CellFunction) {
+        let accesses = accesses(&cell.function);
+        let own = (0..cell.operands.len()).filter(|&it| !cell.is_opaque() && cell.keeps_to_own_cell(it, &accesses));
+        self.own_cells = own.map(|operand| cell.operands[operand].space).collect();
+    }
+}
+
+/// Starts a function of the coordinates and this many more words.
+pub(super) fn coordinate_function<'a>(name: &str, more: usize) -> Builder<'a> {
+    let mut b = Builder::new(name, &vec![Type::I32; 3 + more], &[]);
+    for coordinate in b.params().into_iter().take(3) {
+        b.assume(coordinate, Bounds::i32(0, MAX_DIMENSION as i32, 0));
+    }
+    b
+}

@@ -1,0 +1,96 @@
+//! Loads: whole words are read, as many at once as the shader wants from one aligned 16 bytes, and then cut to size.
+
+use super::place::{Limit, Part, Place, Sharing};
+use super::{Address, MemoryLowering};
+use crate::abi::Word;
+use rsc_ir::{BinaryOp, Builder, Function, GpuOp, Inst, Op, Scalar, Type, Value, Values};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// Which words of each 16 bytes a function loads, by region, base and position.
+pub(super) struct Neighbours(Rc<FxHashMap<(Value, Option<Value>, i32), u8>>);
+
+impl Neighbours {
+    pub(super) fn of(function: &Function) -> Self {
+        let mut masks: FxHashMap<_, u8> = FxHashMap::default();
+        function.walk(Function::BODY, &mut |inst| {
+            let Some(address) = (inst.op == Op::Load).then(|| Address::parse(function, inst.args[1])) else { return };
+            for word in (0..address.words_touched(function.access_bytes(inst)) as i32).filter(|_| address.zeros >= 3) {
+                let offset = address.plus(4 * word).constant;
+                *masks.entry((inst.args[0], address.base, offset >> 4)).or_default() |= 1 << (offset >> 2 & 3);
+            }
+        });
+        Self(masks.into())
+    }
+
+    /// For a constant offset from a load's base, the words wanted from the 16 bytes around it.
+    pub(super) fn around(&self, function: &Function, load: &Inst) -> impl Fn(i32) -> u8 + use<> {
+        let (masks, region, base) = (self.0.clone(), load.args[0], Address::parse(function, load.args[1]).base);
+        move |offset| masks.get(&(region, base, offset >> 4)).copied().unwrap_or(0)
+    }
+}
+
+impl MemoryLowering<'_, '_, '_> {
+    pub(super) fn load(&mut self, b: &mut Builder<'_>, place: Place, address: Address, ty: Type, wanted: &dyn Fn(i32) -> u8) -> Value {
+        self.flush_before_reading(b, place);
+        let (first, shift) = address.word_and_shift(b);
+        let read: Vec<_> =
+            (0..address.words_touched(ty.bytes()) as i32).map(|i| self.read_word(b, place, first.plus(4 * i), wanted)).collect();
+        let align = |i: usize| {
+            let low = b.binary(BinaryOp::LShr, read[i], shift);
+            let Some(&next) = read.get(i + 1) else { return low };
+            let high = shift_left_by_complement(b, next, shift);
+            b.or(low, high)
+        };
+        let words: Vec<_> = (0..ty.bytes().div_ceil(4) as usize).map(align).collect();
+        if ty.bytes() % 4 == 0 {
+            return b.join_units(&words, ty);
+        }
+        let width = ty.scalar.bytes();
+        let lane = |lane: u32| {
+            let bits = b.binary_int(BinaryOp::LShr, words[(lane * width / 4) as usize], (lane * width % 4 * 8).into());
+            let bits = b.resize_int(bits, Scalar::int(width), false);
+            b.bitcast(bits, ty.lane())
+        };
+        let lanes: Values = (0..ty.lanes.into()).map(lane).collect();
+        b.construct(&lanes)
+    }
+
+    /// Reads the word at an aligned address.
+    pub(super) fn read_word(&mut self, b: &mut Builder<'_>, place: Place, address: Address, wanted: &dyn Fn(i32) -> u8) -> Value {
+        let part = match place {
+            Place::Words(global) if (address.constant as u32) < self.lowering.module[global].ty.size() => {
+                return self.memories.word(b, Word::Global(global, address.constant as u32));
+            }
+            Place::Nothing | Place::Words(_) => return b.i32(0),
+            Place::In(part) => part,
+        };
+        let (mask, position) = (wanted(address.constant), address.constant >> 2 & 3);
+        let width = match address.zeros {
+            _ if part.sharing == Sharing::Private => 1,
+            4.. if mask & 0b0011 != 0 && mask & 0b1100 != 0 => 4,
+            3.. if mask >> (position & 2) & 0b11 == 0b11 => 2,
+            _ => 1,
+        };
+        let start = Address { constant: address.constant & -(4 * width), ..address };
+        let index = index_of(b, part, start, width as u32, true);
+        let op = if part.sharing == Sharing::Nobody { GpuOp::Fetch(part.memory) } else { GpuOp::Read(part.memory) };
+        b.emit_many(Op::Gpu(op), &[index], &[Type::I32; 4][..width as usize])[(position % width) as usize]
+    }
+}
+
+/// `word << (32 - shift)`, which is 0 for a shift of 0.
+fn shift_left_by_complement(b: &mut Builder<'_>, word: Value, shift: Value) -> Value {
+    let (doubled, rest) = (b.binary_int(BinaryOp::Shl, word, 1), b.binary_int(BinaryOp::Xor, shift, 31));
+    b.binary(BinaryOp::Shl, doubled, rest)
+}
+
+/// The index of an aligned address in units of `width` words, kept within a known size if `clamps`.
+pub(super) fn index_of(b: &mut Builder<'_>, part: Part, address: Address, width: u32, clamps: bool) -> Value {
+    let (offset, unit) = (address.value(b), 4 * width);
+    let mut index = b.binary_int(BinaryOp::LShr, offset, unit.ilog2().into());
+    if let (Limit::Bytes(bytes), true) = (part.limit, clamps) {
+        index = b.binary_int(BinaryOp::UMin, index, (bytes / unit - 1).into());
+    }
+    b.add_i32(index, (part.start / unit) as i32)
+}

@@ -1,0 +1,64 @@
+//! What a person porting a kernel rarely does, and a compiler can, since a kernel says nothing about threads.
+//!
+//! All of it rests on one rule: the cells of a launch are unordered, so any interleaving of them is right as long as
+//! each cell's own accesses keep their order.
+
+mod counters;
+mod gather;
+mod interior;
+mod loop_bounds;
+mod output;
+mod tile;
+mod varying;
+mod widen;
+
+pub(crate) use counters::count_atomically;
+pub(crate) use gather::Gathering;
+pub(crate) use interior::Guard;
+pub(crate) use output::keep_output_in_registers;
+pub(crate) use varying::Varying;
+pub(crate) use widen::widen;
+
+use crate::lower::Lowering;
+use crate::lower::cell::{CellFunction, accesses};
+use interior::Interior;
+use rsc_ir::Assumptions;
+
+/// How a thread runs a cell function.
+pub(crate) struct Tuning {
+    /// The cells in its tile, along x and y.
+    pub cells: [u32; 2],
+    /// See [`crate::abi::Entry::max_width_log2`].
+    pub max_width_log2: u32,
+    /// A simpler function for tiles that are away from the edges.
+    pub interior: Option<Interior>,
+}
+
+impl Tuning {
+    pub(crate) const ONE_CELL: Self = Self { cells: [1, 1], max_width_log2: 5, interior: None };
+
+    /// With `takes_turns`, the cells of a tile run one after another.
+    pub(crate) fn choose(lowering: &mut Lowering<'_>, cell: &CellFunction, assumptions: &Assumptions<'_>, takes_turns: bool) -> Self {
+        lowering.plan.loop_bounds = loop_bounds::of(&cell.function, assumptions);
+        if cell.is_opaque() {
+            return Self::ONE_CELL;
+        }
+        let interior = Interior::of(&cell.function, assumptions);
+        let function = interior.as_ref().map_or(&cell.function, |interior| &interior.function);
+        let (cells, max_width_log2) = tile::choose(lowering, cell, function, takes_turns);
+
+        // A read after a write that may reach it is neither shared with other cells nor moved.
+        let all = accesses(function);
+        let first_writes = all.iter().filter(|it| it.writes).filter_map(|it| Some((it, it.space()?)));
+        let mut first_writes: Vec<_> = first_writes.collect();
+        first_writes.dedup_by_key(|it| it.1);
+        let is_held_back = all.iter().filter(|it| !it.writes).any(|read| {
+            let reaches = |&(write, space): &(_, u32)| read.space().is_some_and(|it| lowering.may_alias(it, space)) && read.may_follow(write);
+            first_writes.iter().any(reaches)
+        });
+        if is_held_back {
+            lowering.wish_for_aliases();
+        }
+        Self { cells, max_width_log2, interior: interior.filter(|_| cells != [1, 1]) }
+    }
+}

@@ -1,0 +1,229 @@
+//! Chooses how many cells a thread takes, and in which direction, from a rough count of instructions for each cell.
+
+use super::Varying;
+use crate::lower::Lowering;
+use crate::lower::cell::{Access, CellFunction, accesses};
+use rsc_ir::{BinaryOp, BlockId, Def, Function, Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
+
+const TILES: [[u32; 2]; 14] =
+    [[1, 1], [2, 1], [4, 1], [8, 1], [16, 1], [1, 2], [2, 2], [4, 2], [8, 2], [1, 4], [2, 4], [4, 4], [1, 8], [2, 8]];
+
+/// The most instructions, counted by lane, in the cells of a tile together.
+const MAX_TILE_SIZE: f32 = 16_000.0;
+/// The most bytes of locals for the cells of a tile together.
+const MAX_TILE_LOCAL_BYTES: u32 = 256;
+/// What finding its cells costs a thread.
+const THREAD_COST: f32 = 40.0;
+/// What any one read or write of memory costs.
+const ACCESS_COST: f32 = 8.0;
+/// What a write of part of a word costs.
+const PARTIAL_WRITE_COST: f32 = 120.0;
+/// How many rounds a loop is taken to have.
+const ROUNDS: f32 = 16.0;
+/// What doubling a tile costs in registers, and so in threads that hide latency.
+const DOUBLING_PENALTY: f32 = 1.04;
+
+/// An offset as `x * (a, by) + y * (b, by) + constant + the rest`, where `by` is an optional uniform factor.
+#[derive(Clone, Default)]
+struct Affine {
+    /// By axis, if any, and factor; sorted.
+    terms: Vec<((Option<u8>, Option<Value>), i64)>,
+}
+
+impl Affine {
+    fn term(axis: Option<u8>, factor: Option<Value>, coefficient: i64) -> Self {
+        Self { terms: vec![((axis, factor), coefficient)] }
+    }
+
+    fn plus(mut self, other: &Self, times: i64) -> Self {
+        for &(key, coefficient) in &other.terms {
+            match self.terms.binary_search_by_key(&key, |term| term.0) {
+                Ok(i) => self.terms[i].1 = self.terms[i].1.wrapping_add(coefficient.wrapping_mul(times)),
+                Err(i) => self.terms.insert(i, (key, coefficient.wrapping_mul(times))),
+            }
+        }
+        self
+    }
+
+    /// What one step along an axis adds.
+    fn step(&self, axis: u8) -> Self {
+        Self { terms: self.terms.iter().filter(|it| it.0.0 == Some(axis)).map(|&((_, by), n)| ((None, by), n)).collect() }
+    }
+
+    /// A hash that is linear, so that a neighbour's can be had by adding that of the step.
+    fn fingerprint(&self) -> u64 {
+        let weight = |key| rustc_hash::FxBuildHasher.hash_one(key) | 1;
+        self.terms.iter().fold(0, |sum, &(key, n)| sum.wrapping_add(weight(key).wrapping_mul(n as u64)))
+    }
+}
+
+struct Model<'f> {
+    function: &'f Function,
+    cell: &'f CellFunction,
+    /// Along x, and along y.
+    varying: [Varying; 2],
+    forms: FxHashMap<Value, Affine>,
+}
+
+/// How one access moves from cell to cell.
+struct Pattern {
+    fingerprint: u64,
+    steps: [u64; 2],
+    /// The bytes from one cell's to the next's along x, if that is a constant.
+    stride: Option<u32>,
+    bytes: u32,
+    lanes: f32,
+    writes: bool,
+    is_atomic: bool,
+    /// How many times it runs.
+    weight: f32,
+}
+
+impl Model<'_> {
+    fn form(&mut self, value: Value) -> Affine {
+        if let Some(known) = self.forms.get(&value) {
+            return known.clone();
+        }
+        let function = self.function;
+        let is_uniform = |it: &Self, value| !it.varying[0].value(value) && !it.varying[1].value(value);
+        let form = match (function.def(value), function.op_of(value)) {
+            (Def::Constant(_), _) => Affine::term(None, None, function.linear_parts(value).1),
+            (Def::Parameter(Function::BODY, axis @ (0 | 1)), _) => Affine::term(Some(axis as u8), None, 1),
+            (Def::Parameter(Function::BODY, position @ 3..), _) => {
+                let bytes = self.cell.operands.get(position as usize - 3).and_then(|it| it.bytes);
+                let across = Affine::term(Some(0), bytes.is_none().then_some(function.params()[2]), bytes.unwrap_or(1).into());
+                across.plus(&Affine::term(Some(1), Some(value), 1), 1)
+            }
+            (_, Some((Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), &[a, b]))) => {
+                self.form(a).plus(&self.form(b), if op == BinaryOp::Add { 1 } else { -1 })
+            }
+            (_, Some((Op::Binary(op @ (BinaryOp::Mul | BinaryOp::Shl)), &[a, b]))) if function.constant(b).is_some() => {
+                let by = function.linear_parts(b).1;
+                Affine::default().plus(&self.form(a), if op == BinaryOp::Mul { by } else { 1 << (by & 31) })
+            }
+            (_, Some((Op::Binary(BinaryOp::Mul), &[a, b]))) if is_uniform(self, a) != is_uniform(self, b) => {
+                let (moving, by) = if is_uniform(self, b) { (a, b) } else { (b, a) };
+                let scaled = |sum: Affine, &((axis, factor), n): &(_, i64)| {
+                    sum.plus(&Affine::term(axis, Some(if Option::is_some(&factor) { value } else { by }), n), 1)
+                };
+                self.form(moving).terms.iter().fold(Affine::default(), scaled)
+            }
+            // It moves in some way of its own along each axis on which it varies.
+            _ => (0..2).filter(|&axis| self.varying[axis].value(value)).fold(Affine::term(None, Some(value), 1), |sum, axis| {
+                sum.plus(&Affine::term(Some(axis as u8), Some(value), 1 << (20 + 10 * axis)), 1)
+            }),
+        };
+        self.forms.insert(value, form.clone());
+        form
+    }
+
+    fn pattern(&mut self, access: &Access<'_>) -> Pattern {
+        let form = self.form(access.offset);
+        let stride = match form.step(0).terms[..] {
+            [((None, None), bytes)] => u32::try_from(bytes).ok(),
+            _ => None,
+        };
+        let value = access.inst.results.first().or(access.inst.args.get(2));
+        Pattern {
+            fingerprint: form.fingerprint().wrapping_add(rustc_hash::FxBuildHasher.hash_one(access.region)),
+            steps: [0, 1].map(|axis| form.step(axis).fingerprint()),
+            stride,
+            bytes: access.bytes,
+            lanes: value.map_or(1.0, |&value| self.function.ty(value).lanes.into()),
+            writes: access.writes,
+            is_atomic: matches!(access.inst.op, Op::Atomic(_)),
+            weight: if access.within_loop.is_some() { ROUNDS } else { 1.0 },
+        }
+    }
+
+    /// Adds up a block's instructions by the axes along which they vary, and gives its size. With `apart`, the cells
+    /// share nothing.
+    fn work(&self, block: BlockId, weight: f32, apart: bool, work: &mut Work) -> f32 {
+        let function = self.function;
+        let mut size = 0.0;
+        for inst in function.insts(block) {
+            let diverges = inst.op.is_construct() && self.varying.iter().any(|it| it.diverges(inst));
+            work.has_divergent_loop |= inst.op == Op::Loop && (diverges || apart);
+            let rounds = if inst.op == Op::Loop { ROUNDS } else { 1.0 };
+            size += inst.blocks.iter().map(|&it| self.work(it, weight * rounds, apart || diverges, work)).sum::<f32>();
+            let Some(&result) = inst.results.first().filter(|_| !matches!(inst.op, Op::Construct | Op::Extract(_))) else { continue };
+            let lanes = f32::from(function.ty(result).lanes);
+            let [x, y] = [0, 1].map(|axis| apart || self.varying[axis].value(result));
+            work.by_axes[usize::from(x) + 2 * usize::from(y)] += weight * lanes;
+            size += lanes;
+        }
+        size
+    }
+}
+
+#[derive(Default)]
+struct Work {
+    /// Uniform, varying along x, along y, along both.
+    by_axes: [f32; 4],
+    has_divergent_loop: bool,
+}
+
+/// What a tile's accesses cost, less what sharing loads saves of the work that was counted for each cell.
+fn memory_cost(patterns: &[Pattern], [across, down]: [u32; 2]) -> f32 {
+    let mut seen = FxHashSet::default();
+    let mut cost = 0.0;
+    for pattern in patterns {
+        let contiguous = pattern.stride.filter(|&stride| stride > 0 && stride <= 16 && !pattern.is_atomic);
+        let row_bytes = contiguous.map_or(pattern.bytes, |stride| stride * across);
+        // Past 16 bytes in a row, each access of a warp uses only part of the lines that it touches.
+        let share = match contiguous {
+            Some(stride) => (stride as f32 / row_bytes.min(16) as f32) * (row_bytes.max(16) / 16) as f32,
+            None => 1.0,
+        };
+        let merged = contiguous.map_or(1.0, |stride| (pattern.bytes as f32 / stride as f32).min(1.0));
+        let is_partial = pattern.writes && row_bytes < 4;
+        let each = if is_partial { PARTIAL_WRITE_COST } else { ACCESS_COST } * share * merged;
+        for (column, row) in (0..down).flat_map(|row| (0..across).map(move |column| (u64::from(column), u64::from(row)))) {
+            let moved = pattern.steps[0].wrapping_mul(column).wrapping_add(pattern.steps[1].wrapping_mul(row));
+            if pattern.writes || seen.insert(pattern.fingerprint.wrapping_add(moved)) {
+                cost += pattern.weight * each;
+            } else if !pattern.steps.contains(&0) {
+                // The load, its address, and most likely a conversion of each lane.
+                cost -= pattern.weight * (2.0 + 2.0 * pattern.lanes);
+            }
+        }
+    }
+    cost
+}
+
+/// Gives the tile for `function`, which is the cell function or its interior, and how wide a workgroup may lie.
+pub(super) fn choose(lowering: &Lowering<'_>, cell: &CellFunction, function: &Function, takes_turns: bool) -> ([u32; 2], u32) {
+    let params = function.params();
+    let varying = [0, 1].map(|axis| Varying::across_cells(function, params[3..].iter().copied().chain([params[axis]])));
+    let mut model = Model { function, cell, varying, forms: FxHashMap::default() };
+    let all = accesses(function);
+    let patterns: Vec<_> = all.iter().filter(|it| it.space().is_some()).map(|it| model.pattern(it)).collect();
+    let mut work = Work::default();
+    let size = model.work(Function::BODY, 1.0, false, &mut work);
+    let local_bytes: u32 = function.locals.iter().map(|local| local.bytes).sum();
+
+    let cost = |tile @ [across, down]: [u32; 2]| {
+        let cells = (across * down) as f32;
+        let [uniform, along_x, along_y, along_both] = work.by_axes;
+        let arithmetic = uniform + along_x * across as f32 + along_y * down as f32 + along_both * cells;
+        // Cells that loop apart gain nothing from each other, and a thread waits for the sum of them.
+        let penalty = if work.has_divergent_loop { 1.15 } else { DOUBLING_PENALTY };
+        (THREAD_COST + arithmetic + memory_cost(&patterns, tile)).max(cells) / cells * penalty.powf(cells.log2())
+    };
+    let shares_rows = memory_cost(&patterns, [1, 2]) < 1.9 * memory_cost(&patterns, [1, 1]);
+    let is_allowed = |&[across, down]: &[u32; 2]| {
+        let cells = across * down;
+        let fits = size * cells as f32 <= MAX_TILE_SIZE && local_bytes * cells <= MAX_TILE_LOCAL_BYTES;
+        cells == 1 || fits && (down == 1 || shares_rows && !takes_turns && !lowering.facts().single_row)
+    };
+    let tile = TILES.into_iter().filter(is_allowed).map(|tile| (cost(tile), tile)).min_by(|a, b| a.0.total_cmp(&b.0));
+    let max_width_log2 = match (work.has_divergent_loop, shares_rows) {
+        // Cells close together tend to loop alike.
+        (true, _) => 3,
+        (false, true) => 5,
+        (false, false) => 8,
+    };
+    (tile.map_or([1, 1], |it| it.1), max_width_log2)
+}

@@ -1,0 +1,193 @@
+//! Runs several cells in one thread, side by side: each instruction is written for every cell before the next.
+//!
+//! The builder then shares what the cells have in common, such as the loads of overlapping windows, and their stores
+//! come out next to each other, to be merged. A construct that all the cells go through alike is written once, with
+//! every cell inside. One in which they may part ways is written whole for each cell in turn.
+
+use super::Varying;
+use rsc_ir::rewrite::Parts;
+use rsc_ir::{BlockId, Builder, Effect, ExitKind, Function, Inst, LocalId, Op, Type, Value, Values};
+use std::ops::Range;
+
+/// Writes a function once for each list of arguments. They are the cells of a tile, row by row.
+pub(crate) fn widen(b: &mut Builder<'_>, source: &Function, tile: [u32; 2], arguments: &[Vec<Value>]) {
+    let count = arguments.len();
+    let differs = |&(i, _): &(usize, &Value)| arguments.iter().any(|it| it[i] != arguments[0][i]);
+    let varying = Varying::across_cells(source, source.params().iter().enumerate().filter(differs).map(|it| *it.1));
+    let mut values = vec![Value(0); source.value_count() * count];
+    for index in 0..source.value_count() {
+        if let Some(constant) = source.constant(Value(index as u32)) {
+            values[index * count..][..count].fill(b.constant(constant));
+        }
+    }
+    let first_local = b.function().locals.len() as u32;
+    for (cell, arguments) in arguments.iter().enumerate() {
+        source.params().iter().zip(arguments).for_each(|(param, &arg)| values[param.index() * count + cell] = arg);
+        for local in &source.locals {
+            let id = b.add_local(local.clone());
+            if b.in_loop() {
+                let pointer = b.local_pointer(id);
+                b.clear(pointer, local.bytes);
+            }
+        }
+    }
+    let labels = vec![(Function::BODY, &[][..]); source.block_count()];
+    let row = tile[0] as usize;
+    let mut widener = Widener { b, source, varying, count, row, values, labels, first_local, stores: Vec::new() };
+    widener.block(Function::BODY, 0..count, &[]);
+}
+
+struct Widener<'w, 'b, 'f> {
+    b: &'w mut Builder<'b>,
+    source: &'f Function,
+    varying: Varying,
+    /// The cells in the tile, and in one row of it.
+    count: usize,
+    row: usize,
+    /// By value of the source, then by cell.
+    values: Vec<Value>,
+    /// By the body of a loop or a scope: its new label, and its results.
+    labels: Vec<(BlockId, &'f [Value])>,
+    first_local: u32,
+    /// Stores in a row, not yet written.
+    stores: Vec<&'f Inst>,
+}
+
+impl<'f> Widener<'_, '_, 'f> {
+    fn value(&self, old: Value, cell: usize) -> Value {
+        self.values[old.index() * self.count + cell]
+    }
+
+    /// The cells that each have their own copy of a value: all, or the first on behalf of all.
+    fn holders(&self, value: Value, cells: &Range<usize>) -> Range<usize> {
+        if self.varying.value(value) { cells.clone() } else { cells.start..cells.start + 1 }
+    }
+
+    /// What to pass for `receivers` of the source, given the `values` that it passes.
+    fn spread(&self, receivers: &[Value], values: &[Value], cells: &Range<usize>) -> Values {
+        let copies = |(&receiver, &value)| self.holders(receiver, cells).map(move |cell| self.value(value, cell));
+        receivers.iter().zip(values).flat_map(copies).collect()
+    }
+
+    /// The inverse of [`spread`](Self::spread).
+    fn receive(&mut self, receivers: &[Value], values: &[Value], cells: &Range<usize>) {
+        let mut values = values;
+        for &receiver in receivers {
+            let (own, rest) = values.split_at(self.holders(receiver, cells).len());
+            for (position, cell) in cells.clone().enumerate() {
+                self.values[receiver.index() * self.count + cell] = own[position % own.len()];
+            }
+            values = rest;
+        }
+    }
+
+    /// Writes a block for some cells, and takes its exit or gives what it yields to `results`.
+    fn block(&mut self, block: BlockId, cells: Range<usize>, results: &[Value]) -> Values {
+        let source = self.source;
+        for inst in source.insts(block) {
+            if self.b.is_dead() {
+                return Values::new();
+            }
+            let is_pure = inst.op.effect() == Effect::Pure && !inst.op.is_construct()
+                || inst.op == Op::Load && self.b.is_unchanging(self.value(inst.args[0], cells.start));
+            if inst.op == Op::Store {
+                self.stores.push(inst);
+                continue;
+            } else if !is_pure {
+                self.write_stores(&cells);
+            }
+            if !inst.op.is_construct() {
+                let is_shared = inst.op.effect() <= Effect::Reads && !self.varying.value(inst.results[0]);
+                let writers = if is_shared { cells.start..cells.start + 1 } else { cells.clone() };
+                let new: Vec<_> = writers.flat_map(|cell| self.instruction(inst, cell)).collect();
+                self.receive(&inst.results, &new, &cells);
+            } else if self.varying.diverges(inst) {
+                cells.clone().for_each(|cell| self.construct(inst, cell..cell + 1));
+            } else {
+                self.construct(inst, cells.clone());
+            }
+        }
+        self.write_stores(&cells);
+        let exit = &source[block].exit;
+        let receivers = match exit.kind {
+            ExitKind::Yield => return self.spread(results, &exit.args, &cells),
+            // Only the function's own block ends so: the simplifier turns other returns into breaks.
+            ExitKind::Return => return Values::new(),
+            ExitKind::Break(label) => self.labels[label.index()].1,
+            ExitKind::Continue(label) => &source[label].params[..],
+            ExitKind::Unreachable => &[],
+        };
+        let values = self.spread(receivers, &exit.args, &cells);
+        self.b.exit(exit.kind.relabelled(|label| self.labels[label.index()].0), &values);
+        Values::new()
+    }
+
+    /// Row by row, so that the stores that can merge follow each other.
+    fn write_stores(&mut self, cells: &Range<usize>) {
+        let stores = std::mem::take(&mut self.stores);
+        for start in cells.clone().step_by(self.row) {
+            for same_region in stores.chunk_by(|a, b| a.args[0] == b.args[0]) {
+                for cell in start..cells.end.min(start + self.row) {
+                    same_region.iter().for_each(|store| _ = self.instruction(store, cell));
+                }
+            }
+        }
+    }
+
+    fn instruction(&mut self, inst: &Inst, cell: usize) -> Values {
+        let args: Values = inst.args.iter().map(|&arg| self.value(arg, cell)).collect();
+        let types: Parts = inst.results.iter().map(|&result| self.source.ty(result)).collect();
+        let op = match inst.op {
+            Op::Local(local) => Op::Local(LocalId(self.first_local + (cell * self.source.locals.len()) as u32 + local.0)),
+            op => op,
+        };
+        self.b.set_span(inst.span);
+        let results = self.b.emit_many(op, &args, &types);
+        if let (Op::Gpu(_), &[new]) = (op, &results[..]) {
+            self.b.assume(new, self.source.bounds(inst.results[0]));
+        }
+        results
+    }
+
+    fn construct(&mut self, inst: &'f Inst, cells: Range<usize>) {
+        let (source, body, results) = (self.source, inst.blocks[0], &inst.results[..]);
+        let types: Vec<Type> = results.iter().flat_map(|&it| self.holders(it, &cells).map(move |_| source.ty(it))).collect();
+        let new = match inst.op {
+            Op::Scope => {
+                self.labels[body.index()] = (self.b.open_block(), results);
+                let values = self.block(body, cells.clone(), results);
+                self.b.close_scope(&values, &types)
+            }
+            Op::Loop => {
+                let old_params = &source[body].params;
+                let (label, params) = self.b.open_loop(&self.spread(old_params, &inst.args, &cells), source.may_write(body));
+                self.labels[body.index()] = (label, results);
+                self.receive(old_params, &params, &cells);
+                for (&old, cell) in old_params.iter().flat_map(|old| cells.clone().map(move |cell| (old, cell))) {
+                    self.b.assume(self.value(old, cell), source.bounds(old));
+                }
+                let values = self.block(body, cells.clone(), results);
+                self.b.exit(ExitKind::Yield, &values);
+                self.b.close_loop(&types)
+            }
+            _ => self.branch(inst, &cells, &types),
+        };
+        if !self.b.is_dead() {
+            self.receive(results, &new, &cells);
+        }
+    }
+
+    fn branch(&mut self, inst: &'f Inst, cells: &Range<usize>, types: &[Type]) -> Values {
+        let (source, selector) = (self.source, self.value(inst.args[0], cells.start));
+        if let Some(known) = self.b.function().constant_bits(selector) {
+            return self.block(source.arm_taken(inst, known), cells.clone(), &inst.results);
+        }
+        let mut copy = |&arm: &BlockId| {
+            self.b.open_block();
+            let values = self.block(arm, cells.clone(), &inst.results);
+            self.b.close_block(&values)
+        };
+        let arms: Vec<_> = inst.blocks.iter().map(&mut copy).collect();
+        self.b.branch_like(source, inst, selector, &arms, types)
+    }
+}

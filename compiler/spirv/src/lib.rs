@@ -8,14 +8,13 @@ pub mod abi;
 mod compile;
 mod describe;
 mod disassemble;
-#[allow(dead_code)]
 mod emit;
 mod grid;
-#[allow(dead_code)]
 mod legalize;
+mod lower;
 mod program;
-#[allow(dead_code)]
 mod shader;
+mod tune;
 
 pub use disassemble::disassemble;
 pub use grid::Dispatch;

@@ -82,7 +82,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 impl Program {
     /// Compiles a module's kernels and reductions.
     pub fn new(module: Module, options: Options) -> Self {
-        let request = Request { options, device: &options.profile.device(), facts: &Facts::default(), entry_name: None };
+        let request =
+            Request { options, device: &options.profile.device(), facts: &Facts::default(), entry_name: None };
         let Compiled { spirv, plans } = compile(&module, &routines(&module).collect::<Vec<_>>(), &request);
         Self { module, options, spirv: spirv.into(), plans }
     }

@@ -167,7 +167,14 @@ impl Builder<'_> {
     }
 
     /// Adds an `if` or a `switch` like one of another function, over closed copies of its blocks.
-    pub fn branch_like(&mut self, source: &crate::Function, inst: &crate::Inst, selector: Value, arms: &[BlockId], types: &[Type]) -> Values {
+    pub fn branch_like(
+        &mut self,
+        source: &crate::Function,
+        inst: &crate::Inst,
+        selector: Value,
+        arms: &[BlockId],
+        types: &[Type],
+    ) -> Values {
         if inst.op == Op::If {
             return self.if_else(selector, arms[0], arms[1], types);
         }

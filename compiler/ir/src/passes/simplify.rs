@@ -324,7 +324,9 @@ impl<'f> Simplifier<'_, '_, 'f> {
             self.b.decide_comparison(test.goes_on, start, limit)?;
             let ((base, start), (limit_base, limit)) = (function.linear_parts(start), function.linear_parts(limit));
             let fits = base == limit_base && !shape.nests && function.inst_count() < self.size_limit;
-            test.passes(start, limit, (self.unroll_budget / shape.size.max(1)).min(MAX_UNROLLED_ROUNDS)).filter(|_| fits).map(|passes| passes + 1)
+            test.passes(start, limit, (self.unroll_budget / shape.size.max(1)).min(MAX_UNROLLED_ROUNDS))
+                .filter(|_| fits)
+                .map(|passes| passes + 1)
         };
         if shape.repeats { counted().unwrap_or(0) } else { 1 }
     }

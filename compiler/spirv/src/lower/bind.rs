@@ -79,7 +79,9 @@ impl<'a> Lowering<'a> {
             Source::Space(space) => _ = intern(&mut self.written_spaces, space),
             Source::Stored => {
                 let escapes = self.script.prepared.escaping_globals();
-                for ((written, global), escapes) in self.written_globals.iter_mut().zip(&self.module.globals).zip(escapes) {
+                for ((written, global), escapes) in
+                    self.written_globals.iter_mut().zip(&self.module.globals).zip(escapes)
+                {
                     *written |= *escapes && !global.constant;
                 }
             }
@@ -120,7 +122,8 @@ impl<'a> Lowering<'a> {
         };
         let mut bound = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
         rsc_ir::passes::sweep(&mut bound);
-        let has_work = bound.find(Function::BODY, &mut |inst| inst.op.is_construct()).is_some() || !bound.locals.is_empty();
+        let has_work =
+            bound.find(Function::BODY, &mut |inst| inst.op.is_construct()).is_some() || !bound.locals.is_empty();
         if has_work { optimize(&bound, assumptions) } else { bound }
     }
 

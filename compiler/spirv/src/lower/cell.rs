@@ -108,7 +108,8 @@ impl Lowering<'_> {
         let mut positions = Vec::new();
         for (object, ty) in signature.output.map(|ty| (Object::Output, ty)).into_iter().chain(inputs) {
             let known = self.facts().cell_bytes.iter().find(|(known, _)| *known == object).map(|&(_, bytes)| bytes);
-            let (bytes, space) = (Some(ty.size()).filter(|&size| size > 0).or(known), self.space(Space::Object(object)));
+            let (bytes, space) =
+                (Some(ty.size()).filter(|&size| size > 0).or(known), self.space(Space::Object(object)));
             let in_place = signature.output.is_some() && self.facts().aliases.is_some();
             if in_place && operands.first().is_some_and(|it| self.may_alias(it.space, space) && it.bytes == bytes) {
                 positions.push(0);

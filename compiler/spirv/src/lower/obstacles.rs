@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::abi::Fallback;
-use rsc_ir::{Function, Inst, KnownRegion, Op, Scalar, Service, Span};
+use rsc_ir::{Function, FunctionId, Inst, KnownRegion, Op, Scalar, Service, Span, Value};
 
 /// The most memory for one thread's locals. A GPU sets that much aside for every thread that it can hold.
 pub(super) const MAX_LOCAL_BYTES: u64 = 32 << 10;
@@ -21,7 +21,8 @@ impl Lowering<'_> {
     fn obstacle(&self, function: &Function, inst: &Inst) -> Option<String> {
         let reason = match inst.op {
             Op::Call(callee) => {
-                let calls_callee = |id| self.module[id].find(Function::BODY, &mut |it| it.op == inst.op).is_some();
+                let calls_callee =
+                    |id: FunctionId| self.module[id].find(Function::BODY, &mut |it| it.op == inst.op).is_some();
                 if self.module.reachable_from([callee]).into_iter().any(calls_callee) {
                     return Some(format!("'{}' is recursive", self.module[callee].name));
                 }
@@ -55,7 +56,7 @@ impl Lowering<'_> {
         if self.script.device.features.float64 {
             return Ok(());
         }
-        let is_double = |&value| function.ty(value).scalar == Scalar::F64;
+        let is_double = |value: &Value| function.ty(*value).scalar == Scalar::F64;
         let uses_double = &mut |inst: &Inst| inst.results.iter().chain(&inst.args).any(is_double);
         match (function.find(Function::BODY, uses_double), function.spells_double) {
             (Some(_), Some(span)) => return Err(self.fallback("it uses 'double', and the device has no Float64", span)),

@@ -13,7 +13,8 @@ use crate::tune::{self, Tuning};
 use rsc_ir::interface::Reduction;
 use rsc_ir::passes::{inline_into, optimize};
 use rsc_ir::{
-    Assumptions, Axis, BinaryOp, Builder, Comparison, ExitKind, Function, FunctionId, GpuOp, Local, Op, Type, Value, Values,
+    Assumptions, Axis, BinaryOp, Builder, Comparison, ExitKind, Function, FunctionId, GpuOp, Local, Op, Type, Value,
+    Values,
 };
 
 /// The largest accumulator that passes between threads in registers and workgroup memory.
@@ -78,12 +79,15 @@ impl Lowering<'_> {
         let assumptions = self.bind(&mut functions)?;
         let [function, initialize, combine, convert] = functions;
         let bytes = reduction.accumulator.size().max(1).next_multiple_of(4);
-        let steps = Steps { initialize, combine, convert, bytes, result_bytes: reduction.result.size().next_multiple_of(16) };
+        let steps =
+            Steps { initialize, combine, convert, bytes, result_bytes: reduction.result.size().next_multiple_of(16) };
         let cell = CellFunction { function, operands };
 
         let is_table = self.script.tunes && !steps.is_small();
-        let table = self.space(Space::InScratch(if is_plain_copy(&steps) { 0 } else { steps.result_bytes }, steps.stride()));
-        if let Some(function) = is_table.then(|| tune::count_atomically(&cell.function, table, &assumptions)).flatten() {
+        let table =
+            self.space(Space::InScratch(if is_plain_copy(&steps) { 0 } else { steps.result_bytes }, steps.stride()));
+        if let Some(function) = is_table.then(|| tune::count_atomically(&cell.function, table, &assumptions)).flatten()
+        {
             return self.by_counters(&reduction.name, CellFunction { function, ..cell }, &steps, table, &assumptions);
         }
         if u64::from(steps.bytes) * 2 + u64::from(steps.result_bytes) > MAX_LOCAL_BYTES {
@@ -132,7 +136,13 @@ impl Lowering<'_> {
 
     /// Scratch memory holds the result; then for the last stage, and for each workgroup of the first, a *share*: its
     /// accumulator, and room to exchange large ones.
-    fn by_threads(&mut self, name: &str, cell: &CellFunction, steps: &Steps, assumptions: &Assumptions<'_>) -> Result<(), Fallback> {
+    fn by_threads(
+        &mut self,
+        name: &str,
+        cell: &CellFunction,
+        steps: &Steps,
+        assumptions: &Assumptions<'_>,
+    ) -> Result<(), Fallback> {
         let tuning = self.tuning(cell, assumptions, true);
         let mut shape = self.shape(Grid::Strided, &tuning);
         if !steps.is_small() {
@@ -163,7 +173,8 @@ impl Lowering<'_> {
         let mut b = Builder::new(&format!("{name}.finish"), &[], &[]).assuming(assumptions);
         let [own, other] = [(); 2].map(|()| new_local(&mut b, steps.bytes));
         call(&mut b, &steps.initialize, &[own.1]);
-        let groups = [built_in(&mut b, GpuOp::LocalIndex), self.word(&mut b, Word::GroupsBefore), b.u32(shape.workgroup_size)];
+        let groups =
+            [built_in(&mut b, GpuOp::LocalIndex), self.word(&mut b, Word::GroupsBefore), b.u32(shape.workgroup_size)];
         b.count(groups, &[], |b, group, _| {
             let theirs = share(b, group);
             b.copy(other.0, theirs, steps.bytes);
@@ -183,7 +194,14 @@ impl Lowering<'_> {
     }
 
     /// Combines the `own` accumulators of a workgroup into its first thread's.
-    fn combine_workgroup(&mut self, b: &mut Builder<'_>, steps: &Steps, shape: Shape, [own, other]: [(Value, Value); 2], share: Value) {
+    fn combine_workgroup(
+        &mut self,
+        b: &mut Builder<'_>,
+        steps: &Steps,
+        shape: Shape,
+        [own, other]: [(Value, Value); 2],
+        share: Value,
+    ) {
         let thread = built_in(b, GpuOp::LocalIndex);
         let (mut rank, mut count) = (thread, b.u32(shape.workgroup_size));
         let (mut exchange, mut stride) = (share, steps.stride());
@@ -193,8 +211,9 @@ impl Lowering<'_> {
         }
         let by_subgroups = steps.is_small() && self.script.device.features.subgroup_shuffle;
         if by_subgroups {
-            let [size, lane, subgroup, subgroups] = [GpuOp::SubgroupSize, GpuOp::SubgroupLane, GpuOp::Subgroup, GpuOp::SubgroupCount]
-                .map(|op| built_in(b, op));
+            let [size, lane, subgroup, subgroups] =
+                [GpuOp::SubgroupSize, GpuOp::SubgroupLane, GpuOp::Subgroup, GpuOp::SubgroupCount]
+                    .map(|op| built_in(b, op));
             halving(b, size, |b, distance| {
                 for offset in (0..steps.bytes).step_by(4) {
                     let offset = b.u32(offset);

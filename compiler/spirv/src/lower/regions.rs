@@ -109,9 +109,9 @@ impl<'f> Tracer<'f> {
                 Some(object) if offset.is_some() && !lowering.written_spaces.contains(&space) => {
                     Holder::Object(object.clone().into())
                 }
-                _ => return _ = found.insert(Source::Stored),
+                _ => return found.extend([Source::Stored]),
             },
-            Source::Stored => return _ = found.insert(Source::Stored),
+            Source::Stored => return found.extend([Source::Stored]),
             _ => return found.extend(self.anything(lowering).iter()),
         };
         match (offset, holder) {

@@ -9,8 +9,8 @@ use crate::abi::{Word, report};
 use rsc_ir::passes::optimize;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
-    Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Fault, Function, Inst, Local, LocalId, Op, Query, Service, Type,
-    Value,
+    Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Fault, Function, Inst, Local, LocalId, Op, Query, Service,
+    Type, Value,
 };
 
 impl Lowering<'_> {
@@ -20,7 +20,8 @@ impl Lowering<'_> {
         let is_suspect = |it: &Self, region| is_dynamic(source, region) || is_invalid(it, source, region);
         let needed = source.find(Function::BODY, &mut |inst| {
             let mut regions = inst.op.accesses().iter().map(|&(region, _)| inst.args[region]);
-            matches!(inst.op, Op::Check(_) | Op::Service(_)) || regions.any(|it| assumptions.checked || is_suspect(self, it))
+            matches!(inst.op, Op::Check(_) | Op::Service(_))
+                || regions.any(|it| assumptions.checked || is_suspect(self, it))
         });
         if needed.is_none() {
             return;

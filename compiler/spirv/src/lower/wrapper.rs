@@ -28,7 +28,14 @@ impl Lowering<'_> {
     }
 
     /// Runs the cell function, with `more` as its last arguments, on each of the thread's cells.
-    pub(super) fn run_cells(&mut self, b: &mut Builder<'_>, shape: Shape, cell: &CellFunction, tuning: &Tuning, more: &[Value]) {
+    pub(super) fn run_cells(
+        &mut self,
+        b: &mut Builder<'_>,
+        shape: Shape,
+        cell: &CellFunction,
+        tuning: &Tuning,
+        more: &[Value],
+    ) {
         let layout = self.layout(b, shape);
         let mut run = |b: &mut Builder<'_>, group: [Value; 3]| {
             let corner = layout.corner(b, group);
@@ -127,7 +134,8 @@ impl Lowering<'_> {
                 }
                 None => b.i32(0),
             };
-            for (coordinate, query) in at.into_iter().zip([Query::CellBytes, Query::RowPitch, Query::SlicePitch]).rev() {
+            for (coordinate, query) in at.into_iter().zip([Query::CellBytes, Query::RowPitch, Query::SlicePitch]).rev()
+            {
                 let stride = match operand.bytes {
                     Some(bytes) if query == Query::CellBytes => b.u32(bytes),
                     _ => self.query(b, operand.space, query),
@@ -170,12 +178,19 @@ impl Layout {
     }
 
     /// Loops over the coordinates of a tile, on one axis, that lie in the dispatch's range.
-    fn for_each_inside(&self, b: &mut Builder<'_>, axis: usize, corner: Value, mut body: impl FnMut(&mut Builder<'_>, Value)) {
+    fn for_each_inside(
+        &self,
+        b: &mut Builder<'_>,
+        axis: usize,
+        corner: Value,
+        mut body: impl FnMut(&mut Builder<'_>, Value),
+    ) {
         if self.cells[axis] == 1 {
             let inside = b.compare(Comparison::SLt, corner, self.end[axis]);
             return b.when(inside, |b| body(b, corner));
         }
-        let (first, beyond) = (b.binary(BinaryOp::SMax, corner, self.begin[axis]), b.add_i32(corner, self.cells[axis] as i32));
+        let (first, beyond) =
+            (b.binary(BinaryOp::SMax, corner, self.begin[axis]), b.add_i32(corner, self.cells[axis] as i32));
         let range = [first, b.binary(BinaryOp::SMin, beyond, self.end[axis]), b.i32(1)];
         b.count(range, &[], |b, coordinate, _| {
             b.assume(coordinate, Bounds::i32(0, MAX_DIMENSION as i32, 0));
@@ -189,7 +204,8 @@ impl Layout {
     fn for_each_share(&self, b: &mut Builder<'_>, stride: Value, mut body: impl FnMut(&mut Builder<'_>, [Value; 3])) {
         let counts = [0, 1, 2].map(|axis| {
             let length = b.sub(self.end[axis], self.origin[axis]);
-            let (last, shift) = (b.add_i32(length, -1), b.add_i32(self.threads_log2[axis], self.cells[axis].ilog2() as i32));
+            let (last, shift) =
+                (b.add_i32(length, -1), b.add_i32(self.threads_log2[axis], self.cells[axis].ilog2() as i32));
             let last_group = b.binary(BinaryOp::LShr, last, shift);
             b.add_i32(last_group, 1)
         });

@@ -4,7 +4,9 @@ use crate::lower::cell::{Access, CellFunction, accesses};
 use crate::lower::{Lowering, Space, barrier, built_in, pointer, region};
 use rsc_ir::passes::sweep;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, Inst, KnownRegion, Op, Type, Value, Values};
+use rsc_ir::{
+    Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, Inst, KnownRegion, Op, Type, Value, Values,
+};
 
 /// The workgroup memory that every Vulkan device has.
 const WORKGROUP_BYTES: u32 = 16 << 10;
@@ -48,7 +50,11 @@ pub(super) fn use_counts(function: &Function) -> Vec<u32> {
 
 impl Gathering {
     /// Redirects the atomics of a cell function, if any can be gathered.
-    pub(crate) fn plan(lowering: &mut Lowering<'_>, cell: &mut CellFunction, assumptions: &Assumptions<'_>) -> Option<Self> {
+    pub(crate) fn plan(
+        lowering: &mut Lowering<'_>,
+        cell: &mut CellFunction,
+        assumptions: &Assumptions<'_>,
+    ) -> Option<Self> {
         let source = &cell.function;
         source.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Atomic(_))).filter(|_| !cell.is_opaque())?;
         let (all, uses) = (accesses(source), use_counts(source));
@@ -58,7 +64,9 @@ impl Gathering {
         };
         let (mut bins, mut room, mut seen) = (Vec::<Bins>::new(), WORKGROUP_BYTES, Vec::new());
         for first in &all {
-            let (Some(op), target) = (blind_op(first).filter(|_| !seen.contains(&first.region)), first.region) else { continue };
+            let (Some(op), target) = (blind_op(first).filter(|_| !seen.contains(&first.region)), first.region) else {
+                continue;
+            };
             seen.push(target);
             // Atomics of the same kind commute with these. Anything else must not expect to see them.
             let mut observers = all.iter().filter(|it| blind_op(it) != Some(op) && it.may_follow(first));
@@ -83,7 +91,12 @@ impl Gathering {
             };
             if bytes > 0 {
                 room -= bytes;
-                bins.push(Bins { target, op, bytes, space: lowering.space(Space::Workgroup(bins.len() as u32, bytes)) });
+                bins.push(Bins {
+                    target,
+                    op,
+                    bytes,
+                    space: lowering.space(Space::Workgroup(bins.len() as u32, bytes)),
+                });
             }
         }
         if bins.is_empty() {

@@ -7,7 +7,9 @@
 
 use rsc_ir::passes::optimize;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, BinaryOp, BlockId, Builder, Comparison, Def, ExitKind, Function, GpuOp, Inst, Op, Type, UnaryOp, Value};
+use rsc_ir::{
+    Assumptions, BinaryOp, BlockId, Builder, Comparison, Def, ExitKind, Function, GpuOp, Inst, Op, Type, UnaryOp, Value,
+};
 use rustc_hash::FxHashMap;
 
 /// A constant up to this is taken for the width of a border, and a greater one for the far edge of an image.
@@ -40,9 +42,16 @@ pub(crate) struct Interior {
 
 impl Interior {
     pub(super) fn of(source: &Function, assumptions: &Assumptions<'_>) -> Option<Self> {
-        let mut guess = Guess { feeds_address: address_inputs(source), expected: FxHashMap::default(), kinds: Vec::new(), assumed: Vec::new() };
+        let mut guess = Guess {
+            feeds_address: address_inputs(source),
+            expected: FxHashMap::default(),
+            kinds: Vec::new(),
+            assumed: Vec::new(),
+        };
         guess.expect_busy_arms(source, Function::BODY);
-        let is_choice = |op| matches!(op, Op::Select | Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax));
+        let is_choice = |op| {
+            matches!(op, Op::Select | Op::Binary(BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax))
+        };
         let feeds = &mut |inst: &Inst| is_choice(inst.op) && guess.feeds_address[inst.results[0].index()];
         if guess.expected.is_empty() && source.find(Function::BODY, feeds).is_none() {
             return None;
@@ -94,7 +103,13 @@ fn address_inputs(function: &Function) -> Vec<bool> {
     function.walk(Function::BODY, &mut |inst| pending.extend(inst.op.accesses().iter().map(|it| inst.args[it.0 + 1])));
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut feeds[value.index()], true) {
-            pending.extend(function.op_of(value).filter(|it| it.0 != Op::Load && !it.0.is_construct()).into_iter().flat_map(|it| it.1));
+            pending.extend(
+                function
+                    .op_of(value)
+                    .filter(|it| it.0 != Op::Load && !it.0.is_construct())
+                    .into_iter()
+                    .flat_map(|it| it.1),
+            );
         }
     }
     feeds
@@ -117,7 +132,8 @@ impl Guess {
             let arms: Vec<_> = inst.blocks.iter().map(|&arm| self.expect_busy_arms(function, arm)).collect();
             if inst.op == Op::If {
                 let leaves = |arm: usize| function[inst.blocks[arm]].exit.kind != ExitKind::Yield;
-                let [then, otherwise] = [0, 1].map(|arm| arms[arm] + if leaves(1 - arm) && !leaves(arm) { after } else { 0 });
+                let [then, otherwise] =
+                    [0, 1].map(|arm| arms[arm] + if leaves(1 - arm) && !leaves(arm) { after } else { 0 });
                 if then.max(otherwise) > 2 * then.min(otherwise) {
                     self.expect(function, inst.args[0], then > otherwise);
                 }
@@ -150,14 +166,19 @@ impl Guess {
             self.kinds.push(match (function.def(value), function.op_of(value)) {
                 (Def::Constant(_) | Def::Parameter(Function::BODY, 2), _) => Kind::Uniform,
                 (Def::Parameter(Function::BODY, 0 | 1), _) => Kind::Coordinate,
-                (_, Some((op, args))) if op.is_construct() || args.iter().any(|it| kind(it) == Kind::Other) => Kind::Other,
+                (_, Some((op, args))) if op.is_construct() || args.iter().any(|it| kind(it) == Kind::Other) => {
+                    Kind::Other
+                }
                 (_, Some((op, args))) if args.iter().all(|it| kind(it) == Kind::Uniform) => {
-                    let is_fixed = op.effect() == rsc_ir::Effect::Pure && !matches!(op, Op::Local(_) | Op::Gpu(GpuOp::LocalIndex));
+                    let is_fixed =
+                        op.effect() == rsc_ir::Effect::Pure && !matches!(op, Op::Local(_) | Op::Gpu(GpuOp::LocalIndex));
                     if is_fixed || op == Op::Load && b.is_unchanging(args[0]) { Kind::Uniform } else { Kind::Other }
                 }
                 (_, Some((Op::Binary(Add | Sub), _))) => Kind::Coordinate,
                 (_, Some((Op::Binary(Mul), [a, b]))) if kind(a) != kind(b) => Kind::Coordinate,
-                (_, Some((Op::Binary(Shl | LShr | AShr | SDiv | UDiv), [_, b]))) if kind(b) == Kind::Uniform => Kind::Coordinate,
+                (_, Some((Op::Binary(Shl | LShr | AShr | SDiv | UDiv), [_, b]))) if kind(b) == Kind::Uniform => {
+                    Kind::Coordinate
+                }
                 _ => Kind::Other,
             });
         }
@@ -176,7 +197,8 @@ impl Guess {
             _ if !self.feeds_address[result.index()] => None,
             Op::Binary(op @ (BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax)) => {
                 let kept = usize::from(self.kind(b, args[0]) != Kind::Coordinate);
-                let at_most = if matches!(op, BinaryOp::SMin | BinaryOp::SMax) { Comparison::SLe } else { Comparison::ULe };
+                let at_most =
+                    if matches!(op, BinaryOp::SMin | BinaryOp::SMax) { Comparison::SLe } else { Comparison::ULe };
                 let least = if matches!(op, BinaryOp::SMin | BinaryOp::UMin) { kept } else { 1 - kept };
                 self.assume(b, at_most, [args[least], args[1 - least]], true).then_some(args[kept])
             }
@@ -192,7 +214,8 @@ impl Guess {
                     _ if unmoved[0] != unmoved[1] && !is_step(b.function(), args[1], args[2]) => unmoved[0],
                     _ => !far_edge_first,
                 };
-                let outcome = [guess, !guess].into_iter().find(|&outcome| self.assume(b, op, [left, right], outcome))?;
+                let outcome =
+                    [guess, !guess].into_iter().find(|&outcome| self.assume(b, op, [left, right], outcome))?;
                 Some(args[if outcome { 1 } else { 2 }])
             }
             _ => None,
@@ -248,7 +271,14 @@ struct Family {
 }
 
 impl Guard {
-    pub(crate) fn require(&mut self, b: &Builder<'_>, op: Comparison, left: Value, right: Value, coordinate_first: bool) {
+    pub(crate) fn require(
+        &mut self,
+        b: &Builder<'_>,
+        op: Comparison,
+        left: Value,
+        right: Value,
+        coordinate_first: bool,
+    ) {
         let (coordinate, uniform) = if coordinate_first { (left, right) } else { (right, left) };
         let (base, offset) = b.function().base_and_offset(coordinate);
         let family = Family { op, base, uniform, coordinate_first };
@@ -267,8 +297,10 @@ impl Guard {
                 [b.compare(Comparison::ULt, width, distance); 2]
             } else {
                 // The coordinates between the two follow them only if they do not wrap round on the way.
-                let in_order = if matches!(op, Comparison::SLt | Comparison::SLe) { Comparison::SLe } else { Comparison::ULe };
-                let outermost = if coordinate_first { b.compare(op, most, uniform) } else { b.compare(op, uniform, least) };
+                let in_order =
+                    if matches!(op, Comparison::SLt | Comparison::SLe) { Comparison::SLe } else { Comparison::ULe };
+                let outermost =
+                    if coordinate_first { b.compare(op, most, uniform) } else { b.compare(op, uniform, least) };
                 [b.compare(in_order, least, most), outermost]
             };
             all = conditions.into_iter().fold(all, |all, condition| b.and(all, condition));

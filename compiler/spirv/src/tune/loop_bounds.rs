@@ -10,13 +10,19 @@ pub(super) fn of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(Glo
     let mut words = BTreeSet::new();
     function.walk(Function::BODY, &mut |inst| {
         if let Some(test) = (inst.op == Op::Loop).then(|| LoopShape::of(function, inst).test).flatten() {
-            words.extend(words_behind(function, [test.limit, inst.args[test.parameter]], assumptions).into_iter().flatten());
+            words.extend(
+                words_behind(function, [test.limit, inst.args[test.parameter]], assumptions).into_iter().flatten(),
+            );
         }
     });
     words.into_iter().collect()
 }
 
-fn words_behind(function: &Function, values: [Value; 2], assumptions: &Assumptions<'_>) -> Option<Vec<(GlobalId, u32)>> {
+fn words_behind(
+    function: &Function,
+    values: [Value; 2],
+    assumptions: &Assumptions<'_>,
+) -> Option<Vec<(GlobalId, u32)>> {
     let (mut words, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), values.to_vec());
     while let Some(value) = pending.pop() {
         match (function.def(value), function.op_of(value)) {
@@ -29,7 +35,9 @@ fn words_behind(function: &Function, values: [Value; 2], assumptions: &Assumptio
                 let end = start.checked_add(function.ty(value).bytes())?.min(assumptions.module[global].ty.size());
                 words.extend((start & !3..end).step_by(4).map(|word| (global, word)));
             }
-            (_, Some((op, args @ [_, ..]))) if op.effect() == Effect::Pure && !op.is_construct() => pending.extend(args),
+            (_, Some((op, args @ [_, ..]))) if op.effect() == Effect::Pure && !op.is_construct() => {
+                pending.extend(args)
+            }
             _ => return None,
         }
     }

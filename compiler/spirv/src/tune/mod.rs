@@ -38,7 +38,12 @@ impl Tuning {
     pub(crate) const ONE_CELL: Self = Self { cells: [1, 1], max_width_log2: 5, interior: None };
 
     /// With `takes_turns`, the cells of a tile run one after another.
-    pub(crate) fn choose(lowering: &mut Lowering<'_>, cell: &CellFunction, assumptions: &Assumptions<'_>, takes_turns: bool) -> Self {
+    pub(crate) fn choose(
+        lowering: &mut Lowering<'_>,
+        cell: &CellFunction,
+        assumptions: &Assumptions<'_>,
+        takes_turns: bool,
+    ) -> Self {
         lowering.plan.loop_bounds = loop_bounds::of(&cell.function, assumptions);
         if cell.is_opaque() {
             return Self::ONE_CELL;
@@ -53,7 +58,9 @@ impl Tuning {
         let mut first_writes: Vec<_> = first_writes.collect();
         first_writes.dedup_by_key(|it| it.1);
         let is_held_back = all.iter().filter(|it| !it.writes).any(|read| {
-            let reaches = |&(write, space): &(_, u32)| read.space().is_some_and(|it| lowering.may_alias(it, space)) && read.may_follow(write);
+            let reaches = |&(write, space): &(_, u32)| {
+                read.space().is_some_and(|it| lowering.may_alias(it, space)) && read.may_follow(write)
+            };
             first_writes.iter().any(reaches)
         });
         if is_held_back {

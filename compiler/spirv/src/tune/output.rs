@@ -14,14 +14,19 @@ use rsc_ir::{Assumptions, Builder, Function, Inst, KnownRegion, Local, Op, Type}
 const MAX_CELL_BYTES: u32 = 128;
 
 /// Rewrites a cell function whose first operand is the output, where no other access could tell.
-pub(crate) fn keep_output_in_registers(lowering: &mut Lowering<'_>, cell: &mut CellFunction, assumptions: &Assumptions<'_>) {
+pub(crate) fn keep_output_in_registers(
+    lowering: &mut Lowering<'_>,
+    cell: &mut CellFunction,
+    assumptions: &Assumptions<'_>,
+) {
     let (source, output) = (&cell.function, &cell.operands[0]);
     let all = accesses(source);
     let Some(bytes) = output.bytes.filter(|&bytes| bytes <= MAX_CELL_BYTES) else { return };
     let own: Vec<_> = all.iter().filter(|it| it.space() == Some(output.space)).collect();
     let Some(&first_write) = own.iter().find(|it| it.writes) else { return };
     let is_outermost = |inst: &Inst| source.insts(Function::BODY).any(|it| std::ptr::eq(it, inst));
-    let is_already_whole = own.iter().filter(|it| it.writes).count() == 1 && first_write.bytes == bytes && is_outermost(first_write.inst);
+    let is_already_whole =
+        own.iter().filter(|it| it.writes).count() == 1 && first_write.bytes == bytes && is_outermost(first_write.inst);
     if is_already_whole || cell.is_opaque() || !cell.keeps_to_own_cell(0, &all) {
         return;
     }

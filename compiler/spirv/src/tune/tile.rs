@@ -49,7 +49,9 @@ impl Affine {
 
     /// What one step along an axis adds.
     fn step(&self, axis: u8) -> Self {
-        Self { terms: self.terms.iter().filter(|it| it.0.0 == Some(axis)).map(|&((_, by), n)| ((None, by), n)).collect() }
+        Self {
+            terms: self.terms.iter().filter(|it| it.0.0 == Some(axis)).map(|&((_, by), n)| ((None, by), n)).collect(),
+        }
     }
 
     /// A hash that is linear, so that a neighbour's can be had by adding that of the step.
@@ -93,13 +95,16 @@ impl Model<'_> {
             (Def::Parameter(Function::BODY, axis @ (0 | 1)), _) => Affine::term(Some(axis as u8), None, 1),
             (Def::Parameter(Function::BODY, position @ 3..), _) => {
                 let bytes = self.cell.operands.get(position as usize - 3).and_then(|it| it.bytes);
-                let across = Affine::term(Some(0), bytes.is_none().then_some(function.params()[2]), bytes.unwrap_or(1).into());
+                let across =
+                    Affine::term(Some(0), bytes.is_none().then_some(function.params()[2]), bytes.unwrap_or(1).into());
                 across.plus(&Affine::term(Some(1), Some(value), 1), 1)
             }
             (_, Some((Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), &[a, b]))) => {
                 self.form(a).plus(&self.form(b), if op == BinaryOp::Add { 1 } else { -1 })
             }
-            (_, Some((Op::Binary(op @ (BinaryOp::Mul | BinaryOp::Shl)), &[a, b]))) if function.constant(b).is_some() => {
+            (_, Some((Op::Binary(op @ (BinaryOp::Mul | BinaryOp::Shl)), &[a, b])))
+                if function.constant(b).is_some() =>
+            {
                 let by = function.linear_parts(b).1;
                 Affine::default().plus(&self.form(a), if op == BinaryOp::Mul { by } else { 1 << (by & 31) })
             }
@@ -111,9 +116,11 @@ impl Model<'_> {
                 self.form(moving).terms.iter().fold(Affine::default(), scaled)
             }
             // It moves in some way of its own along each axis on which it varies.
-            _ => (0..2).filter(|&axis| self.varying[axis].value(value)).fold(Affine::term(None, Some(value), 1), |sum, axis| {
-                sum.plus(&Affine::term(Some(axis as u8), Some(value), 1 << (20 + 10 * axis)), 1)
-            }),
+            _ => (0..2)
+                .filter(|&axis| self.varying[axis].value(value))
+                .fold(Affine::term(None, Some(value), 1), |sum, axis| {
+                    sum.plus(&Affine::term(Some(axis as u8), Some(value), 1 << (20 + 10 * axis)), 1)
+                }),
         };
         self.forms.insert(value, form.clone());
         form
@@ -148,7 +155,10 @@ impl Model<'_> {
             work.has_divergent_loop |= inst.op == Op::Loop && (diverges || apart);
             let rounds = if inst.op == Op::Loop { ROUNDS } else { 1.0 };
             size += inst.blocks.iter().map(|&it| self.work(it, weight * rounds, apart || diverges, work)).sum::<f32>();
-            let Some(&result) = inst.results.first().filter(|_| !matches!(inst.op, Op::Construct | Op::Extract(_))) else { continue };
+            let Some(&result) = inst.results.first().filter(|_| !matches!(inst.op, Op::Construct | Op::Extract(_)))
+            else {
+                continue;
+            };
             let lanes = f32::from(function.ty(result).lanes);
             let [x, y] = [0, 1].map(|axis| apart || self.varying[axis].value(result));
             work.by_axes[usize::from(x) + 2 * usize::from(y)] += weight * lanes;
@@ -180,7 +190,9 @@ fn memory_cost(patterns: &[Pattern], [across, down]: [u32; 2]) -> f32 {
         let merged = contiguous.map_or(1.0, |stride| (pattern.bytes as f32 / stride as f32).min(1.0));
         let is_partial = pattern.writes && row_bytes < 4;
         let each = if is_partial { PARTIAL_WRITE_COST } else { ACCESS_COST } * share * merged;
-        for (column, row) in (0..down).flat_map(|row| (0..across).map(move |column| (u64::from(column), u64::from(row)))) {
+        for (column, row) in
+            (0..down).flat_map(|row| (0..across).map(move |column| (u64::from(column), u64::from(row))))
+        {
             let moved = pattern.steps[0].wrapping_mul(column).wrapping_add(pattern.steps[1].wrapping_mul(row));
             if pattern.writes || seen.insert(pattern.fingerprint.wrapping_add(moved)) {
                 cost += pattern.weight * each;
@@ -194,7 +206,12 @@ fn memory_cost(patterns: &[Pattern], [across, down]: [u32; 2]) -> f32 {
 }
 
 /// Gives the tile for `function`, which is the cell function or its interior, and how wide a workgroup may lie.
-pub(super) fn choose(lowering: &Lowering<'_>, cell: &CellFunction, function: &Function, takes_turns: bool) -> ([u32; 2], u32) {
+pub(super) fn choose(
+    lowering: &Lowering<'_>,
+    cell: &CellFunction,
+    function: &Function,
+    takes_turns: bool,
+) -> ([u32; 2], u32) {
     let params = function.params();
     let varying = [0, 1].map(|axis| Varying::across_cells(function, params[3..].iter().copied().chain([params[axis]])));
     let mut model = Model { function, cell, varying, forms: FxHashMap::default() };

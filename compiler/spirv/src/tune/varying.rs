@@ -11,7 +11,8 @@ pub(crate) struct Varying {
 impl Varying {
     /// For runs of a function that differ in these parameters, and have locals of their own.
     pub(crate) fn across_cells(function: &Function, parameters: impl IntoIterator<Item = Value>) -> Self {
-        let mut it = Self { values: vec![false; function.value_count()], diverges: vec![false; function.block_count()] };
+        let mut it =
+            Self { values: vec![false; function.value_count()], diverges: vec![false; function.block_count()] };
         parameters.into_iter().for_each(|parameter| it.values[parameter.index()] = true);
         let mut flows = Vec::new();
         function.for_each_flow(&mut |receiver, value| flows.push((receiver, value)));
@@ -70,7 +71,9 @@ impl Analysis<'_> {
             }
             let own = matches!(
                 inst.op,
-                Op::Local(_) | Op::Atomic(_) | Op::Gpu(GpuOp::LocalIndex | GpuOp::SubgroupLane | GpuOp::Subgroup | GpuOp::ShuffleXor)
+                Op::Local(_)
+                    | Op::Atomic(_)
+                    | Op::Gpu(GpuOp::LocalIndex | GpuOp::SubgroupLane | GpuOp::Subgroup | GpuOp::ShuffleXor)
             );
             if own || inst.args.iter().any(|&arg| self.found.value(arg)) {
                 inst.results.iter().for_each(|&result| self.found.values[result.index()] = true);

@@ -138,7 +138,9 @@ impl<'f> Widener<'_, '_, 'f> {
         let args: Values = inst.args.iter().map(|&arg| self.value(arg, cell)).collect();
         let types: Parts = inst.results.iter().map(|&result| self.source.ty(result)).collect();
         let op = match inst.op {
-            Op::Local(local) => Op::Local(LocalId(self.first_local + (cell * self.source.locals.len()) as u32 + local.0)),
+            Op::Local(local) => {
+                Op::Local(LocalId(self.first_local + (cell * self.source.locals.len()) as u32 + local.0))
+            }
             op => op,
         };
         self.b.set_span(inst.span);
@@ -151,7 +153,8 @@ impl<'f> Widener<'_, '_, 'f> {
 
     fn construct(&mut self, inst: &'f Inst, cells: Range<usize>) {
         let (source, body, results) = (self.source, inst.blocks[0], &inst.results[..]);
-        let types: Vec<Type> = results.iter().flat_map(|&it| self.holders(it, &cells).map(move |_| source.ty(it))).collect();
+        let types: Vec<Type> =
+            results.iter().flat_map(|&it| self.holders(it, &cells).map(move |_| source.ty(it))).collect();
         let new = match inst.op {
             Op::Scope => {
                 self.labels[body.index()] = (self.b.open_block(), results);
@@ -160,7 +163,8 @@ impl<'f> Widener<'_, '_, 'f> {
             }
             Op::Loop => {
                 let old_params = &source[body].params;
-                let (label, params) = self.b.open_loop(&self.spread(old_params, &inst.args, &cells), source.may_write(body));
+                let (label, params) =
+                    self.b.open_loop(&self.spread(old_params, &inst.args, &cells), source.may_write(body));
                 self.labels[body.index()] = (label, results);
                 self.receive(old_params, &params, &cells);
                 for (&old, cell) in old_params.iter().flat_map(|old| cells.clone().map(move |cell| (old, cell))) {

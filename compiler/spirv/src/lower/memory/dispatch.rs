@@ -3,8 +3,8 @@
 //! Each object that it may name is tried in turn. The globals that it may name share one buffer and the locals one
 //! array, so however many there are, a table of their extents leads to one access for each kind.
 
-use super::super::regions::{Source, Sources};
 use super::super::Space;
+use super::super::regions::{Source, Sources};
 use super::place::{Limit, Part, Place, Sharing};
 use super::{Accessor, Address, MemoryLowering};
 use crate::abi::{Object, Word};
@@ -37,7 +37,14 @@ struct Extent {
 
 impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     /// Writes an access of `bytes`, which `writes` or not and gives values of `types`.
-    pub(super) fn reach(&mut self, b: &mut Builder<'_>, target: &Target, (bytes, writes): (u32, bool), types: &[Type], write: Accessor<'_, 'l, 'a, 'f>) -> Values {
+    pub(super) fn reach(
+        &mut self,
+        b: &mut Builder<'_>,
+        target: &Target,
+        (bytes, writes): (u32, bool),
+        types: &[Type],
+        write: Accessor<'_, 'l, 'a, 'f>,
+    ) -> Values {
         let (region, sources) = match &target.choice {
             Choice::Known(source) => {
                 return write(self, b, source.map_or(Place::Nothing, |it| self.memories.place(it)), target.address);
@@ -49,11 +56,16 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
         for &source in sources.iter() {
             if let Source::Space(space) = source {
                 let number = self.region_number(b, space);
-                candidates.push((b.compare(Comparison::Eq, region, number), self.memories.place(source), target.address));
+                candidates.push((
+                    b.compare(Comparison::Eq, region, number),
+                    self.memories.place(source),
+                    target.address,
+                ));
             }
         }
         for local in [false, true] {
-            let of_kind = |source: &&Source| matches!((source, local), (Source::Local(_), true) | (Source::Global(_), false));
+            let of_kind =
+                |source: &&Source| matches!((source, local), (Source::Local(_), true) | (Source::Global(_), false));
             let places = sources.iter().filter(of_kind).filter_map(|&source| match self.memories.place(source) {
                 Place::In(part) => Some(part),
                 _ => None,
@@ -104,12 +116,20 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
         });
         self.memories.extents = Some(table);
         let (global, local) = (b.add_i32(region, -1), b.add_i32(region, -(region::FIRST_LOCAL as i32)));
-        let (is_global, is_local) = (b.compare_int(Comparison::ULt, global, globals.into()), b.compare_int(Comparison::ULt, local, locals.into()));
+        let (is_global, is_local) = (
+            b.compare_int(Comparison::ULt, global, globals.into()),
+            b.compare_int(Comparison::ULt, local, locals.into()),
+        );
         let (local_row, no_row) = (b.add_i32(local, globals as i32), b.u32(globals + locals));
         let row = b.select(is_local, local_row, no_row);
         let row = b.select(is_global, global, row);
         let words = b.emit_many(Op::Gpu(GpuOp::Fetch(table)), &[row], &[Type::I32; 4]);
-        Extent { is_local, start: b.binary_int(BinaryOp::And, words[0], !15), bytes: words[1], writable_bytes: words[2] }
+        Extent {
+            is_local,
+            start: b.binary_int(BinaryOp::And, words[0], !15),
+            bytes: words[1],
+            writable_bytes: words[2],
+        }
     }
 
     /// A fact about whichever region a value of the source names.
@@ -131,7 +151,11 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
                 Source::Local(id) => (region, b.u32(b.function()[id].bytes)),
                 Source::Parameter | Source::Stored => continue,
             };
-            let is_it = if sources.len() == 1 && !super::is_dynamic(to.source, old_region) { b.bool(true) } else { b.compare(Comparison::Eq, region, number) };
+            let is_it = if sources.len() == 1 && !super::is_dynamic(to.source, old_region) {
+                b.bool(true)
+            } else {
+                b.compare(Comparison::Eq, region, number)
+            };
             answer = b.select(is_it, known, answer);
         }
         answer
@@ -139,7 +163,9 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
 
     fn fact(&mut self, b: &mut Builder<'_>, space: u32, query: Query) -> Value {
         match self.lowering.spaces[space as usize].clone() {
-            Space::Object(object) if query == Query::Element => self.memories.word(b, Word::Region(Object::ElementOf(object.into()))),
+            Space::Object(object) if query == Query::Element => {
+                self.memories.word(b, Word::Region(Object::ElementOf(object.into())))
+            }
             Space::Object(object) => self.memories.word(b, Word::Query(object, query)),
             Space::InScratch(_, bytes) if query == Query::Bytes => b.u32(bytes),
             _ => b.i32(0),

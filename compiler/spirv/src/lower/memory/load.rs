@@ -31,11 +31,19 @@ impl Neighbours {
 }
 
 impl MemoryLowering<'_, '_, '_> {
-    pub(super) fn load(&mut self, b: &mut Builder<'_>, place: Place, address: Address, ty: Type, wanted: &dyn Fn(i32) -> u8) -> Value {
+    pub(super) fn load(
+        &mut self,
+        b: &mut Builder<'_>,
+        place: Place,
+        address: Address,
+        ty: Type,
+        wanted: &dyn Fn(i32) -> u8,
+    ) -> Value {
         self.flush_before_reading(b, place);
         let (first, shift) = address.word_and_shift(b);
-        let read: Vec<_> =
-            (0..address.words_touched(ty.bytes()) as i32).map(|i| self.read_word(b, place, first.plus(4 * i), wanted)).collect();
+        let read: Vec<_> = (0..address.words_touched(ty.bytes()) as i32)
+            .map(|i| self.read_word(b, place, first.plus(4 * i), wanted))
+            .collect();
         let align = |i: usize| {
             let low = b.binary(BinaryOp::LShr, read[i], shift);
             let Some(&next) = read.get(i + 1) else { return low };
@@ -57,7 +65,13 @@ impl MemoryLowering<'_, '_, '_> {
     }
 
     /// Reads the word at an aligned address.
-    pub(super) fn read_word(&mut self, b: &mut Builder<'_>, place: Place, address: Address, wanted: &dyn Fn(i32) -> u8) -> Value {
+    pub(super) fn read_word(
+        &mut self,
+        b: &mut Builder<'_>,
+        place: Place,
+        address: Address,
+        wanted: &dyn Fn(i32) -> u8,
+    ) -> Value {
         let part = match place {
             Place::Words(global) if (address.constant as u32) < self.lowering.module[global].ty.size() => {
                 return self.memories.word(b, Word::Global(global, address.constant as u32));

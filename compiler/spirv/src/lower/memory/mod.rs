@@ -119,7 +119,11 @@ impl Address {
 
     /// The most words that this many bytes from here may touch.
     fn words_touched(self, bytes: u32) -> u32 {
-        let lead = if self.zeros >= 2 { self.constant as u32 & 3 } else { 4 - (1 << self.zeros) + self.constant as u32 % (1 << self.zeros) };
+        let lead = if self.zeros >= 2 {
+            self.constant as u32 & 3
+        } else {
+            4 - (1 << self.zeros) + self.constant as u32 % (1 << self.zeros)
+        };
         (lead + bytes).div_ceil(4)
     }
 }
@@ -189,11 +193,18 @@ impl Rewrite for MemoryLowering<'_, '_, '_> {
 }
 
 /// Writes one access, given where it goes.
-type Accessor<'c, 'l, 'a, 'f> = &'c mut dyn FnMut(&mut MemoryLowering<'l, 'a, 'f>, &mut Builder<'_>, Place, Address) -> Values;
+type Accessor<'c, 'l, 'a, 'f> =
+    &'c mut dyn FnMut(&mut MemoryLowering<'l, 'a, 'f>, &mut Builder<'_>, Place, Address) -> Values;
 
 impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     /// Writes a load, a store or an atomic, which gives values of `types`.
-    fn access(&mut self, to: &mut Rewriter<'_>, inst: &Inst, types: &[Type], write: Accessor<'_, 'l, 'a, 'f>) -> Values {
+    fn access(
+        &mut self,
+        to: &mut Rewriter<'_>,
+        inst: &Inst,
+        types: &[Type],
+        write: Accessor<'_, 'l, 'a, 'f>,
+    ) -> Values {
         let target = self.target(to, inst, 0);
         self.reach(&mut to.b, &target, (to.source.access_bytes(inst), inst.op != Op::Load), types, write)
     }
@@ -213,7 +224,9 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     /// The number of a space's region. The launch passes an object's only if the shader looks at it.
     fn region_number(&mut self, b: &mut Builder<'_>, space: u32) -> Value {
         match &self.lowering.spaces[space as usize] {
-            Space::Object(object) if self.memories.is_used_as_value(space) => self.memories.word(b, Word::Region(object.clone())),
+            Space::Object(object) if self.memories.is_used_as_value(space) => {
+                self.memories.word(b, Word::Region(object.clone()))
+            }
             _ => b.u32(region::FUNCTION - 1 - space),
         }
     }
@@ -225,7 +238,13 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     }
 
     /// Copies from `origin`, or clears if there is none, a word at a time and then what is left over.
-    fn for_each_unit(&mut self, b: &mut Builder<'_>, destination: dispatch::Target, origin: Option<dispatch::Target>, bytes: u32) {
+    fn for_each_unit(
+        &mut self,
+        b: &mut Builder<'_>,
+        destination: dispatch::Target,
+        origin: Option<dispatch::Target>,
+        bytes: u32,
+    ) {
         let unit = |it: &mut Self, b: &mut Builder<'_>, ty: Type, at: &dyn Fn(&mut Builder<'_>, Address) -> Address| {
             let value = match &origin {
                 Some(origin) => {

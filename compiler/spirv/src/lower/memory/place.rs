@@ -119,25 +119,34 @@ impl Memories {
         };
         let usages = it.survey(lowering, wrapper, tracer);
         let (mut global_words, mut table_bytes) = (0, 0);
-        let shared_is_written = usages.iter().any(|(source, usage)| matches!(source, Source::Global(_)) && usage.writes);
+        let shared_is_written =
+            usages.iter().any(|(source, usage)| matches!(source, Source::Global(_)) && usage.writes);
         for (&source, usage) in &usages {
-            let within = |memory, start, bytes, sharing| Place::In(Part { memory, start, limit: Limit::Bytes(bytes), sharing });
+            let within =
+                |memory, start, bytes, sharing| Place::In(Part { memory, start, limit: Limit::Bytes(bytes), sharing });
             let place = match source {
                 Source::Space(space) => it.place_space(lowering, space, &usages),
                 Source::Local(local) if it.pooled.contains(&source) => {
                     let (start, bytes) = (it.pool_bytes, wrapper[local].bytes.max(1).next_multiple_of(16));
                     it.pool_bytes += bytes;
-                    within(it.memory("locals", Kind::Fixed(Memory::Private { words: 0 })), start, bytes, Sharing::Private)
+                    within(
+                        it.memory("locals", Kind::Fixed(Memory::Private { words: 0 })),
+                        start,
+                        bytes,
+                        Sharing::Private,
+                    )
                 }
                 Source::Local(local) => {
                     let bytes = wrapper[local].bytes.max(1).next_multiple_of(16);
-                    let memory = it.memory(&format!("local_{}", local.0), Kind::Fixed(Memory::Private { words: bytes / 4 }));
+                    let memory =
+                        it.memory(&format!("local_{}", local.0), Kind::Fixed(Memory::Private { words: bytes / 4 }));
                     within(memory, 0, bytes, Sharing::Private)
                 }
                 Source::Global(id) => {
                     let global = &lowering.module[id];
                     let bytes = global.ty.size().next_multiple_of(16);
-                    let few_words = usage.offsets.as_ref().map(BTreeSet::len).filter(|it| global_words + it <= GLOBAL_WORDS);
+                    let few_words =
+                        usage.offsets.as_ref().map(BTreeSet::len).filter(|it| global_words + it <= GLOBAL_WORDS);
                     let on_device = lowering.written_globals[id.index()] || lowering.script.kept_on_device[id.index()];
                     if bytes == 0 {
                         Place::Nothing
@@ -148,9 +157,15 @@ impl Memories {
                             (true, true) => Sharing::Elsewhere,
                             (true, false) => Sharing::Shared,
                         };
-                        within(it.memory("globals", Kind::Bound(Resource::Globals)), layout.offsets[id.index()], bytes, sharing)
+                        within(
+                            it.memory("globals", Kind::Bound(Resource::Globals)),
+                            layout.offsets[id.index()],
+                            bytes,
+                            sharing,
+                        )
                     } else if global.constant && bytes <= EMBEDDED_BYTES {
-                        let word = |word: u32| u32::from_le_bytes([0, 1, 2, 3].map(|i| global.initial_byte(4 * word + i)));
+                        let word =
+                            |word: u32| u32::from_le_bytes([0, 1, 2, 3].map(|i| global.initial_byte(4 * word + i)));
                         let table = Memory::Constant((0..bytes / 4).map(word).collect());
                         within(it.memory(&format!("constant_{}", id.0), Kind::Fixed(table)), 0, bytes, Sharing::Nobody)
                     } else if let Some(words) = few_words {
@@ -163,7 +178,12 @@ impl Memories {
                     } else {
                         it.table_globals.push(id);
                         table_bytes += bytes;
-                        within(it.memory("tables", Kind::Bound(Resource::Tables)), table_bytes - bytes, bytes, Sharing::Nobody)
+                        within(
+                            it.memory("tables", Kind::Bound(Resource::Tables)),
+                            table_bytes - bytes,
+                            bytes,
+                            Sharing::Nobody,
+                        )
                     }
                 }
                 Source::Parameter | Source::Stored => Place::Nothing,
@@ -176,12 +196,19 @@ impl Memories {
         it
     }
 
-    fn survey(&mut self, lowering: &mut Lowering<'_>, wrapper: &Function, tracer: &mut Tracer<'_>) -> BTreeMap<Source, Usage> {
+    fn survey(
+        &mut self,
+        lowering: &mut Lowering<'_>,
+        wrapper: &Function,
+        tracer: &mut Tracer<'_>,
+    ) -> BTreeMap<Source, Usage> {
         let mut usages: BTreeMap<Source, Usage> = BTreeMap::new();
         let mut varying = None;
         for access in accesses(wrapper) {
             for &source in tracer.sources(lowering, access.region_value).iter() {
-                let usage = usages.entry(source).or_insert_with(|| Usage { offsets: Some(BTreeSet::new()), ..Usage::default() });
+                let usage = usages
+                    .entry(source)
+                    .or_insert_with(|| Usage { offsets: Some(BTreeSet::new()), ..Usage::default() });
                 usage.writes |= access.writes;
                 match (wrapper.constant_bits(access.offset), &mut usage.offsets, source) {
                     (Some(start), Some(words), Source::Global(_)) if access.inst.op == Op::Load => {
@@ -189,7 +216,8 @@ impl Memories {
                     }
                     (.., Source::Global(_)) => {
                         usage.offsets = None;
-                        usage.scatters |= varying.get_or_insert_with(|| Varying::across_threads(wrapper)).value(access.offset);
+                        usage.scatters |=
+                            varying.get_or_insert_with(|| Varying::across_threads(wrapper)).value(access.offset);
                     }
                     _ => {}
                 }
@@ -214,7 +242,8 @@ impl Memories {
         wrapper.walk_blocks(Function::BODY, &mut |block| {
             for inst in wrapper.insts(block) {
                 for (position, &arg) in inst.args.iter().enumerate() {
-                    let is_region = inst.op.accesses().iter().any(|it| it.0 == position) || matches!(inst.op, Op::Query(_));
+                    let is_region =
+                        inst.op.accesses().iter().any(|it| it.0 == position) || matches!(inst.op, Op::Query(_));
                     looks_at(lowering, arg, is_region);
                 }
             }
@@ -283,7 +312,8 @@ impl Memories {
     pub(super) fn private_memories(&self) -> Vec<(Place, u32)> {
         let private = |(index, (_, kind)): (usize, &(String, Kind))| {
             let Kind::Fixed(Memory::Private { words }) = *kind else { return None };
-            let whole = Part { memory: MemoryId(index as u32), start: 0, limit: Limit::Proven, sharing: Sharing::Private };
+            let whole =
+                Part { memory: MemoryId(index as u32), start: 0, limit: Limit::Proven, sharing: Sharing::Private };
             Some((Place::In(whole), 4 * words))
         };
         self.memories.iter().enumerate().filter_map(private).collect()
@@ -301,7 +331,12 @@ impl Memories {
     }
 
     /// Numbers the bindings that the lowered function uses, and says in `entry` what goes in them.
-    pub(super) fn finish(mut self, lowering: &mut Lowering<'_>, function: &Function, entry: &mut Entry) -> Result<Vec<(String, Memory)>, Fallback> {
+    pub(super) fn finish(
+        mut self,
+        lowering: &mut Lowering<'_>,
+        function: &Function,
+        entry: &mut Entry,
+    ) -> Result<Vec<(String, Memory)>, Fallback> {
         let mut uses = vec![(false, false); self.memories.len()];
         function.walk(Function::BODY, &mut |inst| match inst.op {
             Op::Gpu(GpuOp::Read(memory) | GpuOp::Fetch(memory)) => uses[memory.index()].0 = true,

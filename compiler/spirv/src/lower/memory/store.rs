@@ -66,7 +66,9 @@ impl MemoryLowering<'_, '_, '_> {
         let (bits, masks): (Vec<_>, Vec<_>) = to_words(b, value).into_iter().unzip();
         let mask_values: Vec<_> = masks.iter().map(|&mask| b.u32(mask)).collect();
         let count = address.words_touched(b.ty(value).bytes());
-        let moved = |b: &mut Builder<'_>, shift| shifted(b, &bits, shift, count).into_iter().zip(shifted(b, &mask_values, shift, count));
+        let moved = |b: &mut Builder<'_>, shift| {
+            shifted(b, &bits, shift, count).into_iter().zip(shifted(b, &mask_values, shift, count))
+        };
         if address.zeros >= 2 {
             let (bits, mask) = match b.function().constant_bits(shift) {
                 Some(0) => (bits.clone(), mask_values.clone()),
@@ -103,7 +105,11 @@ impl MemoryLowering<'_, '_, '_> {
         }
         let merged = match self.pending.words.get(&address.constant) {
             Some(&(earlier, earlier_mask)) => {
-                let kept = if earlier_mask & mask == 0 { earlier } else { b.binary_int(BinaryOp::And, earlier, (!mask).into()) };
+                let kept = if earlier_mask & mask == 0 {
+                    earlier
+                } else {
+                    b.binary_int(BinaryOp::And, earlier, (!mask).into())
+                };
                 (b.or(kept, bits), earlier_mask | mask)
             }
             None => (bits, mask),
@@ -126,15 +132,21 @@ impl MemoryLowering<'_, '_, '_> {
         let mut words = std::mem::take(&mut self.pending.words);
         while let Some((&offset, &(bits, mask))) = words.first_key_value() {
             let address = base.plus(offset);
-            let whole = |i: u32| words.get(&offset.wrapping_add(4 * i as i32)).filter(|it| it.1 == u32::MAX).map(|it| it.0);
+            let whole =
+                |i: u32| words.get(&offset.wrapping_add(4 * i as i32)).filter(|it| it.1 == u32::MAX).map(|it| it.0);
             let widest = if part.sharing == Sharing::Private { 1 } else { address.alignment() / 4 };
-            let vector = [4, 2, 1].into_iter().filter(|&it| it <= widest).find_map(|it| (0..it).map(whole).collect::<Option<Values>>());
+            let vector = [4, 2, 1]
+                .into_iter()
+                .filter(|&it| it <= widest)
+                .find_map(|it| (0..it).map(whole).collect::<Option<Values>>());
             (0..vector.as_ref().map_or(1, Values::len)).for_each(|_| _ = words.pop_first());
             match vector {
-                Some(vector) => _ = self.when_inside(b, part, address, &[], |b| {
-                    let index = index_of(b, part, address, vector.len() as u32, false);
-                    b.emit_many(Op::Gpu(GpuOp::Write(part.memory)), &[&[index], &vector[..]].concat(), &[])
-                }),
+                Some(vector) => {
+                    _ = self.when_inside(b, part, address, &[], |b| {
+                        let index = index_of(b, part, address, vector.len() as u32, false);
+                        b.emit_many(Op::Gpu(GpuOp::Write(part.memory)), &[&[index], &vector[..]].concat(), &[])
+                    })
+                }
                 None => {
                     let mask = b.u32(mask);
                     self.write_part_of_word(b, part, address, bits, mask);
@@ -159,7 +171,14 @@ impl MemoryLowering<'_, '_, '_> {
         });
     }
 
-    pub(super) fn atomic(&mut self, b: &mut Builder<'_>, place: Place, address: Address, op: AtomicOp, operands: &[Value]) -> Value {
+    pub(super) fn atomic(
+        &mut self,
+        b: &mut Builder<'_>,
+        place: Place,
+        address: Address,
+        op: AtomicOp,
+        operands: &[Value],
+    ) -> Value {
         self.flush(b);
         let (address, _) = address.word_and_shift(b);
         let Some(part) = writable(place) else { return self.read_word(b, place, address, &|_| 0) };
@@ -171,7 +190,14 @@ impl MemoryLowering<'_, '_, '_> {
 
     /// Writes `access` if an aligned address lies in its region; else the results are zeros. Sizes are multiples of 16,
     /// so the rest of the access then does too.
-    fn when_inside(&mut self, b: &mut Builder<'_>, part: Part, address: Address, types: &[Type], access: impl FnOnce(&mut Builder<'_>) -> Values) -> Values {
+    fn when_inside(
+        &mut self,
+        b: &mut Builder<'_>,
+        part: Part,
+        address: Address,
+        types: &[Type],
+        access: impl FnOnce(&mut Builder<'_>) -> Values,
+    ) -> Values {
         let size = match part.limit {
             Limit::Proven => return access(b),
             Limit::Bytes(bytes) => b.u32(bytes),

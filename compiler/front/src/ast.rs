@@ -12,8 +12,6 @@ use crate::symbol::Symbol;
 pub struct TranslationUnit {
     pub items: Vec<Item>,
     pub pragmas: Pragmas,
-    /// Whether the file's name ends in `.fs`.
-    pub filterscript: bool,
 }
 
 /// What the script's pragmas say. The preprocessor has reported missing, malformed and conflicting ones.
@@ -195,7 +193,6 @@ pub struct EnumSpecifier {
     pub enumerators: Option<Vec<Enumerator>>,
     /// Those after the keyword and those right after the closing brace.
     pub attributes: Vec<Attribute>,
-    pub span: Span,
 }
 
 #[derive(Debug, Clone)]
@@ -246,7 +243,6 @@ pub struct Parameter {
 pub struct TypeName {
     pub specifiers: Specifiers,
     pub declarator: Declarator,
-    pub span: Span,
 }
 
 #[derive(Debug, Clone)]

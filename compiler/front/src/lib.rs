@@ -46,15 +46,16 @@ use source::Span;
 ///
 /// A script whose name ends in `.fs` is FilterScript.
 pub fn compile(path: &Path, options: &Options, loader: impl Loader) -> (Option<rsc_ir::Module>, Report) {
-    let filterscript = path.extension().is_some_and(|extension| extension == "fs");
     let (module, mut report) = run(path, options, loader, |session, mut script| {
         if !script.has_version {
             let error = Diagnostic::error(script.start, "missing pragma for version in source file");
             session.report(error.help("start the script with '#pragma version(1)'"));
         }
-        script.pragmas.relaxed |= filterscript;
+        script.pragmas.relaxed |= path.extension().is_some_and(|extension| extension == "fs");
         let items = parser::parse(session, script.tokens, &script.pack_switches)?;
-        sema::lower(&TranslationUnit { items, pragmas: script.pragmas, filterscript }, session)
+        let module = sema::lower(&TranslationUnit { items, pragmas: script.pragmas }, session)?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Some(rsc_ir::Module { name, doc: session.sources.file_doc(script.start).unwrap_or_default(), ..module })
     });
     report.module_files = module.as_ref().map(|module| module.files.clone()).unwrap_or_default();
     (module, report)

@@ -205,12 +205,12 @@ mod tests {
         assert_eq!(float_value("0x1p-1074"), f64::from_bits(1));
         assert_eq!(float_value("0x1p-1075"), 0.0);
         assert_eq!(float_value("0x1.fffffffffffffp1023"), f64::MAX);
-        assert_eq!(float_value("0x1.8p-149f"), f32::from_bits(2).into());
+        assert_eq!(float_value("0x1.8p-149f"), f64::from(f32::from_bits(2)));
         assert_eq!(float_value("0x1.000001p0f"), 1.0);
         assert_eq!(float_value("0x1.ffffffp127f"), f64::INFINITY);
         // Each of these is a tie between floats once it has been rounded to a double.
-        assert_eq!(float_value("0x1.00000100000000000000000000000001p0f"), (1.0 + f32::EPSILON).into());
-        assert_eq!(float_value("1.00000005960464477539062500001f"), (1.0 + f32::EPSILON).into());
+        assert_eq!(float_value("0x1.00000100000000000000000000000001p0f"), f64::from(1.0 + f32::EPSILON));
+        assert_eq!(float_value("1.00000005960464477539062500001f"), f64::from(1.0 + f32::EPSILON));
     }
 
     #[test]

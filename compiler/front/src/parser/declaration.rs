@@ -131,7 +131,7 @@ impl Builder<'_> {
 
     pub fn type_name(&mut self, specifiers: Specifiers, declarator: Declarator) -> Box<TypeName> {
         self.refuse_storage(&specifiers, "a type name");
-        Box::new(TypeName { span: specifiers.span.to(declarator.span), specifiers, declarator })
+        Box::new(TypeName { specifiers, declarator })
     }
 
     fn refuse_storage(&mut self, specifiers: &Specifiers, what: &str) {

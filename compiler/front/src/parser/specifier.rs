@@ -172,7 +172,7 @@ impl Builder<'_> {
         end: Span,
     ) -> (TypeSpecifier, Span) {
         let span = word.span.to(end);
-        (TypeSpecifier::Enum(Box::new(EnumSpecifier { tag, enumerators, attributes, span })), span)
+        (TypeSpecifier::Enum(Box::new(EnumSpecifier { tag, enumerators, attributes })), span)
     }
 
     pub fn enumerator(&mut self, name: Ident, value: Option<Expr>) -> Enumerator {

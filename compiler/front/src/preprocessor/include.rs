@@ -170,8 +170,12 @@ impl Preprocessor<'_> {
         if let Some(text) = predefined::header(&header.name) {
             return self.lex(format!("<{}>", header.name).into(), text.as_bytes(), header.span).map(Some);
         }
+        self.find_in_folders(&header.name, header.span)
+    }
+
+    pub(super) fn find_in_folders(&mut self, name: &str, at: Span) -> Result<Option<Rc<Lexed>>> {
         for folder in self.headers.folders {
-            if let Some(found) = self.load(folder.join(&header.name), header.span)? {
+            if let Some(found) = self.load(folder.join(name), at)? {
                 return Ok(Some(found));
             }
         }

@@ -136,6 +136,11 @@ impl Preprocessor<'_> {
             self.read_to_end()?;
         }
         let script = self.load_script(path)?;
+        // Android includes this in every script, so a project can put its own on the include path.
+        if let Some(core) = self.find_in_folders("rs_core.rsh", Span::NONE)? {
+            self.open(core, Origin::Given)?;
+            self.read_to_end()?;
+        }
         let base = self.open(script, Origin::Given)?;
         self.read_to_end()?;
         Ok(Span { start: base, end: base })

@@ -1,4 +1,4 @@
-//! Finds the comment that describes a declaration.
+//! Finds the comments that describe a declaration or a file.
 
 use std::ops::Range;
 
@@ -30,7 +30,29 @@ pub fn doc(text: &Text, declaration: Range<usize>) -> Option<String> {
         }
     }
 
-    let lines: Vec<_> = chosen.into_iter().rev().flat_map(|comment| without_markers(&source[comment])).collect();
+    join(chosen.into_iter().rev().map(|comment| &source[comment]))
+}
+
+/// The first paragraph of comments before any code, other than a licence.
+pub fn file_doc(text: &Text) -> Option<String> {
+    let source = text.as_str();
+    let mut paragraphs: Vec<Vec<&str>> = Vec::new();
+    let mut end = 0;
+    for comment in &text.comments {
+        let (gap, words) = (&source[end..comment.start as usize], &source[comment.start as usize..comment.end as usize]);
+        match paragraphs.last_mut() {
+            _ if !gap.trim_start().is_empty() => break,
+            Some(paragraph) if gap.matches('\n').count() <= 1 => paragraph.push(words),
+            _ => paragraphs.push(vec![words]),
+        }
+        end = comment.end as usize;
+    }
+    let is_licence = |doc: &str| ["Copyright", "License"].iter().any(|word| doc.contains(word));
+    paragraphs.into_iter().filter_map(join).find(|doc| !is_licence(doc))
+}
+
+fn join<'a>(comments: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let lines: Vec<_> = comments.into_iter().flat_map(without_markers).collect();
     let doc = lines.join("\n");
     let doc = doc.trim();
     (!doc.is_empty()).then(|| doc.to_owned())

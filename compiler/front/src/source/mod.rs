@@ -204,14 +204,14 @@ impl SourceMap {
         self.locate(span).is_some_and(|(file, _)| file.origin == Origin::Library)
     }
 
-    /// Whether `span` starts in the body of a macro.
-    pub fn is_from_macro(&self, span: Span) -> bool {
-        span.start >= FIRST_EXPANSION
-    }
-
     /// The text of `span` as it stands in its file.
     pub fn text(&self, span: Span) -> &str {
         self.locate(span).map_or("", |(file, range)| &file.text.as_str()[range])
+    }
+
+    /// What the comments at the head of the file that holds `span` say of it.
+    pub fn file_doc(&self, span: Span) -> Option<String> {
+        self.locate(span).and_then(|(file, _)| comments::file_doc(&file.text))
     }
 
     /// The comment just above `span`, else the one that ends its line, without markers.

@@ -9,7 +9,7 @@ use rsc_ir::Module;
 use rsc_spirv::Program;
 use rsc_spirv::abi::{Fallback, Routine};
 
-use crate::args::{Check, CodeOptions, Compile, Emit, MessageFormat, Profile, SourceOptions};
+use crate::args::{Check, CodeOptions, Compile, Emit, MessageFormat, Profile, Run, SourceOptions};
 use crate::files::{self, Files};
 use crate::{console, depfile, words};
 
@@ -26,15 +26,22 @@ impl std::fmt::Display for Reported {
 impl std::error::Error for Reported {}
 
 pub fn check(args: &Check) -> Result<()> {
-    let failures = args.files.iter().filter(|file| module(file, &args.source).is_err()).count();
+    let options = args.source.for_front_end();
+    let checked = args.files.iter().map(|file| rsc_front::compile(file, &options, load));
+    let failures = checked.filter(|(module, report)| conclude(module.as_ref(), report, &args.source).is_err()).count();
     ensure!(failures == 0, Reported);
     Ok(())
 }
 
-/// Runs the front end and prints its diagnostics.
-pub fn module(file: &Path, options: &SourceOptions) -> Result<Module> {
-    let (module, report) = rsc_front::compile(file, &options.for_front_end(), load);
-    conclude(module, &report, options)
+/// Compiles the script of `rsc run`, and prints its diagnostics.
+pub fn program(args: &Run, may_use_gpu: bool) -> Result<Program> {
+    let (module, mut report) = rsc_front::compile(&args.file, &args.source.for_front_end(), load);
+    let program = module.map(|module| Program::new(module, args.code.for_back_end()));
+    if let Some(program) = program.as_ref().filter(|_| may_use_gpu) {
+        // The runtime denies a fallback, since a kernel that no step launches does no harm.
+        report_compromises(program, false, &mut report);
+    }
+    conclude(program, &report, &args.source)
 }
 
 pub fn compile(args: &Compile) -> Result<()> {

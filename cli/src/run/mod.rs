@@ -20,14 +20,14 @@ use steps::Step;
 pub use steps::Steps;
 
 pub fn run(args: &Run) -> Result<()> {
-    let program =
-        Program::from(rsc_spirv::Program::new(compile::module(&args.file, &args.source)?, args.code.for_back_end()));
+    let choice = devices::choice(args.device.as_deref());
+    let program = Program::from(compile::program(args, choice != DeviceChoice::Host)?);
     let Steps(steps) = &args.steps;
     for step in steps {
         check(step, program.module()).with_context(|| step.to_string())?;
     }
 
-    let context = open(args)?;
+    let context = open(args, choice)?;
     let progress = Progress::start();
     progress.show("init");
     let mut session = Session {
@@ -61,9 +61,8 @@ fn check(step: &Step, module: &Module) -> Result<()> {
     }
 }
 
-fn open(args: &Run) -> Result<Context> {
-    let choice = devices::choice(args.device.as_deref());
-    let is_automatic = matches!(choice, DeviceChoice::Auto);
+fn open(args: &Run, choice: DeviceChoice) -> Result<Context> {
+    let is_automatic = choice == DeviceChoice::Auto;
     let mut builder = Context::builder()
         .device(choice)
         .checked(args.checked)

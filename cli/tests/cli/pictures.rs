@@ -1,7 +1,7 @@
 //! Images as people have them.
 
 use image::codecs::jpeg::JpegEncoder;
-use image::{ColorType, GrayImage, ImageEncoder, Luma, RgbaImage};
+use image::{ColorType, DynamicImage, GrayImage, ImageEncoder, Luma, RgbaImage};
 use png::BitDepth::{Eight, One, Sixteen};
 use png::ColorType::{Grayscale, GrayscaleAlpha, Indexed, Rgb};
 use serde_json::json;
@@ -112,10 +112,11 @@ fn the_engines_agree_on_the_example_photograph() {
     });
     assert!(host.iter().zip(vulkan.iter()).all(|(a, b)| a.abs_diff(*b) <= 1));
 
-    // From close up it is lines, and from afar it is the photograph.
-    let difference =
-        |a: &[u8], b: &[u8]| a.iter().zip(b).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>() / a.len();
-    let photo = image::open(photo).unwrap().into_rgba8();
-    let [far_print, far_photo] = [&host, &photo].map(|image| image::imageops::thumbnail(image, 16, 16));
-    assert!(difference(&host, &photo) > 2 * difference(&far_print, &far_photo));
+    // From afar the lines blend, and the engraving is light and dark where the photograph is.
+    let from_afar = |image: DynamicImage| image.thumbnail_exact(16, 16).into_luma8();
+    let (engraving, photo) = (from_afar(host.into()), from_afar(image::open(photo).unwrap()));
+    let mut by_light: Vec<_> = photo.iter().zip(engraving.iter()).collect();
+    by_light.sort();
+    let quarters = by_light.chunks(64).map(|cells| cells.iter().map(|(_, light)| u32::from(**light)).sum::<u32>() / 64);
+    assert!(quarters.is_sorted_by(|darker, lighter| darker + 10 < *lighter));
 }

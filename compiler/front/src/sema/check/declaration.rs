@@ -203,10 +203,12 @@ impl Checker<'_> {
         let size = |value: &PartValue| match value {
             PartValue::Expr(expr) => self.program.types.size(expr.ty),
             PartValue::Bytes(bytes) => bytes.len() as u32,
-            PartValue::BitField(..) | PartValue::Clear(_) => 0,
+            PartValue::Clear(ty) => self.program.types.size(*ty),
+            PartValue::BitField(..) => 0,
         };
+        let written: u64 = initializer.parts.iter().map(|part| u64::from(size(&part.value))).sum();
         let extent = initializer.parts.iter().map(|part| u64::from(part.offset) + u64::from(size(&part.value))).max();
-        self.script.initialized_bytes += extent.unwrap_or(0);
+        self.script.initialized_bytes += extent.unwrap_or(0).max(written);
         let mut data = Default::default();
         if self.script.initialized_bytes > limits::INITIALIZED_BYTES {
             self.error(

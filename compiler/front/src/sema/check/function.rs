@@ -8,6 +8,7 @@ use super::scope::{Entity, Key};
 use super::specifier::Parameters;
 use crate::ast::{self, FunctionDefinition, Ident, Specifiers, Storage};
 use crate::diagnostic::Diagnostic;
+use crate::sema::limits;
 use crate::sema::tree::{Body, Function, FunctionId};
 use crate::sema::types::{Kind, Signature, SignatureId};
 use crate::source::Span;
@@ -33,7 +34,15 @@ impl Checker<'_> {
                 .program
                 .functions
                 .add(Function { is_static, ..Function::new(self.name(name.symbol), signature, name.span) });
-            self.script.functions.entry(name.symbol).or_default().push(id);
+            let overloads = self.script.functions.entry(name.symbol).or_default();
+            if overloads.len() < limits::OVERLOADS {
+                overloads.push(id);
+            } else {
+                self.error(
+                    name.span,
+                    format!("'{}' has more than {} overloads", self.name(name.symbol), limits::OVERLOADS),
+                );
+            }
             id
         });
         let has_prototype = self.program.types.signature(signature).has_prototype;

@@ -288,14 +288,14 @@ impl Checker<'_> {
         let value = match value.map(|value| self.value(value)) {
             Some(value) if result.is_void() => {
                 if !value.ty.is_void() && !value.is_error() {
-                    self.warn(value.span, format!("'{name}' returns 'void', so this value is dropped"));
+                    self.error(value.span, format!("'{name}' returns 'void', so it cannot return a value"));
                 }
                 Some(self.convert(value, Ty::VOID))
             }
             Some(value) => Some(self.coerce(value, result, Context::Returning)),
             None => {
                 if !result.is_void() && !result.is_error() {
-                    self.warn(span, format!("'{name}' should return a value; it returns zero here"));
+                    self.error(span, format!("'{name}' must return a value of type '{}'", self.show(result)));
                 }
                 None
             }

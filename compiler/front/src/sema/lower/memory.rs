@@ -195,6 +195,8 @@ impl Lowering<'_, '_> {
         {
             return false;
         }
+        // Trying costs as much as succeeding.
+        self.script.table_bytes += size;
         let Ok(data) = self.program.fold_initializer(initializer) else { return false };
         let table = ir::Global {
             name: local.name.as_deref().unwrap_or("literal").to_owned(),
@@ -206,7 +208,6 @@ impl Lowering<'_, '_> {
         };
         self.variables.insert(id, Storage::Table(ir::GlobalId(self.script.module.globals.len() as u32)));
         self.script.module.globals.push(table);
-        self.script.table_bytes += size;
         true
     }
 }

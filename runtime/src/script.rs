@@ -56,12 +56,13 @@ impl Script {
 
     /// Sets a global that holds no handle from its bytes.
     pub fn set_bytes<'k>(&self, global: impl Into<Key<'k>>, bytes: &[u8]) -> Result<()> {
-        self.set(global, &Value::from_bytes(bytes.to_vec()))
+        let id = self.settable_size(global.into(), bytes.len())?;
+        self.context.turn(|core| self.store(core, id, bytes))
     }
 
     /// Sets a global from a value of the same layout.
     pub fn set_as<'k, T: Pod>(&self, global: impl Into<Key<'k>>, value: &T) -> Result<()> {
-        self.set(global, &Value::of(value))
+        self.set_bytes(global, bytemuck::bytes_of(value))
     }
 
     /// Makes a handle name an object, or binds a pointer to an allocation. `None` clears it.
@@ -134,10 +135,18 @@ impl Script {
 
     /// The global, if `value` may be stored in it.
     pub(crate) fn settable(&self, key: Key<'_>, value: &Value) -> Result<GlobalId> {
+        let id = self.settable_size(key, value.bytes().len())?;
+        let rsc_ir::Global { name, ty, .. } = &self.program().module()[id];
+        value.check(ty, format_args!("the global `{name}` ({ty})"))?;
+        Ok(id)
+    }
+
+    fn settable_size(&self, key: Key<'_>, given: usize) -> Result<GlobalId> {
         let id = self.program().find_global(key)?;
         let rsc_ir::Global { name, ty, constant, .. } = &self.program().module()[id];
         require!(!constant, "the global `{name}` is const");
-        value.check(ty, format_args!("the global `{name}` ({ty})"))?;
+        let size = ty.size() as usize;
+        require!(size == given, "the global `{name}` ({ty}) takes {size} bytes, but {given} were given");
         Ok(id)
     }
 

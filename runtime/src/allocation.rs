@@ -78,7 +78,7 @@ impl RawAllocation {
 
     /// Copies the contents out, once the launches that write them have ended. A 3-vector takes four lanes.
     pub fn read(&self, bytes: &mut [u8]) -> Result<()> {
-        self.read_blocks(&self.storage.ty.blocks(), bytes)
+        self.read_blocks(&self.storage.ty.blocks(), bytes, true)
     }
 
     /// As [`read`](Self::read), to a new vector.
@@ -124,7 +124,7 @@ impl RawAllocation {
 
     /// Copies a box of cells out.
     pub fn read_range(&self, range: CellRange, bytes: &mut [u8]) -> Result<()> {
-        self.read_blocks(&[self.storage.ty.block(range.within(self.shape())?)], bytes)
+        self.read_blocks(&[self.storage.ty.block(range.within(self.shape())?)], bytes, false)
     }
 
     /// Copies a box of `source` here, so that its first cell lands on `at`. The two may overlap. Data that is on the
@@ -148,7 +148,7 @@ impl RawAllocation {
         let mut bytes = vec![0; block.len()];
         self.context.turn(|core| {
             core.settle()?;
-            self.storage.read(&[block], &mut bytes)?;
+            self.storage.read(&[block], &mut bytes, false)?;
             Ok(Value::decode(bytes, self.element().data_type(), &self.context))
         })
     }
@@ -185,11 +185,11 @@ impl RawAllocation {
         self.context.turn(|_| self.storage.write(blocks, bytes, whole))
     }
 
-    fn read_blocks(&self, blocks: &[Block], bytes: &mut [u8]) -> Result<()> {
+    fn read_blocks(&self, blocks: &[Block], bytes: &mut [u8], whole: bool) -> Result<()> {
         self.require_size(blocks.iter().map(Block::len).sum(), bytes.len())?;
         self.context.turn(|core| {
             core.settle()?;
-            self.storage.read(blocks, bytes)
+            self.storage.read(blocks, bytes, whole)
         })
     }
 }

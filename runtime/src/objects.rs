@@ -95,7 +95,7 @@ impl Held {
                 let ty = storage.ty.element().data_type();
                 let block = storage.ty.block(CellBox::whole(storage.ty.shape()));
                 let mut cells = vec![0; block.len()];
-                storage.read(&[block], &mut cells)?;
+                storage.read(&[block], &mut cells, true)?;
                 for cell in cells.chunks_exact(ty.size() as usize) {
                     let region = |at: u32| bytemuck::pod_read_unaligned(&cell[at as usize + 4..][..4]);
                     ty.for_each_pointer(0, &mut |at, _| visit(region(at)));
@@ -198,7 +198,8 @@ impl Objects {
     /// Notes that a handle is being overwritten.
     pub fn suspect_handle(&self, handle: u32) {
         let table = lock(&self.table);
-        if table.index(handle).and_then(|index| table.slots[index].object.as_ref()).is_some_and(|held| !held.is_root()) {
+        if table.index(handle).and_then(|index| table.slots[index].object.as_ref()).is_some_and(|held| !held.is_root())
+        {
             self.suspect_all();
         }
     }

@@ -17,6 +17,8 @@ use std::sync::atomic::AtomicU32;
 /// Rust's writes to an allocation of at most this size stay on the host until a kernel needs them. Larger ones go
 /// straight to the device, which saves a copy.
 const KEEP_ON_HOST_BYTES: u32 = 64 << 10;
+/// A device copies padded rows one by one. Rows shorter than this go faster with their padding, through the host's copy.
+const SHORT_ROW_BYTES: u64 = 1 << 10;
 
 pub(crate) struct Storage {
     pub ty: AllocationType,
@@ -97,7 +99,12 @@ impl Storage {
     pub fn write(&self, blocks: &[Block], mut packed: &[u8], whole: bool) -> Result<()> {
         let mut copies = lock(&self.copies);
         let small = self.ty.bytes() <= KEEP_ON_HOST_BYTES && !self.unified;
-        let to_host = copies.fresh == Fresh::Host || small && (whole || copies.fresh == Fresh::Both);
+        let to_host = match copies.fresh {
+            Fresh::Host => true,
+            _ if whole => small || self.has_short_rows(&blocks[0]),
+            Fresh::Both => small,
+            Fresh::Device => false,
+        };
         for block in blocks.iter().filter(|block| block.len() > 0) {
             let rows = packed.split_off(..block.len()).expect("the caller checked the size");
             if let (Some(buffer), false) = (&self.buffer, to_host) {
@@ -115,7 +122,10 @@ impl Storage {
     }
 
     /// Copies blocks to `packed`, which has exactly their bytes, from wherever they are fresh.
-    pub fn read(&self, blocks: &[Block], mut packed: &mut [u8]) -> Result<()> {
+    pub fn read(&self, blocks: &[Block], mut packed: &mut [u8], whole: bool) -> Result<()> {
+        if whole && self.has_short_rows(&blocks[0]) {
+            self.on_host(Access::Read)?;
+        }
         let mut copies = lock(&self.copies);
         for block in blocks.iter().filter(|block| block.len() > 0) {
             let rows = packed.split_off_mut(..block.len()).expect("the caller checked the size");
@@ -162,7 +172,7 @@ impl Storage {
         let mut aside = Vec::new();
         let origin = if std::ptr::eq(self, source) {
             aside.resize(from.len(), 0);
-            source.read(&[from], &mut aside)?;
+            source.read(&[from], &mut aside, false)?;
             (aside.as_ptr(), from.packed())
         } else {
             (source.on_host(Access::Read)?.cast::<u8>().as_ptr().cast_const(), from.layout)
@@ -170,6 +180,11 @@ impl Storage {
         // SAFETY: both ranges were checked against their shapes, and lie in different memory.
         unsafe { copy_rows(origin, (target, to.layout), from.extent) };
         Ok(())
+    }
+
+    fn has_short_rows(&self, Block { layout, extent }: &Block) -> bool {
+        let padded = extent.row_bytes < layout.row_pitch && extent.rows * extent.slices > 1;
+        padded && extent.row_bytes < SHORT_ROW_BYTES && !self.unified
     }
 
     fn assert_holds(&self, block: &Block) {

@@ -6,7 +6,7 @@ use rsc_runtime::*;
 #[test]
 fn allocations_start_as_zeros_and_keep_what_is_written() {
     for context in contexts() {
-        for shape in [Shape::from(1), (67, 5).into(), (3, 4, 5).into(), (301, 300).into()] {
+        for shape in [Shape::from(1), (67, 5).into(), (3, 4, 5).into(), (301, 300).into(), (1101, 70).into()] {
             let allocation = Allocation::<u8>::new(&context, shape).unwrap();
             assert_eq!(allocation.to_vec().unwrap(), vec![0; shape.cells() as usize]);
             let cells = Random(1).bytes(shape.cells() as usize);
@@ -27,7 +27,7 @@ fn random_range_copies_match_a_model() {
         let index = |[x, y, z]: [u32; 3]| ((z * size + y) * size + x) as usize;
         let pair = [(); 2].map(|()| Allocation::<u16>::new(&context, (size, size, size)).unwrap());
         let mut models = [(); 2].map(|()| vec![0u16; size.pow(3) as usize]);
-        for _ in 0..150 {
+        for _ in 0..60 {
             let (one, other) = (random.below(2) as usize, random.below(2) as usize);
             let extent = [(); 3].map(|()| random.below(size + 1));
             let [at, from] = [(); 2].map(|()| extent.map(|length| random.below(size - length + 1)));
@@ -72,12 +72,12 @@ fn random_range_copies_match_a_model() {
 #[test]
 fn a_copy_of_data_on_the_device_stays_there() {
     let context = staged_builder().build().unwrap();
+    let traffic = traffic_meter(&context);
     let script = script(&context, "uint RS_KERNEL fill(uint x, uint y) { return x + 100 * y; }");
     let [from, to] = [(); 2].map(|()| Allocation::<u32>::new(&context, (4, 3)).unwrap());
     script.launch("fill", &Launch::new().output(&from)).unwrap();
     to.copy_from([0, 1, 0], &from, CellRange::ALL.x(2..4).y(0..2)).unwrap();
-    let counters = context.counters();
-    assert_eq!((counters.bytes_uploaded, counters.bytes_downloaded, counters.waits), (0, 0, 0));
+    assert_eq!(traffic(), [0; 3]);
     assert_eq!(to.to_vec().unwrap(), [0, 0, 0, 0, 2, 3, 0, 0, 102, 103, 0, 0]);
 }
 

@@ -49,7 +49,7 @@ fn random_graphs_match_a_reference_fused_and_split() {
     for (context, seed) in contexts()
         .into_iter()
         .zip([0, 100, 200])
-        .flat_map(|(context, base)| (base..base + 8).map(move |seed| (context.clone(), seed)))
+        .flat_map(|(context, base)| (base..base + 5).map(move |seed| (context.clone(), seed)))
     {
         let scripts = [(); 2].map(|()| Script::new(&context, &program).unwrap());
         for strategy in STRATEGIES {

@@ -61,26 +61,27 @@ const PIPELINE: &str = "
         for (salt = 0; salt < 150; salt++) { rsForEach(stir, a, b); rsForEach(stir, b, a); }
     }";
 
-/// Runs [`PIPELINE`], and gives the counters from before the result is read, and after.
-fn run_pipeline(context: &Context) -> [Counters; 2] {
+/// Runs [`PIPELINE`], and gives the traffic before the result is read, and after.
+fn run_pipeline(context: &Context) -> [[u64; 3]; 2] {
+    let traffic = traffic_meter(context);
     let script = script(context, PIPELINE);
     let a = Allocation::from_slice(context, 64, &[1u32; 64]).unwrap();
     let b = Allocation::<u32>::new(context, 64).unwrap();
     script.invoke("run", &with_allocations(&[&a, &b])).unwrap();
-    let before = context.counters();
+    let issued = traffic();
     let expected = (0..300).fold(1u32, |value, launch| value.wrapping_mul(3).wrapping_add(launch / 2));
     assert_eq!(a.to_vec().unwrap(), [expected; 64]);
     assert_eq!(script.get_as::<u32>("touched").unwrap(), 300 * 64);
-    [before, context.counters()]
+    assert_eq!((context.counters().gpu_launches, context.counters().host_launches), (300, 0));
+    [issued, traffic()]
 }
 
 #[test]
 fn three_hundred_launches_make_no_transfer_and_no_wait() {
     let [issued, read] = run_pipeline(&staged_builder().build().unwrap());
-    assert_eq!((issued.gpu_launches, issued.host_launches), (300, 0));
     // The input and the counter go up once before the first launch, and come down once after the last.
-    assert_eq!((issued.bytes_uploaded, issued.bytes_downloaded, issued.waits), (256 + 4, 0, 0));
-    assert_eq!((read.bytes_uploaded, read.bytes_downloaded), (256 + 4, 256 + 4));
+    assert_eq!(issued, [256 + 4, 0, 0]);
+    assert_eq!(read[..2], [256 + 4; 2]);
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn nothing_moves_on_unified_memory() {
     let [_, read] = run_pipeline(&context);
     let unified = context.device().vulkan.as_ref().unwrap().unified_memory;
     // The copies from and to the test's own memory count too.
-    assert_eq!([read.bytes_uploaded, read.bytes_downloaded], [if unified { 256 } else { 256 + 4 }; 2]);
+    assert_eq!(read[..2], [if unified { 256 } else { 256 + 4 }; 2]);
 }
 
 #[test]

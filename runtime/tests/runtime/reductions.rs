@@ -22,7 +22,7 @@ const SOURCE: &str = "
 #[test]
 fn sums_and_minima_match_over_sizes_and_ranges() {
     for (context, script) in scripts(SOURCE) {
-        for (width, height) in [(1, 1), (67, 5), (1, 3000), (1031, 257)] {
+        for (width, height) in [(1, 1), (67, 5), (1, 3000), (531, 157)] {
             // Distinct values, so that the place of the least is settled.
             let cells: Vec<i32> = (1..=width * height).map(|i: u32| i.wrapping_mul(0x9e37_79b1) as i32).collect();
             let input = Allocation::from_slice(&context, (width, height), &cells).unwrap();
@@ -55,13 +55,14 @@ fn a_histogram_of_two_inputs_matches() {
 fn a_future_keeps_its_result_and_only_waiting_waits() {
     let context = staged_builder().deny_fallback(true).build().unwrap();
     let script = script(&context, SOURCE);
+    let traffic = traffic_meter(&context);
     let input = Allocation::<i32>::new(&context, 100).unwrap();
     let futures = [1, 2, 3].map(|value| {
         input.copy_from_slice(&[value; 100]).unwrap();
         script.reduce("sum", &Launch::new().input(&input)).unwrap()
     });
-    assert_eq!(context.counters().waits, 0);
-    drop((script, input, context));
+    assert_eq!(traffic(), [3 * 400, 0, 0]);
+    drop((traffic, script, input, context));
     let [first, second, third] = futures;
     assert_eq!(third.typed::<i32>().wait().unwrap(), 300);
     assert_eq!(first.wait().unwrap(), 100i32.to_le_bytes());

@@ -45,6 +45,21 @@ pub fn contexts() -> [Context; 3] {
     [host, vulkan, STAGED.clone()]
 }
 
+/// Gives the bytes uploaded, the bytes downloaded and the waits from now on.
+pub fn traffic_meter(context: &Context) -> impl Fn() -> [u64; 3] + use<> {
+    // A software device is probed once for a limit on loops, which is no traffic of the test's.
+    context.vulkan_device().unwrap().loop_limit().unwrap();
+    let (context, start) = (context.clone(), context.counters());
+    move || {
+        let now = context.counters();
+        [
+            now.bytes_uploaded - start.bytes_uploaded,
+            now.bytes_downloaded - start.bytes_downloaded,
+            now.waits - start.waits,
+        ]
+    }
+}
+
 /// Compiles `source` as `test.rscript`, after a first line with the version pragma.
 pub fn program(source: &str) -> Program {
     Program::compile("test.rscript", &format!("#pragma version(1)\n{source}")).unwrap_or_else(|error| panic!("{error}"))

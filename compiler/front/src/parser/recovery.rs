@@ -165,10 +165,9 @@ impl Parser<'_> {
             let spellings = [")", "]", "}", ";", ",", ":"].into_iter().filter(|spelling| error.allows(spelling));
             guesses.extend(spellings.map(|spelling| insert(at, spelling, 3, Mending::Rough)));
         }
-        if at < self.lexemes.len() {
-            for range in self.enclosing_ranges(at) {
-                guesses.push(guess(Cure::Replace(range, Some(";")), 0, Mending::Rough, plain.clone()));
-            }
+        // Leaving out all the rest would prove nothing.
+        for range in self.enclosing_ranges(at).into_iter().filter(|range| range.end < self.lexemes.len()) {
+            guesses.push(guess(Cure::Replace(range, Some(";")), 0, Mending::Rough, plain.clone()));
         }
         guesses
     }
@@ -208,10 +207,11 @@ impl Parser<'_> {
     /// The diagnostic for a block that is never closed. Where the brace belongs is anyone's guess.
     fn unclosed_brace(&self, error: &SyntaxError) -> Option<Diagnostic> {
         let open = self.innermost_open(error.at).filter(|&open| self.terminal(open) == Some(Terminal::OpenBrace))?;
-        let follows_prototype = self.follows(error.at, Terminal::CloseParen) && error.allows("attribute");
+        let ends_declarator = error.allows("=") && !error.allows("COMPOUND_ASSIGN");
+        let follows_prototype = ends_declarator && self.follows(error.at, Terminal::CloseParen);
         match self.terminal(error.at) {
             None if error.allows("}") => Some(self.missing(error.at, "}")),
-            Some(Terminal::OpenBrace) if follows_prototype && !error.allows("if") => Some(
+            Some(Terminal::OpenBrace) if follows_prototype => Some(
                 Diagnostic::error(self.span(error.at), "a function cannot be defined here")
                     .note_at(self.span(open), "this '{' is still open"),
             ),

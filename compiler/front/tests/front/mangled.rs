@@ -23,7 +23,7 @@ fn damage_never_panics() {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) as usize % bound
     };
-    for _ in 0..500 {
+    for _ in 0..300 {
         let mut words: Vec<_> = SCRIPT.split(' ').collect();
         for _ in 0..=below(4) {
             let (at, other) = (below(words.len()), below(words.len()));

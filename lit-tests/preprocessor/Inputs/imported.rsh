@@ -1,0 +1,1 @@
+static const int from_import = 20;

@@ -39,14 +39,11 @@ pub fn constants(code: &mut Code, module: &Module, types: &Types) {
 /// Where a function has taken an accessor's name, as `setRadius` may, the accessor's ends in `_global`.
 pub fn accessors(code: &mut Code, module: &Module, types: &Types, names: &mut Names) {
     let globals: Vec<_> = exported(module).filter(|global| as_constant(global, types).is_none()).collect();
-    let mut take = |prefix: &str, global: &Global| {
-        names.take_either(&format!("{prefix}{}", global.name), &format!("{prefix}{}_global", global.name))
-    };
-    let getters: Vec<_> = globals.iter().map(|global| take("", global)).collect();
+    let getters = names.take_all_or(globals.iter().map(|global| &*global.name), "_global");
     for (global, name) in globals.into_iter().zip(getters) {
         getter(code, types, global, &name);
         if !global.constant {
-            setter(code, types, global, &take("set_", global));
+            setter(code, types, global, &names.take_or(&format!("set_{name}"), "_global"));
         }
     }
 }

@@ -49,25 +49,34 @@ impl Names {
 
     /// The Rust name for `name`, with a number after it if it is taken.
     pub fn take(&mut self, name: &str) -> String {
-        self.take_either(name, name)
+        self.take_or(name, "")
     }
 
-    /// The Rust name for `name`, or for `alternative` if that is taken.
-    pub fn take_either(&mut self, name: &str, alternative: &str) -> String {
+    /// The Rust name for `name`, with `suffix` after it if it is taken.
+    pub fn take_or(&mut self, name: &str, suffix: &str) -> String {
+        let alternative = format!("{name}{suffix}");
         let case = self.case;
         let numbered = (2..).map(|number| format!("{alternative}_{number}"));
-        let candidates = [name.to_owned(), alternative.to_owned()].into_iter().chain(numbered);
+        let candidates = [name.to_owned(), alternative.clone()].into_iter().chain(numbered);
         let mut candidates = candidates.map(|candidate| case.convert(&candidate));
         candidates.find(|candidate| self.taken.insert(candidate.clone())).expect("the numbers do not run out")
     }
 
     /// The Rust names for several. Of two that collide, one that needs no converting keeps its spelling.
     pub fn take_all<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        self.take_all_or(names, "")
+    }
+
+    /// As [`Self::take_all`], with `suffix` after a name that is taken.
+    pub fn take_all_or<'a>(&mut self, names: impl IntoIterator<Item = &'a str>, suffix: &str) -> Vec<String> {
         let unchanged = |name| {
             let is_kept = self.case.convert(name) == name && self.taken.insert(name.to_owned());
             (name, is_kept)
         };
         let names: Vec<_> = names.into_iter().map(unchanged).collect();
-        names.into_iter().map(|(name, is_kept)| if is_kept { name.to_owned() } else { self.take(name) }).collect()
+        names
+            .into_iter()
+            .map(|(name, is_kept)| if is_kept { name.to_owned() } else { self.take_or(name, suffix) })
+            .collect()
     }
 }

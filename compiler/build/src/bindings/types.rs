@@ -56,7 +56,7 @@ impl Types {
             }
             DataType::Struct(layout) if !self.structs.contains_key(layout) => {
                 let wanted = if layout.name.is_empty() { used_by } else { &layout.name };
-                let name = self.names.take_either(wanted, &format!("{wanted}_struct"));
+                let name = self.names.take_or(wanted, "_struct");
                 self.structs.insert(layout.clone(), name.clone());
                 for field in &layout.fields {
                     self.define(code, &field.ty, &format!("{name}_{}", field.name), module_name, shared);

@@ -1,0 +1,5 @@
+//! Compiles the scripts.
+
+fn main() {
+    rsc_build::compile("kernels");
+}

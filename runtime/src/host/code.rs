@@ -91,7 +91,7 @@ impl Code {
         if shapes.iter().any(|shape| shape.pointers.len() > MAX_CURSORS) {
             return Err(refusal("too many inputs"));
         }
-        let mut jit = Jit::new(engine.optimize)?;
+        let mut jit = Jit::new()?;
         let prepared = Prepared::new(&engine.module, checked);
         let unit = Unit::new(engine, &prepared, &shapes, &mut jit.module)?;
         let mut builder = FunctionBuilderContext::new();
@@ -153,8 +153,8 @@ struct Jit {
 unsafe impl Sync for Jit {}
 
 impl Jit {
-    fn new(optimize: bool) -> Result<Self, Cause> {
-        let builder = JITBuilder::with_isa(host_isa(optimize)?, default_libcall_names());
+    fn new() -> Result<Self, Cause> {
+        let builder = JITBuilder::with_isa(host_isa()?, default_libcall_names());
         Ok(Self { module: ManuallyDrop::new(JITModule::new(builder)) })
     }
 
@@ -182,10 +182,12 @@ impl Drop for Jit {
     }
 }
 
-fn host_isa(optimize: bool) -> Result<OwnedTargetIsa, Cause> {
+fn host_isa() -> Result<OwnedTargetIsa, Cause> {
     let mut flags = settings::builder();
     for (name, value) in [
-        ("opt_level", if optimize { "speed" } else { "none" }),
+        // The IR's passes have done that work. Cranelift's would place each value at its first use, and so sink
+        // invariants back into any loop that has an early exit.
+        ("opt_level", "none"),
         ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
         ("enable_multi_ret_implicit_sret", "true"),
         // Windows grows a stack one page at a time.

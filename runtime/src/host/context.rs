@@ -46,6 +46,9 @@ pub(super) fn slot(region: u32, slots: u32) -> usize {
     (region.wrapping_add(region >> SLOT_SHIFT) % slots) as usize
 }
 
+// Generated code finds an entry by shifting.
+const _: () = assert!(size_of::<RegionEntry>().is_power_of_two() && size_of::<Facts>().is_power_of_two());
+
 /// The first argument of every generated function.
 #[repr(C)]
 pub(super) struct Context {

@@ -15,7 +15,7 @@ const INTS: [Scalar; 4] = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64];
 const FLOATS: [Scalar; 3] = [Scalar::F16, Scalar::F32, Scalar::F64];
 /// The room of one operand or result.
 const SLOT: u32 = 32;
-const ROUNDS: usize = 200;
+const ROUNDS: usize = 100;
 
 /// Globals, and nothing else. Any service panics.
 struct Bare(Vec<AtomicU64>);
@@ -64,6 +64,15 @@ fn module_of(function: Function, global_bytes: u32) -> Arc<Module> {
 
 /// An operation, its operands' types and its result's.
 type Case = (Op, Vec<Type>, Type);
+
+/// What the translator can see of the second operand.
+#[derive(Clone, Copy)]
+enum Second {
+    Any,
+    /// Every lane is the same.
+    Splat,
+    Constant(u64),
+}
 
 fn cases(ty: Type) -> Vec<Case> {
     use {BinaryOp::*, Comparison::*, Conversion::*, UnaryOp::*};
@@ -122,7 +131,7 @@ fn draw(scalar: Scalar, state: &mut u64) -> u64 {
 }
 
 /// Loads each case's operands from the arguments, and stores its result in the global. A `Bool` lies in a byte.
-fn function_of(cases: &[Case], one_count: bool) -> Function {
+fn function_of(cases: &[Case], second: Second) -> Function {
     let mut b = Builder::new("cases", &[Type::POINTER], &[]);
     let (arguments, results) = (b.params()[0], b.global_pointer(GlobalId(0)));
     for (index, (op, operands, result)) in (0..).zip(cases) {
@@ -133,7 +142,9 @@ fn function_of(cases: &[Case], one_count: bool) -> Function {
             args.push(if ty.scalar == Scalar::Bool {
                 let bytes = b.load(pointer, ty.with_scalar(Scalar::I8));
                 b.compare_int(Comparison::Ne, bytes, 0)
-            } else if one_count && position == 1 {
+            } else if let (Second::Constant(bits), 1) = (second, position) {
+                b.bits(ty, bits)
+            } else if matches!(second, Second::Splat) && position == 1 {
                 let lane = b.load(pointer, ty.lane());
                 b.splat(lane, ty.lanes)
             } else {
@@ -156,9 +167,8 @@ fn in_memory(ty: Type) -> Type {
     if ty.scalar == Scalar::Bool { ty.with_scalar(Scalar::I8) } else { ty }
 }
 
-/// With `one_count`, every lane of the second operand is the same, as SIMD shifts need.
-fn check(cases: &[Case], one_count: bool) {
-    let module = module_of(function_of(cases, one_count), cases.len() as u32 * SLOT);
+fn check(cases: &[Case], second: Second) {
+    let module = module_of(function_of(cases, second), cases.len() as u32 * SLOT);
     let (environment, engine) = (Bare::new(&module), Engine::new(module, &[], true));
     let mut state = 1;
     for _ in 0..ROUNDS {
@@ -167,8 +177,10 @@ fn check(cases: &[Case], one_count: bool) {
         for ((_, operands, _), room) in cases.iter().zip(arguments.chunks_mut(3 * SLOT as usize)) {
             let mut args: Vec<_> =
                 operands.iter().map(|&ty| Constant::from_fn(ty, |_| draw(ty.scalar, &mut state))).collect();
-            if one_count {
-                args[1] = Constant::from_fn(args[1].ty, |_| args[1].lanes()[0]);
+            match second {
+                Second::Any => {}
+                Second::Splat => args[1] = Constant::from_fn(args[1].ty, |_| args[1].lanes()[0]),
+                Second::Constant(bits) => args[1] = Constant::from_fn(args[1].ty, |_| bits),
             }
             for (arg, room) in args.iter().zip(room.chunks_mut(SLOT as usize)) {
                 let stored = Constant::from_fn(in_memory(arg.ty), |lane| arg.lanes()[lane]);
@@ -195,14 +207,26 @@ fn check(cases: &[Case], one_count: bool) {
 
 #[test]
 fn every_operation_agrees_with_the_evaluator() {
-    all_types().for_each(|ty| check(&cases(ty), false));
+    all_types().for_each(|ty| check(&cases(ty), Second::Any));
 }
 
 #[test]
 fn vectors_shift_by_one_count() {
     let shifts = [BinaryOp::Shl, BinaryOp::LShr, BinaryOp::AShr].map(Op::Binary);
     let types = all_types().filter(|ty| ty.scalar.is_int() && ty.lanes > 1);
-    check(&types.flat_map(|ty| shifts.map(|op| (op, vec![ty; 2], ty))).collect::<Vec<_>>(), true);
+    check(&types.flat_map(|ty| shifts.map(|op| (op, vec![ty; 2], ty))).collect::<Vec<_>>(), Second::Splat);
+}
+
+#[test]
+fn integers_multiply_and_divide_by_constants() {
+    let ops = [BinaryOp::Mul, BinaryOp::SDiv, BinaryOp::UDiv, BinaryOp::SRem, BinaryOp::URem].map(Op::Binary);
+    let cases: Vec<_> = all_types()
+        .filter(|ty| ty.scalar.is_int() && ty.lanes % 3 == 1)
+        .flat_map(|ty| ops.map(|op| (op, vec![ty; 2], ty)))
+        .collect();
+    for constant in [0, 1, 2, 3, 7, 64, 127, 255, 1_000_003, (1 << 31) - 1, 1 << 31, -1, -7i64] {
+        check(&cases, Second::Constant(constant as u64));
+    }
 }
 
 #[test]

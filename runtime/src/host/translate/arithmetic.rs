@@ -4,8 +4,8 @@
 use super::Translator;
 use super::values::{Parts, is_packed};
 use crate::host::callbacks::transcendental;
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, I32, I32X4};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use rsc_ir::{BinaryOp, Comparison, FloatOp, Inst, Op, Scalar, UnaryOp, Value};
 use smallvec::smallvec;
@@ -49,12 +49,21 @@ impl Translator<'_> {
             Op::Binary(op @ (BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem)) => {
                 self.divide(op, inst.args[1], args[0], args[1])
             }
+            Op::Binary(BinaryOp::Mul) if let Some(bits) = self.power_of_two(inst.args[1]) => {
+                let count = self.uniform(I32, bits.into());
+                self.binary(BinaryOp::Shl, scalar, args[0], count)
+            }
             Op::Binary(op) => self.binary(op, scalar, args[0], args[1]),
             Op::Float(op, _) => self.rounding(op, scalar, args),
             Op::Clamp => self.clamp(&inst.args, args[0], args[1], args[2]),
-            Op::Compare(comparison) => self.compare(comparison, scalar, args[0], args[1]),
+            Op::Compare(comparison) => self.compare(comparison, false, scalar, [args[0], args[1]]),
             _ => self.choose(args[0], args[1], args[2]),
         }
+    }
+
+    /// The exponent of a constant that is a power of two.
+    fn power_of_two(&self, value: Value) -> Option<u32> {
+        self.function.constant_bits(value).filter(|bits| bits.is_power_of_two()).map(u64::ilog2)
     }
 
     fn unary(&mut self, op: UnaryOp, scalar: Scalar, a: ir::Value) -> ir::Value {
@@ -131,7 +140,9 @@ impl Translator<'_> {
     fn divide(&mut self, op: BinaryOp, divisor: Value, a: ir::Value, b: ir::Value) -> ir::Value {
         let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
         let bounds = self.function.bounds(divisor).int();
-        let quotient = if bounds.contains(0) || signed && bounds.contains(-1) {
+        let quotient = if bounds.min == bounds.max && bounds.min > 1 && self.type_of(a) != I64 {
+            self.divide_by_constant(signed, a, bounds.min as u64)
+        } else if bounds.contains(0) || signed && bounds.contains(-1) {
             let ty = self.type_of(b);
             let shifted = self.ins().iadd_imm_u(b, i64::from(signed));
             let awkward = self.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, shifted, i64::from(signed));
@@ -153,6 +164,24 @@ impl Translator<'_> {
         }
         let whole = self.ins().imul(quotient, b);
         self.ins().isub(a, whole)
+    }
+
+    /// Multiplies by a 64-bit reciprocal, which is exact for 32-bit operands (Lemire, Kaser and Kurz, 2019).
+    fn divide_by_constant(&mut self, signed: bool, a: ir::Value, divisor: u64) -> ir::Value {
+        let ty = self.type_of(a);
+        if !signed {
+            let (wide, reciprocal) = (self.ins().uextend(I64, a), self.uniform(I64, u64::MAX / divisor + 1));
+            let quotient = self.ins().umulhi(wide, reciprocal);
+            return self.ins().ireduce(ty, quotient);
+        }
+        let sign = self.ins().sshr_imm_u(a, i64::from(ty.bits() - 1));
+        let negate_if_negative = |t: &mut Self, value| {
+            let flipped = t.ins().bxor(value, sign);
+            t.ins().isub(flipped, sign)
+        };
+        let magnitude = negate_if_negative(self, a);
+        let quotient = self.divide_by_constant(false, magnitude, divisor);
+        negate_if_negative(self, quotient)
     }
 
     fn rounding(&mut self, op: FloatOp, scalar: Scalar, args: &[ir::Value]) -> ir::Value {
@@ -207,22 +236,34 @@ impl Translator<'_> {
         self.choose(below, low, capped)
     }
 
-    fn compare(&mut self, comparison: Comparison, scalar: Scalar, mut a: ir::Value, mut b: ir::Value) -> ir::Value {
-        if matches!(comparison, Comparison::SLt | Comparison::SLe) {
-            a = self.sign_extend_lanes(scalar, a);
-            b = self.sign_extend_lanes(scalar, b);
+    /// With `negated`, whether the comparison fails.
+    pub(super) fn compare(
+        &mut self,
+        comparison: Comparison,
+        negated: bool,
+        scalar: Scalar,
+        mut operands: [ir::Value; 2],
+    ) -> ir::Value {
+        fn turned<C: CondCode>(code: C, negated: bool) -> C {
+            if negated { code.complement() } else { code }
         }
+        if matches!(comparison, Comparison::SLt | Comparison::SLe) {
+            operands = operands.map(|operand| self.sign_extend_lanes(scalar, operand));
+        }
+        let [a, b] = operands;
+        let int = |t: &mut Self, code: IntCC| t.ins().icmp(turned(code, negated), a, b);
+        let float = |t: &mut Self, code: FloatCC| t.ins().fcmp(turned(code, negated), a, b);
         match comparison {
-            Comparison::Eq => self.ins().icmp(IntCC::Equal, a, b),
-            Comparison::Ne => self.ins().icmp(IntCC::NotEqual, a, b),
-            Comparison::SLt => self.ins().icmp(IntCC::SignedLessThan, a, b),
-            Comparison::SLe => self.ins().icmp(IntCC::SignedLessThanOrEqual, a, b),
-            Comparison::ULt => self.ins().icmp(IntCC::UnsignedLessThan, a, b),
-            Comparison::ULe => self.ins().icmp(IntCC::UnsignedLessThanOrEqual, a, b),
-            Comparison::FEq => self.ins().fcmp(FloatCC::Equal, a, b),
-            Comparison::FNe => self.ins().fcmp(FloatCC::NotEqual, a, b),
-            Comparison::FLt => self.ins().fcmp(FloatCC::LessThan, a, b),
-            Comparison::FLe => self.ins().fcmp(FloatCC::LessThanOrEqual, a, b),
+            Comparison::Eq => int(self, IntCC::Equal),
+            Comparison::Ne => int(self, IntCC::NotEqual),
+            Comparison::SLt => int(self, IntCC::SignedLessThan),
+            Comparison::SLe => int(self, IntCC::SignedLessThanOrEqual),
+            Comparison::ULt => int(self, IntCC::UnsignedLessThan),
+            Comparison::ULe => int(self, IntCC::UnsignedLessThanOrEqual),
+            Comparison::FEq => float(self, FloatCC::Equal),
+            Comparison::FNe => float(self, FloatCC::NotEqual),
+            Comparison::FLt => float(self, FloatCC::LessThan),
+            Comparison::FLe => float(self, FloatCC::LessThanOrEqual),
         }
     }
 }

@@ -3,7 +3,6 @@
 use super::unit::candidates;
 use super::{Translator, signature};
 use crate::host::callbacks;
-use crate::host::environment::moves_memory;
 use crate::host::fault::Stop;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
@@ -72,18 +71,8 @@ impl Translator<'_> {
     fn after_call(&mut self, op: Op) {
         let next = self.builder.create_block();
         self.propagate_failure(next);
-        if self.unsettles(op) {
+        if self.unit.unsettles(op) {
             self.known.forget_all();
-        }
-    }
-
-    /// Whether a region may lie elsewhere after an operation, or a handle name another object.
-    pub(super) fn unsettles(&self, op: Op) -> bool {
-        match op {
-            Op::Reserve(_) => true,
-            Op::Service(service) => self.unit.memory_moves && moves_memory(service),
-            Op::Call(_) | Op::CallIndirect => self.unit.memory_moves,
-            _ => false,
         }
     }
 

@@ -4,8 +4,11 @@ use super::Translator;
 use super::values::parts;
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
 use cranelift_frontend::Switch;
-use rsc_ir::{BlockId, ExitKind, Function, Inst, Op, Type};
+use rsc_ir::{BinaryOp, BlockId, ExitKind, Function, Inst, Op, Type, UnaryOp, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// How far a condition is taken apart.
+const MAX_CONDITION_DEPTH: u32 = 4;
 
 /// Where exits lead.
 #[derive(Default)]
@@ -31,8 +34,8 @@ impl<'a> Translator<'a> {
         let starts: Vec<_> = inst.blocks.iter().map(|&block| self.start_of(block)).collect();
         match inst.op {
             Op::If => {
-                let condition = self.scalar(inst.args[0]);
-                self.branch(condition, starts[0], &[], starts[1], &[]);
+                let leaves = matches!(function[inst.blocks[0]].exit.kind, ExitKind::Break(_) | ExitKind::Return);
+                self.branch_on(inst.args[0], [starts[0], starts[1]], !leaves, MAX_CONDITION_DEPTH);
             }
             Op::Switch => {
                 let mut switch = Switch::new();
@@ -54,11 +57,37 @@ impl<'a> Translator<'a> {
                 }
             }
         }
+        self.loop_depth += u32::from(inst.op == Op::Loop);
         for (&block, start) in inst.blocks.iter().zip(starts) {
             self.enter(start, &function[block].params);
             self.block(block, after);
         }
+        self.loop_depth -= u32::from(inst.op == Op::Loop);
         self.enter(after, &inst.results);
+    }
+
+    /// Branches on each comparison of a condition in turn, as the source did. Cranelift lays out a branch's second
+    /// target next, so the condition is turned round if it is `expected` to hold.
+    fn branch_on(&mut self, condition: Value, [then, otherwise]: [ir::Block; 2], expected: bool, depth: u32) {
+        let function = self.function;
+        match function.op_of(condition).filter(|_| depth > 0) {
+            Some((Op::Unary(UnaryOp::Not), &[a])) => self.branch_on(a, [otherwise, then], !expected, depth - 1),
+            Some((Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)), &[a, b])) => {
+                let (rest, both) = (self.builder.create_block(), op == BinaryOp::And);
+                self.branch_on(a, if both { [rest, otherwise] } else { [then, rest] }, both, depth - 1);
+                self.builder.switch_to_block(rest);
+                self.branch_on(b, [then, otherwise], expected, depth - 1);
+            }
+            Some((Op::Compare(comparison), &[a, b])) if expected => {
+                let operands = [a, b].map(|operand| self.scalar(operand));
+                let fails = self.compare(comparison, true, function.ty(a).scalar, operands);
+                self.branch(fails, otherwise, &[], then, &[]);
+            }
+            _ => {
+                let holds = self.scalar(condition);
+                self.branch(holds, then, &[], otherwise, &[]);
+            }
+        }
     }
 
     fn start_of(&mut self, block: BlockId) -> ir::Block {
@@ -67,7 +96,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Goes on in `block`, whose parameters are `values`.
-    pub(super) fn enter(&mut self, block: ir::Block, values: &[rsc_ir::Value]) {
+    pub(super) fn enter(&mut self, block: ir::Block, values: &[Value]) {
         self.builder.switch_to_block(block);
         let params = self.builder.block_params(block).to_vec();
         self.bind(values, &params);

@@ -8,6 +8,8 @@ use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData};
 use rsc_ir::{AtomicOp, Inst, Scalar, Type, Value};
 use smallvec::smallvec;
 
+/// For a script's memory.
+const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// A longer copy calls Rust.
 const MAX_INLINE_BYTES: u32 = 128;
 
@@ -16,12 +18,11 @@ const MAX_INLINE_BYTES: u32 = 128;
 pub(super) struct Place {
     pub address: ir::Value,
     pub displacement: i32,
-    pub flags: MemFlagsData,
 }
 
 impl Place {
     pub fn at(address: ir::Value) -> Self {
-        Self { address, displacement: 0, flags: MemFlagsData::new().with_notrap() }
+        Self { address, displacement: 0 }
     }
 
     /// Globals, locals and cells are all under 2 GiB.
@@ -118,6 +119,7 @@ impl Translator<'_> {
             for (offset, piece) in pieces(ty.bytes()) {
                 let bits = self.get(piece, place.plus(offset));
                 vector = Some(match vector {
+                    // x86-64 moves no less than a word into a vector.
                     None if piece == I16 => {
                         let word = self.ins().uextend(I32, bits);
                         self.ins().scalar_to_vector(I32X4, word)
@@ -131,29 +133,38 @@ impl Translator<'_> {
             }
             return smallvec![self.spread_lanes(ty.scalar, vector.expect("a vector has bytes"))];
         }
-        if ty.scalar == Scalar::F16 {
-            let bits = self.get(I16, place);
-            let word = self.ins().uextend(I32, bits);
-            let words = self.ins().scalar_to_vector(I32X4, word);
-            let halves = self.decode_halves(words);
-            return smallvec![self.ins().extractlane(halves, 0)];
-        }
-        self.by_lanes(ty, |t, lane| t.get(scalar_type(ty.scalar), place.plus(u32::from(lane) * ty.scalar.bytes())))
+        self.by_lanes(ty, |t, lane| {
+            let place = place.plus(u32::from(lane) * ty.scalar.bytes());
+            if ty.scalar != Scalar::F16 {
+                return t.get(scalar_type(ty.scalar), place);
+            }
+            let word = t.ins().uload16(I32, UNALIGNED, place.address, place.displacement);
+            let words = t.ins().scalar_to_vector(I32X4, word);
+            let halves = t.decode_halves(words);
+            t.ins().extractlane(halves, 0)
+        })
     }
 
     pub(super) fn write(&mut self, place: Place, ty: Type, parts: &[ir::Value]) {
         if ty.bytes() == 16 && is_packed(ty) {
             self.put(place, parts[0]);
-        } else if is_packed(ty) || ty == Type::F16 {
-            let vector = if ty == Type::F16 { self.ins().splat(F32X4, parts[0]) } else { parts[0] };
-            let bytes = self.gather_lanes(ty.scalar, vector);
+        } else if is_packed(ty) {
+            let bytes = self.gather_lanes(ty.scalar, parts[0]);
             for (offset, piece) in pieces(ty.bytes()) {
                 let lanes = self.reinterpret(vector_of(piece), bytes);
                 let bits = self.ins().extractlane(lanes, (offset / piece.bytes()) as u8);
                 self.put(place.plus(offset), bits);
             }
         } else {
-            (0..).zip(parts).for_each(|(lane, &part)| self.put(place.plus(lane * ty.scalar.bytes()), part));
+            for (lane, mut part) in (0..).zip(parts.iter().copied()) {
+                if ty.scalar == Scalar::F16 {
+                    let halves = self.ins().splat(F32X4, part);
+                    let words = self.encode_halves(halves);
+                    let word = self.ins().extractlane(words, 0);
+                    part = self.ins().ireduce(I16, word);
+                }
+                self.put(place.plus(lane * ty.scalar.bytes()), part);
+            }
         }
     }
 
@@ -222,11 +233,11 @@ impl Translator<'_> {
     }
 
     fn get(&mut self, ty: ir::Type, place: Place) -> ir::Value {
-        self.ins().load(ty, place.flags, place.address, place.displacement)
+        self.ins().load(ty, UNALIGNED, place.address, place.displacement)
     }
 
     fn put(&mut self, place: Place, value: ir::Value) {
-        self.ins().store(place.flags, value, place.address, place.displacement);
+        self.ins().store(UNALIGNED, value, place.address, place.displacement);
     }
 
     fn address_of(&mut self, place: Place) -> ir::Value {

@@ -19,6 +19,7 @@ pub(super) use unit::{Pointer, Shape, Unit};
 use super::callbacks;
 use super::context::{Context, Cursor};
 use super::fault::Stop;
+use cranelift_codegen::cursor::{Cursor as _, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature};
@@ -26,7 +27,7 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::JITModule;
 use cranelift_module::{FuncId, Module as _};
-use rsc_ir::{Fault, Function, Inst, Op, Service, Span, Value};
+use rsc_ir::{Effect, Fault, Function, Inst, Op, Service, Span, Value};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use std::mem::offset_of;
@@ -34,8 +35,6 @@ use values::Parts;
 
 /// For the engine's own structures.
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
-/// For what does not change while an entry point runs.
-const FIXED: MemFlagsData = TRUSTED.with_readonly().with_can_move();
 
 /// A function that others call.
 pub(super) fn callee(
@@ -76,15 +75,16 @@ pub(super) fn entry(
     let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), jit, services);
     t.open_locals();
     let cursor = |index, field| offset_of!(Context, cursors) + index * size_of::<Cursor>() + field;
+    let (coordinates, pointers) = function.params().split_at(if shape.for_cells { 3 } else { 0 });
     let mut first = vec![t.field(I32, offset_of!(Context, cell))];
-    let mut arguments = Vec::new();
     if shape.for_cells {
-        arguments.extend([0, 1, 2].map(|axis| t.field(I32, offset_of!(Context, cell) + 4 * axis)));
-        t.hoist_queries();
+        let row = [1, 2].map(|axis| t.fixed(I32, offset_of!(Context, cell) + 4 * axis));
+        t.bind(&coordinates[1..], &row);
+        t.hoist_invariants();
     }
     for (index, &pointer) in shape.pointers.iter().enumerate() {
         let base = t.fixed(I64, cursor(index, offset_of!(Cursor, base)));
-        let offset = t.fixed(I64, cursor(index, offset_of!(Cursor, offset)));
+        let offset = t.field(I64, cursor(index, offset_of!(Cursor, offset)));
         let address = t.ins().iadd(base, offset);
         t.own.push((pointer, address));
         first.extend(pointer.steps.then_some(address));
@@ -95,19 +95,19 @@ pub(super) fn entry(
     let carried: Vec<_> = first.iter().map(|&value| t.append_param_like(head, value)).collect();
     t.jump(head, &first);
     t.builder.switch_to_block(head);
-    if let Some(x) = arguments.first_mut() {
-        *x = carried[0];
+    if shape.for_cells {
+        t.loop_depth += 1;
+        t.bind(&coordinates[..1], &carried[..1]);
         t.set_field(offset_of!(Context, cell), carried[0]);
     }
     let stepping: Vec<_> = (0..t.own.len()).filter(|&index| t.own[index].0.steps).collect();
     stepping.iter().zip(&carried[1..]).for_each(|(&index, &address)| t.own[index].1 = address);
-    for index in 0..t.own.len() {
+    for (index, &pointer) in pointers.iter().enumerate() {
         let (address, base) = (t.own[index].1, t.fixed(I64, cursor(index, offset_of!(Cursor, base))));
         let offset = t.ins().isub(address, base);
-        arguments.push(t.ins().ireduce(I32, offset));
-        arguments.push(t.fixed(I32, cursor(index, offset_of!(Cursor, region))));
+        let parts = [t.ins().ireduce(I32, offset), t.fixed(I32, cursor(index, offset_of!(Cursor, region)))];
+        t.bind(&[pointer], &parts);
     }
-    t.bind(function.params(), &arguments);
     let end = t.body();
     t.builder.switch_to_block(end);
 
@@ -157,6 +157,12 @@ fn signature(call_conv: CallConv, params: &[ir::Type], returns: &[ir::Type]) -> 
     Signature { params: lower(params), returns: lower(returns), call_conv }
 }
 
+/// Where to put what every block may use.
+fn at_start<'f>(builder: &'f mut FunctionBuilder<'_>) -> FuncCursor<'f> {
+    let start = builder.func.layout.entry_block().expect("a translator starts in a block");
+    FuncCursor::new(builder.func).at_first_insertion_point(start)
+}
+
 /// The state of one function's translation.
 struct Translator<'a> {
     unit: &'a Unit<'a>,
@@ -170,6 +176,11 @@ struct Translator<'a> {
     span: Span,
     /// By value; empty until it is translated, and for a constant.
     values: Vec<Parts>,
+    /// What stands at the function's start: wide constants, by their bits, and fields of the context, by offset.
+    constants: FxHashMap<(ir::Type, u128), ir::Value>,
+    fixed_fields: FxHashMap<usize, ir::Value>,
+    /// The loops around the instruction in hand, that over cells included.
+    loop_depth: u32,
     /// In an entry point, each pointer parameter and its address.
     own: Vec<(Pointer, ir::Value)>,
     targets: control::Targets,
@@ -190,6 +201,7 @@ impl<'a> Translator<'a> {
         let [start, failure] = [(); 2].map(|()| builder.create_block());
         builder.append_block_params_for_function_params(start);
         builder.switch_to_block(start);
+        builder.ensure_inserted_block();
         builder.set_cold_block(failure);
         builder.append_block_param(failure, I32);
         builder.append_block_param(failure, I32);
@@ -203,10 +215,13 @@ impl<'a> Translator<'a> {
             imported: FxHashMap::default(),
             span: Span::NONE,
             values: vec![Parts::new(); function.value_count()],
+            constants: FxHashMap::default(),
+            fixed_fields: FxHashMap::default(),
+            loop_depth: 0,
             own: Vec::new(),
             targets: control::Targets::default(),
             frame: locals::Frame::default(),
-            known: regions::Known::new(function),
+            known: regions::Known::new(unit, function),
             failure,
         }
     }
@@ -257,33 +272,22 @@ impl<'a> Translator<'a> {
             Op::If | Op::Switch | Op::Loop | Op::Scope => return self.construct_blocks(inst),
             Op::Gpu(_) => unreachable!("only the SPIR-V back end makes these"),
         };
-        self.values[inst.results[0].index()] = parts;
+        self.bind(&inst.results, &parts);
     }
 
-    /// Asks about objects before the loop over cells, where the handle is the same for all.
-    fn hoist_queries(&mut self) {
+    /// Computes, before the loop over cells, all that is the same for a whole row. Nothing pure can fail.
+    fn hoist_invariants(&mut self) {
         let function = self.function;
         function.walk(Function::BODY, &mut |inst| {
-            if matches!(inst.op, Op::Query(_)) {
-                self.hoist(inst.results[0]);
+            let is_ready = |&arg: &Value| function.constant(arg).is_some() || !self.values[arg.index()].is_empty();
+            let may_move = match inst.op {
+                Op::Load => self.is_fixed_load(inst),
+                op => op.effect() == Effect::Pure && !op.is_construct(),
+            };
+            if may_move && inst.args.iter().all(is_ready) {
+                self.instruction(inst);
             }
         });
-    }
-
-    /// Computes a value here if no cell can change it, and says whether it did.
-    fn hoist(&mut self, value: Value) -> bool {
-        let function = self.function;
-        let Some(inst) = function.inst_of(value) else { return function.constant(value).is_some() };
-        let invariant = match inst.op {
-            Op::Extract(_) | Op::Global(_) | Op::Query(_) => true,
-            Op::Load => self.is_fixed_load(inst),
-            _ => false,
-        };
-        let hoisted = invariant && inst.args.iter().all(|&arg| self.hoist(arg));
-        if hoisted {
-            self.instruction(inst);
-        }
-        hoisted
     }
 
     fn check(&mut self, fault: Fault, condition: Value) {
@@ -342,9 +346,10 @@ impl<'a> Translator<'a> {
         self.builder.ins().load(ty, TRUSTED, self.context, offset as i32)
     }
 
-    /// A field that Cranelift may load once, wherever it likes.
+    /// A field that does not change while an entry point runs.
     fn fixed(&mut self, ty: ir::Type, offset: usize) -> ir::Value {
-        self.builder.ins().load(ty, FIXED, self.context, offset as i32)
+        let load = || at_start(&mut self.builder).ins().load(ty, TRUSTED, self.context, offset as i32);
+        *self.fixed_fields.entry(offset).or_insert_with(load)
     }
 
     fn set_field(&mut self, offset: usize, value: ir::Value) {

@@ -2,12 +2,12 @@
 //!
 //! A global, a local or an entry point's own cell has a known address and size, and often a proven offset. Any other
 //! region is looked up in the context's cache when it is first touched; the accesses which that one dominates use the
-//! same answer, and cost one comparison each.
+//! same answer, and cost one comparison each. If the region is the same in every round of a loop, so do later rounds.
 
 use super::memory::Place;
 use super::unit::parameter_lane;
 use super::values::Parts;
-use super::{TRUSTED, Translator};
+use super::{TRUSTED, Translator, Unit};
 use crate::host::Access;
 use crate::host::callbacks::Missing;
 use crate::host::context::{Context, FACT_SLOTS, Facts, QUERIES, REGION_SLOTS, RegionEntry, SLOT_SHIFT};
@@ -15,6 +15,7 @@ use crate::host::fault::Stop;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
+use cranelift_frontend::Variable;
 use rsc_ir::{BinaryOp, BlockId, Function, GlobalId, Inst, KnownRegion, LocalId, Op, Query, Scalar, Value};
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
@@ -30,6 +31,8 @@ pub(super) struct Extent {
 enum Key {
     Base(Value, Access),
     Bytes(Value, Access),
+    /// The last offset at which so many bytes fit.
+    Last(Value, Access, u32),
     Fact(Value, Query),
 }
 
@@ -40,18 +43,34 @@ pub(super) struct Known {
     history: Vec<Key>,
     /// By handle, all that the function asks of it.
     questions: FxHashMap<Value, Vec<Query>>,
+    /// By each region that is looked up. Empty if anything in the function can unsettle one.
+    kept: FxHashMap<Value, Kept>,
+}
+
+/// What a loop keeps of a region from round to round.
+#[derive(Default)]
+struct Kept {
+    /// The loops around the region's definition.
+    loop_depth: u32,
+    /// By access, its base and its size. The base is 0 until it is looked up, as for a new variable.
+    extents: [Option<[Variable; 2]>; 2],
 }
 
 impl Known {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(unit: &Unit<'_>, function: &Function) -> Self {
         let mut questions = FxHashMap::<_, Vec<_>>::default();
+        let mut kept = FxHashMap::default();
         function.walk(Function::BODY, &mut |inst| {
+            kept.extend(inst.op.accesses().iter().map(|&(position, _)| (inst.args[position], Kept::default())));
             if let Op::Query(query) = inst.op {
                 let asked = questions.entry(inst.args[0]).or_default();
                 asked.extend(Some(query).filter(|query| !asked.contains(query)));
             }
         });
-        Self { fetched: FxHashMap::default(), history: Vec::new(), questions }
+        if function.find(Function::BODY, &mut |inst| unit.unsettles(inst.op)).is_some() {
+            kept.clear();
+        }
+        Self { fetched: FxHashMap::default(), history: Vec::new(), questions, kept }
     }
 
     pub fn mark(&self) -> usize {
@@ -108,8 +127,6 @@ impl Translator<'_> {
             let index = self.scalar(index);
             let index = self.ins().uextend(I64, index);
             place.address = self.ins().iadd(place.address, index);
-        } else if matches!(region, Fixed::Global(global) if self.unit.unchanging[global.index()]) {
-            place.flags = place.flags.with_readonly().with_can_move();
         }
         touch(self, place)
     }
@@ -204,20 +221,24 @@ impl Translator<'_> {
         access: Access,
         touch: impl FnOnce(&mut Self, Place) -> Parts,
     ) -> Parts {
-        let (start, size) = match (self.fixed_region(region, access), self.function.op_of(region)) {
-            (Some((fixed, size)), _) => (self.start(fixed), self.uniform(I64, size.into())),
+        let (start, last) = match (self.fixed_region(region, access), self.function.op_of(region)) {
+            (Some((fixed, size)), _) => {
+                (self.start(fixed), self.uniform(I64, u64::from(size).wrapping_sub(bytes.into())))
+            }
             (_, Some((Op::Local(local), _))) => {
                 let extent = self.local_extent(local);
-                (Place::at(extent.base), extent.bytes)
+                (Place::at(extent.base), self.ins().iadd_imm_s(extent.bytes, -i64::from(bytes)))
             }
             _ => {
-                let extent = self.look_up(region, access);
-                (Place::at(extent.base), extent.bytes)
+                let (extent, key) = (self.extent(region, access), Key::Last(region, access, bytes));
+                if !self.known.fetched.contains_key(&key) {
+                    let last = self.ins().iadd_imm_s(extent.bytes, -i64::from(bytes));
+                    self.known.learn(key, last);
+                }
+                (Place::at(extent.base), self.known.fetched[&key])
             }
         };
         let offset = self.ins().uextend(I64, offset);
-        let bytes = self.uniform(I64, bytes.into());
-        let last = self.ins().isub(size, bytes);
         let inside = self.ins().icmp(IntCC::SignedLessThanOrEqual, offset, last);
         let place = Place { address: self.ins().iadd(start.address, offset), ..start };
         if self.unit.checked {
@@ -237,22 +258,57 @@ impl Translator<'_> {
         merged
     }
 
-    fn look_up(&mut self, region: Value, access: Access) -> Extent {
+    fn extent(&mut self, region: Value, access: Access) -> Extent {
         let keys = [Key::Base(region, access), Key::Bytes(region, access)];
         if !self.known.fetched.contains_key(&keys[0]) {
-            let number = self.scalar(region);
-            let entry = self.cache_entry(number, REGION_SLOTS, size_of::<RegionEntry>());
-            let field = |offset: usize| (offset_of!(Context, regions) + offset) as i32;
-            let side = 4 * access as usize;
-            let missing = if access == Access::Read { Missing::RegionToRead } else { Missing::RegionToWrite };
-            self.fill_on_miss(number, entry, field(offset_of!(RegionEntry, tags) + side), missing);
-            let base = self.ins().load(I64, TRUSTED, entry, field(offset_of!(RegionEntry, base)));
-            let bytes = self.ins().uload32(TRUSTED, entry, field(offset_of!(RegionEntry, bytes) + side));
-            self.known.learn(keys[0], base);
-            self.known.learn(keys[1], bytes);
+            let extent = self.kept_extent(region, access).unwrap_or_else(|| self.look_up(region, access));
+            self.known.learn(keys[0], extent.base);
+            self.known.learn(keys[1], extent.bytes);
         }
         let [base, bytes] = keys.map(|key| self.known.fetched[&key]);
         Extent { base, bytes }
+    }
+
+    /// Looks a region up in the first round that touches it, if it is the same in every round.
+    fn kept_extent(&mut self, region: Value, access: Access) -> Option<Extent> {
+        let kept = self.known.kept.get_mut(&region).filter(|kept| kept.loop_depth < self.loop_depth)?;
+        let declare = || [I64; 2].map(|ty| self.builder.declare_var(ty));
+        let [base, bytes] = *kept.extents[access as usize].get_or_insert_with(declare);
+        let [ready, first] = [self.builder.create_block(), self.cold_block()];
+        let known_base = self.builder.use_var(base);
+        self.branch(known_base, ready, &[], first, &[]);
+        self.builder.switch_to_block(first);
+        let extent = self.look_up(region, access);
+        self.builder.def_var(base, extent.base);
+        self.builder.def_var(bytes, extent.bytes);
+        self.jump(ready, &[]);
+        self.builder.switch_to_block(ready);
+        Some(Extent { base: self.builder.use_var(base), bytes: self.builder.use_var(bytes) })
+    }
+
+    /// If the value is a region, it is a new one: an inner loop must look it up again.
+    pub(super) fn note_definition(&mut self, value: Value) {
+        let Some(kept) = self.known.kept.get_mut(&value).filter(|_| self.loop_depth > 0) else { return };
+        kept.loop_depth = self.loop_depth;
+        for extent in &mut kept.extents {
+            for variable in *extent.insert([I64; 2].map(|ty| self.builder.declare_var(ty))) {
+                let zero = self.builder.ins().iconst(I64, 0);
+                self.builder.def_var(variable, zero);
+            }
+        }
+    }
+
+    fn look_up(&mut self, region: Value, access: Access) -> Extent {
+        let number = self.scalar(region);
+        let entry = self.cache_entry(number, REGION_SLOTS, size_of::<RegionEntry>());
+        let field = |offset: usize| (offset_of!(Context, regions) + offset) as i32;
+        let side = 4 * access as usize;
+        let missing = if access == Access::Read { Missing::RegionToRead } else { Missing::RegionToWrite };
+        self.fill_on_miss(number, entry, field(offset_of!(RegionEntry, tags) + side), missing);
+        Extent {
+            base: self.ins().load(I64, TRUSTED, entry, field(offset_of!(RegionEntry, base))),
+            bytes: self.ins().uload32(TRUSTED, entry, field(offset_of!(RegionEntry, bytes) + side)),
+        }
     }
 
     /// Fetches all that the function asks of a handle at once, since another may take its entry.
@@ -277,7 +333,7 @@ impl Translator<'_> {
         let sum = self.ins().iadd(region, high);
         let slot = self.ins().band_imm_u(sum, i64::from(slots - 1));
         let slot = self.ins().uextend(I64, slot);
-        let offset = self.ins().imul_imm_u(slot, entry_bytes as i64);
+        let offset = self.ins().ishl_imm_u(slot, i64::from(entry_bytes.ilog2()));
         self.builder.ins().iadd(self.context, offset)
     }
 
@@ -294,7 +350,9 @@ impl Translator<'_> {
 
     /// What was fetched before a loop does not hold in it if a round can unsettle it.
     pub(super) fn enter_loop(&mut self, body: BlockId) {
-        if !self.known.fetched.is_empty() && self.function.find(body, &mut |inst| self.unsettles(inst.op)).is_some() {
+        if !self.known.fetched.is_empty()
+            && self.function.find(body, &mut |inst| self.unit.unsettles(inst.op)).is_some()
+        {
             self.known.forget_all();
         }
     }

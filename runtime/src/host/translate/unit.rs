@@ -51,7 +51,7 @@ pub(in crate::host) struct Unit<'u> {
     /// By global: whether it stays as it is during a run.
     pub unchanging: Vec<bool>,
     /// Whether the runtime may take back what it has said of regions during a run.
-    pub memory_moves: bool,
+    memory_moves: bool,
 }
 
 impl<'u> Unit<'u> {
@@ -97,6 +97,16 @@ impl<'u> Unit<'u> {
             unit.unchanging.fill(false);
         }
         Ok(unit)
+    }
+
+    /// Whether a region may lie elsewhere after an operation, or a handle name another object.
+    pub fn unsettles(&self, op: Op) -> bool {
+        match op {
+            Op::Reserve(_) => true,
+            Op::Service(service) => self.memory_moves && moves_memory(service),
+            Op::Call(_) | Op::CallIndirect => self.memory_moves,
+            _ => false,
+        }
     }
 
     fn functions(&self) -> impl Iterator<Item = &Function> {

@@ -1,10 +1,11 @@
 //! How the IR's values lie in registers.
 //!
-//! A vector whose lanes have at most 32 bits is *packed*: one SIMD register of four 32-bit lanes, in which narrow
-//! integers are zero-extended and a `Bool` is all ones or all zeros. Spare lanes hold anything. Wider vectors, and
-//! pointers, are one register for each lane. A `half` is the `f32` of the same value.
+//! A vector of three or four lanes of at most 32 bits is *packed*: one SIMD register of four 32-bit lanes, in which
+//! narrow integers are zero-extended and a `Bool` is all ones or all zeros. A spare lane holds anything. Wider vectors
+//! take a register for each lane, and so do pairs: they are pointers or coordinates, whose lanes go separate ways.
+//! A `half` is the `f32` of the same value.
 
-use super::Translator;
+use super::{Translator, at_start};
 use cranelift_codegen::ir::types::{F32, F32X4, F64, I8, I8X16, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData};
 use rsc_ir::{Constant, Op, Scalar, Type, Value};
@@ -14,7 +15,7 @@ use smallvec::{SmallVec, smallvec};
 pub(super) type Parts = SmallVec<[ir::Value; 4]>;
 
 pub(super) fn is_packed(ty: Type) -> bool {
-    ty.lanes > 1 && ty.scalar.bits() <= 32 && ty != Type::POINTER
+    ty.lanes > 2 && ty.scalar.bits() <= 32
 }
 
 pub(super) fn scalar_type(scalar: Scalar) -> ir::Type {
@@ -57,6 +58,7 @@ impl Translator<'_> {
             let taken;
             (taken, registers) = registers.split_at(parts(self.function.ty(value)).len());
             self.values[value.index()] = taken.into();
+            self.note_definition(value);
         }
     }
 
@@ -172,15 +174,28 @@ impl Translator<'_> {
     }
 
     pub(super) fn vector_constant(&mut self, ty: ir::Type, bytes: &[u8]) -> ir::Value {
-        let constant = self.builder.func.dfg.constants.insert(bytes.into());
-        self.ins().vconst(ty, constant)
+        self.wide_constant(ty, u128::from_le_bytes(bytes.try_into().expect("a vector has 16 bytes")))
+    }
+
+    /// No instruction can hold a float or a vector, so each is made once and left to the register allocator.
+    fn wide_constant(&mut self, ty: ir::Type, bits: u128) -> ir::Value {
+        *self.constants.entry((ty, bits)).or_insert_with(|| {
+            let mut start = at_start(&mut self.builder);
+            match ty {
+                F32 => start.ins().f32const(f32::from_bits(bits as u32)),
+                F64 => start.ins().f64const(f64::from_bits(bits as u64)),
+                _ => {
+                    let constant = start.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
+                    start.ins().vconst(ty, constant)
+                }
+            }
+        })
     }
 
     /// A constant with these bits in every lane.
     pub(super) fn uniform(&mut self, ty: ir::Type, bits: u64) -> ir::Value {
         match ty {
-            F32 => self.ins().f32const(f32::from_bits(bits as u32)),
-            F64 => self.ins().f64const(f64::from_bits(bits)),
+            F32 | F64 => self.wide_constant(ty, bits.into()),
             _ if ty.is_vector() => {
                 let lane = &bits.to_le_bytes()[..ty.lane_type().bytes() as usize];
                 self.vector_constant(ty, &lane.repeat(ty.lane_count() as usize))

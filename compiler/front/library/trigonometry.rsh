@@ -112,9 +112,10 @@ static float$N cosine_of_turns(float$N turns) {
     return sine_of_quarter_turn(0.25f - fabs(turns - rint(turns)));
 }
 
+// No float is a pole, so the cosine is moved off zero, to about where that of the float nearest pi / 2 is.
 static float$N quick_tan(float$N v) {
     float$N turns = v * 0.159154943f;
-    return divide_roughly(sine_of_turns(turns), cosine_of_turns(turns));
+    return divide_roughly(sine_of_turns(turns), cosine_of_turns(turns) - 0x1.8p-25f);
 }
 
 static float$N quick_sinpi(float$N v) {

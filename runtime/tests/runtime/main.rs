@@ -4,6 +4,7 @@ mod allocations;
 mod groups;
 mod invokables;
 mod launches;
+mod library;
 mod lifetimes;
 mod limits;
 mod reductions;

@@ -1,0 +1,136 @@
+//! Integer functions, conversions, colours, and the results of float functions that must be exact.
+
+use rsc_runtime::Launch;
+
+use super::{allocation, check, contents};
+use crate::support;
+
+#[test]
+fn integer_functions_keep_their_width_and_sign() {
+    check(
+        0.0,
+        &[
+            (
+                "return V(abs((char)(-128 * one)), abs((short)-one), abs(-5 * one) - 6, abs(-2147483647 - one))",
+                [128.0, 1.0, 4294967295.0, 2147483648.0],
+            ),
+            (
+                "return V(clz((char)one), clz((ushort)(one - 1)), clz(-one), clz(0x10000u * one))",
+                [7.0, 16.0, 0.0, 15.0],
+            ),
+            ("return convert_float4(clz((uchar4){0, 1, 16, 255} * (uchar)one))", [8.0, 7.0, 3.0, 0.0]),
+            (
+                "return V(min(-one, 1), min((uint)-one, 1u), max((char)-one, (char)1), max((uchar)-one, (uchar)1))",
+                [-1.0, 1.0, 1.0, 255.0],
+            ),
+            (
+                "return convert_float4(clamp((short4){-9, -2, 3, 9} * (short)one, (short)-3, (short)4))",
+                [-3.0, -2.0, 3.0, 4.0],
+            ),
+            (
+                "return V(min(-1L << 40, (long)one), max((ulong)-one, 1UL) >> 60, clamp(5L * one, 0L, 3L), rsClamp(7 * one, 1, 5))",
+                [-1099511627776.0, 15.0, 3.0, 5.0],
+            ),
+        ],
+    );
+}
+
+#[test]
+fn signs_and_ties_survive_in_both_precisions() {
+    check(
+        0.0,
+        &[
+            ("return round(V(2.5f, -2.5f, 0.49999997f, 8388609.f) * (float)one)", [3.0, -3.0, 0.0, 8388609.0]),
+            ("return rint(V(2.5f, -3.5f, 0.5f, 1.5f) * (float)one)", [2.0, -4.0, 0.0, 2.0]),
+            ("return pow(V(-2, -2, 0, 0) * (float)one, V(3, 2, 0, 2.2f) * (float)one)", [-8.0, 4.0, 1.0, 0.0]),
+            (
+                "return V(tanh(100.f * one), tanh(-100.f * one), cos(0.f * one), sin(M_PI_2 * one))",
+                [1.0, -1.0, 1.0, 1.0],
+            ),
+            (
+                "return V(fmod(-7.f * one, 3.f), fmod(7.f * one, -3.f), pown(-2.f * one, 5), rsFrac(-0.25f * one))",
+                [-1.0, 1.0, -32.0, 0.75],
+            ),
+            (
+                "return step(1.f, V(0.5f, 1, 2, -1) * (float)one) + 2.f * step(V(0.5f, 1, 2, -1), 1.f * one)",
+                [2.0, 3.0, 1.0, 2.0],
+            ),
+            (
+                "return ldexp(max(V(1, 5, -3, 2), 1.5f * one), 2) + mix(V(0, 0, 0, 0), V(2, 4, 6, 8), 1.5f)",
+                [9.0, 26.0, 15.0, 20.0],
+            ),
+            (
+                "half h = one; return V(nextafter(h, h + h), nextafter(-h, h), nextafter(h - h, -h) * 0x1p24f, fract(-h / (half)8192))",
+                [1.0009765625, -0.99951171875, -1.0, 0.99951171875],
+            ),
+        ],
+    );
+}
+
+/// Scripts truncate such results, so an error of one ULP would become an error of one.
+#[test]
+fn full_precision_is_exact_where_the_result_is_a_small_integer() {
+    let source = "
+        float4 RS_KERNEL probe(float4 in) {
+            float power = pow(in.x, in.y), third = in.x / 3.f;
+            return (float4){power, cbrt(in.x * in.x * in.x), log10(in.z), fma(third, third, -(third * third))};
+        }";
+    let pairs = (1..=255).flat_map(|base| (0..24).map(move |exponent| (f64::from(base), exponent)));
+    let pairs: Vec<_> = pairs.filter(|&(base, exponent)| base.powi(exponent) < 16_777_216.0).collect();
+    let cells: Vec<_> = pairs.iter().map(|&(base, n)| [base as f32, n as f32, 10f32.powi(n % 11), 0.0]).collect();
+    for context in support::engines() {
+        let cells = allocation(&context, "float4", cells.len() as u32, &cells);
+        support::script(&context, source).launch("probe", &Launch::new().input(&cells).output(&cells)).unwrap();
+        for (&(base, n), got) in pairs.iter().zip(contents::<[f32; 4]>(&cells)) {
+            let third = base as f32 / 3.0;
+            assert_eq!(
+                got,
+                [base.powi(n) as f32, base as f32, (n % 11) as f32, third.mul_add(third, -(third * third))]
+            );
+        }
+    }
+}
+
+#[test]
+fn conversions_are_casts_in_each_lane() {
+    const TYPES: [&str; 11] =
+        ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"];
+    let case = |from: &str| {
+        let differs =
+            |to: &&str| format!("{{ {to}2 c = convert_{to}2(v); wrong += (c.x != ({to})v.x) + (c.y != ({to})v.y); }}");
+        let checks: String = TYPES.iter().map(differs).collect();
+        format!(
+            "{from}2 v = {{({from})(-77.75f * one), ({from})(40000.5f * one)}}; int wrong = 0; {checks} return (float)wrong"
+        )
+    };
+    let codes = TYPES.map(case);
+    let mut cases = codes.each_ref().map(|code| (code.as_str(), [0.0; 4])).to_vec();
+    cases.push((
+        "return convert_float4(convert_uchar4(V(255.9f, 256, 300.5f, -1) * (float)one))",
+        [255.0, 0.0, 44.0, 255.0],
+    ));
+    cases.push((
+        "return convert_float4(convert_int4((char4){-1, 2, -128, 127} * (char)one))",
+        [-1.0, 2.0, -128.0, 127.0],
+    ));
+    check(0.0, &cases);
+}
+
+#[test]
+fn colours_pack_and_convert_as_on_android() {
+    let unpacked = [0u8, 51, 130, 255].map(|byte| f64::from(f32::from(byte) * (1.0 / 255.0)));
+    check(
+        0.0,
+        &[
+            ("return convert_float4(rsPackColorTo8888(-0.5f * one, 0.5f, 7.f))", [0.0, 128.0, 255.0, 255.0]),
+            (
+                "return convert_float4(rsPackColorTo8888(V(0.1f, 0.2f, 0.001f, 0.999f) * (float)one))",
+                [26.0, 51.0, 0.0, 255.0],
+            ),
+            ("return rsUnpackColor8888((uchar4){0, 51, 130, 255} * (uchar)one)", unpacked),
+            ("return convert_float4(rsYuvToRGBA_uchar4(100 * one, 90, 200))", [213.0, 54.0, 21.0, 255.0]),
+            ("return convert_float4(rsYuvToRGBA_uchar4(250 * one, 0, 255))", [255.0, 219.0, 14.0, 255.0]),
+        ],
+    );
+    check(1e-5, &[("return rsYuvToRGBA_float4(100 * one, 90, 200) * 255.f", [215.416, 56.216, 23.24, 100.0])]);
+}

@@ -11,26 +11,27 @@ static int wrap_index(int index, int size, int mode) {
     return place < size ? place : period - 1 - place;
 }
 
-// A pixel as red, green, blue and alpha from 0 to 255.
+// A pixel's channels from 0 to 255. Lanes past its last channel mean nothing.
 static float4 texel(rs_allocation a, int x, int y) {
-    _OBJECT element = query_element(a.p);
-    uint size = query_cell_bytes(a.p), offset = x * size + y * query_row_pitch(a.p);
+    uint offset = x * query_cell_bytes(a.p) + y * query_row_pitch(a.p);
     // Pixels of 1, 2 or 4 bytes never cross a word.
     uint word = load_uint(a.p, offset & ~3u) >> 8 * (offset & 3);
-    uint4 bytes = (uint4)word >> (uint4){0, 8, 16, 24} & 255u;
-
-    if (query_data_type(element) == RS_TYPE_UNSIGNED_5_6_5) {
+    if (query_data_type(query_element(a.p)) == RS_TYPE_UNSIGNED_5_6_5) {
         uint r = word >> 11 & 31, g = word >> 5 & 63, b = word & 31;
-        return (float4){r << 3 | r >> 2, g << 2 | g >> 4, b << 3 | b >> 2, 255};
+        word = (r << 3 | r >> 2) | (g << 2 | g >> 4) << 8 | (b << 3 | b >> 2) << 16;
     }
-    if (query_data_type(element) != RS_TYPE_UNSIGNED_8)
-        return 0.0f;
-    float4 v = convert_float4(bytes);
-    switch (query_vector_size(element)) {
-    case 1: return query_data_kind(element) == RS_KIND_PIXEL_A ? (float4){0, 0, 0, v.x} : (float4){v.x, v.x, v.x, 255};
+    return convert_float4((uint4)word >> (uint4){0, 8, 16, 24} & 255u);
+}
+
+static float4 as_rgba(float4 v, _OBJECT element) {
+    if (query_data_type(element) == RS_TYPE_UNSIGNED_5_6_5)
+        return extended(v.xyz, 1);
+    switch (query_data_type(element) == RS_TYPE_UNSIGNED_8 ? query_vector_size(element) : 0) {
+    case 1: return query_data_kind(element) == RS_KIND_PIXEL_A ? extended(0.0f, v.x) : extended(v.xxx, 1);
     case 2: return v.xxxy;
-    case 3: return (float4){v.x, v.y, v.z, 255};
-    default: return v;
+    case 3: return extended(v.xyz, 1);
+    case 4: return v;
+    default: return 0.0f;
     }
 }
 
@@ -51,7 +52,7 @@ float4 rsSample(rs_allocation a, rs_sampler s, float2 location, float lod) {
         float4 below = mix(texel(a, left, bottom), texel(a, right, bottom), weight.x);
         colour = mix(mix(colour, texel(a, right, top), weight.x), below, weight.y);
     }
-    return colour * (1.0f / 255);
+    return as_rgba(colour * (1.0f / 255), query_element(a.p));
 }
 
 float4 rsSample(rs_allocation a, rs_sampler s, float2 location) {

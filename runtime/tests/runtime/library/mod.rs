@@ -33,9 +33,10 @@ fn check_with(prelude: &str, prepare: impl Fn(&Script), tolerance: f64, cases: &
          int one; {prelude}
          float4 RS_KERNEL probe(int x) {{ switch (x) {{ {arms} }} return -999.f; }}"
     );
-    for context in support::engines() {
-        for pragma in ["rs_fp_full", "rs_fp_relaxed"] {
-            let script = support::script(&context, &format!("#pragma {pragma}\n{source}"));
+    for pragma in ["rs_fp_full", "rs_fp_relaxed"] {
+        let program = support::program(&format!("#pragma {pragma}\n{source}"));
+        for context in support::engines() {
+            let script = Script::new(&context, &program).unwrap();
             script.set_as("one", &1).unwrap();
             prepare(&script);
             let out = allocation(&context, "float4", cases.len() as u32, &vec![[0f32; 4]; cases.len()]);

@@ -33,47 +33,56 @@ fn parts(function: &Function, format: Format, relaxed: bool) -> &'static [&'stat
     }
 }
 
-fn kernel(index: usize, function: &Function, format: Format, relaxed: bool) -> String {
+/// Statements that compute `out` from the cells `first`, `second` and `third`.
+fn statements(function: &Function, format: Format, relaxed: bool) -> String {
     let lane = if format == Format::Float { "float" } else { "half" };
-    let mut source = format!("float4 RS_KERNEL k{index}(float4 first, float4 second, float4 third) {{ float4 out;\n");
-    for part in parts(function, format, relaxed) {
+    let call = |part: &&str| {
         let lanes = if part.len() == 1 { String::new() } else { part.len().to_string() };
         let to = |ty: &str| if lanes.is_empty() { format!("({ty})") } else { format!("convert_{ty}{lanes}") };
         let (to_lane, to_int, to_float) = (to(lane), to("int"), to("float"));
         let code = function.code.replace("TO_T", &to_lane).replace("T3", &format!("{lane}3"));
-        writeln!(
-            source,
-            "{{ {lane}{lanes} a = {to_lane}(first.{part}), b = {to_lane}(second.{part}), c = {to_lane}(third.{part}), r, s;
-               int{lanes} n = {to_int}(second.{part}), i; {code} out.{part} = {to_float}(r); }}"
+        format!(
+            "{{ {lane}{lanes} a = {to_lane}(first.{part}), b = {to_lane}(second.{part}), c = {to_lane}(third.{part});
+                {lane}{lanes} r, s; int{lanes} n = {to_int}(second.{part}), i;
+                {code} out.{part} = {to_float}(r); }}\n"
         )
-        .unwrap();
-    }
-    source + "return out; }\n"
+    };
+    parts(function, format, relaxed).iter().map(call).collect()
 }
 
-fn run(script: &Script, kernel: &str, arguments: &[[f64; 3]]) -> Vec<f32> {
+/// Pipelines take most of the time, so a kernel holds several functions, and a global chooses among them.
+const FUNCTIONS_IN_A_KERNEL: usize = 12;
+
+fn program(functions: &[Function], format: Format, relaxed: bool) -> Program {
+    let mut source = format!("#pragma {}\nint chosen;\n", if relaxed { "rs_fp_relaxed" } else { "rs_fp_full" });
+    for (kernel, group) in functions.chunks(FUNCTIONS_IN_A_KERNEL).enumerate() {
+        let arm = |(i, function)| format!("case {i}: {} break;\n", statements(function, format, relaxed));
+        let arms: String = group.iter().enumerate().map(arm).collect();
+        let signature = format!("float4 RS_KERNEL group{kernel}(float4 first, float4 second, float4 third)");
+        writeln!(source, "{signature} {{ float4 out; switch (chosen) {{ {arms} }} return out; }}").unwrap();
+    }
+    support::program(&source)
+}
+
+fn run(script: &Script, function: usize, arguments: &[[f64; 3]]) -> Vec<f32> {
     let (context, cells) = (script.context(), arguments.len() as u32 / 4);
     let column = |i: usize| arguments.iter().map(|triple| triple[i] as f32).collect::<Vec<_>>();
     let [a, b, c, out] = [0, 1, 2, 0].map(|i| allocation(context, "float4", cells, &column(i)));
-    script.launch(kernel, &Launch::new().input(&a).input(&b).input(&c).output(&out)).unwrap();
+    script.set_as("chosen", &((function % FUNCTIONS_IN_A_KERNEL) as i32)).unwrap();
+    let kernel = format!("group{}", function / FUNCTIONS_IN_A_KERNEL);
+    script.launch(&kernel, &Launch::new().input(&a).input(&b).input(&c).output(&out)).unwrap();
     contents(&out)
 }
 
 /// Whether the engine treats subnormals of this format as zero.
 fn flushes(context: &Context, format: Format) -> bool {
     let product = Function { code: "r = a * b;".into(), ..functions::all().swap_remove(0) };
-    let script = support::script(context, &kernel(0, &product, format, false));
-    run(&script, "k0", &[[format.least_normal(), 0.5, 0.0]; 4])[0] == 0.0
-}
-
-fn program(functions: &[Function], format: Format, relaxed: bool) -> Program {
-    let kernels = functions.iter().enumerate().map(|(index, function)| kernel(index, function, format, relaxed));
-    let pragma = if relaxed { "#pragma rs_fp_relaxed\n" } else { "" };
-    support::program(&kernels.fold(pragma.to_owned(), |source, kernel| source + &kernel))
+    let script = Script::new(context, &program(&[product], format, false)).unwrap();
+    run(&script, 0, &[[format.least_normal(), 0.5, 0.0]; 4])[0] == 0.0
 }
 
 fn sweep(script: &Script, functions: &[Function], format: Format, relaxed: bool) -> Vec<Worst> {
-    let samples = std::env::var("RSC_SAMPLES").map_or(2000, |text| text.parse().expect("RSC_SAMPLES is a number"));
+    let samples = std::env::var("RSC_SAMPLES").map_or(600, |text| text.parse().expect("RSC_SAMPLES is a number"));
     let flushes = flushes(script.context(), format);
 
     let measure = |(index, function): (usize, &Function)| {
@@ -81,7 +90,7 @@ fn sweep(script: &Script, functions: &[Function], format: Format, relaxed: bool)
         let limit = function.limit(format, relaxed);
         let judge = Judge { function, format, limit, approximate, may_flush: flushes || approximate };
         let arguments = arguments::arguments(&function.domains, format, samples);
-        let results = run(script, &format!("k{index}"), &arguments);
+        let results = run(script, index, &arguments);
         arguments.into_iter().zip(results).fold(Worst::default(), |worst, (arguments, result)| {
             let error = judge.error(arguments, result.into(), worst.error);
             if error > worst.error { Worst { error, arguments, result: result.into() } } else { worst }

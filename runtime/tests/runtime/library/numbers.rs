@@ -67,6 +67,24 @@ fn signs_and_ties_survive_in_both_precisions() {
     );
 }
 
+/// These functions branch, so their vector overloads call the scalar one for each lane.
+#[test]
+fn lanes_stay_in_order() {
+    check(
+        1e-5,
+        &[
+            (
+                "int4 q; float4 r = remquo(V(7, -9, 11, 13) * (float)one, V(2, 4, 5, -8), &q); return r + 10.f * convert_float4(q)",
+                [39.0, -21.0, 21.0, -23.0],
+            ),
+            (
+                "return fmod(V(7, -9, 11, 13) * (float)one, V(2, 5, 4, -8)) + 10.f * tgamma(V(2, 3, 4, 5) * (float)one)",
+                [11.0, 16.0, 63.0, 245.0],
+            ),
+        ],
+    );
+}
+
 /// Scripts truncate such results, so an error of one ULP would become an error of one.
 #[test]
 fn full_precision_is_exact_where_the_result_is_a_small_integer() {

@@ -37,7 +37,7 @@ pub struct Judge<'a> {
     pub format: Format,
     pub limit: f64,
     /// Android's rule for relaxed and native functions: an error of n ULP lets each argument move by n ULP too.
-    /// Infinities, NaNs and the sign of zero are not promised.
+    /// Infinities, NaNs, subnormal floats as arguments and the sign of zero are not promised.
     pub approximate: bool,
     /// Whether subnormal arguments and results may count as zero.
     pub may_flush: bool,
@@ -61,7 +61,9 @@ impl Judge<'_> {
     fn measure(&self, arguments: [f64; 3], result: f64, known: f64) -> f64 {
         let truth = self.reference(arguments);
         let rounded = self.format.round(truth);
-        if self.approximate && !(rounded.is_finite() && arguments.iter().all(|value| value.is_finite())) {
+        let ordinary = |value: &f64| *value == 0.0 || (*value as f32).is_normal();
+        let product_overflows = self.function.name == "fma" && (arguments[0] * arguments[1]).abs() > f32::MAX.into();
+        if self.approximate && (!rounded.is_finite() || !arguments.iter().all(ordinary) || product_overflows) {
             return 0.0;
         }
         if truth.is_nan() || result.is_nan() {

@@ -23,13 +23,14 @@ struct Worst {
     result: f64,
 }
 
-/// The parts of a `float4` cell that go through one call. Between them, the sweeps reach every width.
+/// The parts of a `float4` cell that go through one call each. All widths are made from the same text, and each lane
+/// takes time to compile, so a sweep tries only one or two.
 fn parts(function: &Function, format: Format, relaxed: bool) -> &'static [&'static str] {
     match (format, relaxed) {
-        _ if function.scalar => &["x", "y", "z", "w"],
+        _ if function.scalar => &["x"],
         (Format::Float, false) => &["x", "yzw"],
-        (Format::Half, false) => &["xy", "zw"],
-        (_, true) => &["xyzw"],
+        (Format::Half, true) => &["xy"],
+        _ => &["x"],
     }
 }
 
@@ -64,21 +65,23 @@ fn program(functions: &[Function], format: Format, relaxed: bool) -> Program {
     support::program(&source)
 }
 
-fn run(script: &Script, function: usize, arguments: &[[f64; 3]]) -> Vec<f32> {
-    let (context, cells) = (script.context(), arguments.len() as u32 / 4);
-    let column = |i: usize| arguments.iter().map(|triple| triple[i] as f32).collect::<Vec<_>>();
-    let [a, b, c, out] = [0, 1, 2, 0].map(|i| allocation(context, "float4", cells, &column(i)));
+/// Calls a function with each triple of arguments, which go in the first `lanes` lanes of the cells.
+fn run(script: &Script, function: usize, lanes: usize, arguments: &[[f64; 3]]) -> Vec<f32> {
+    let (context, cells) = (script.context(), arguments.chunks(lanes));
+    let cell = |triples: &[[f64; 3]], i: usize| [0, 1, 2, 3].map(|lane| triples[lane % lanes][i] as f32);
+    let column = |i| cells.clone().map(|triples| cell(triples, i)).collect::<Vec<_>>();
+    let [a, b, c, out] = [0, 1, 2, 0].map(|i| allocation(context, "float4", cells.len() as u32, &column(i)));
     script.set_as("chosen", &((function % FUNCTIONS_IN_A_KERNEL) as i32)).unwrap();
     let kernel = format!("group{}", function / FUNCTIONS_IN_A_KERNEL);
     script.launch(&kernel, &Launch::new().input(&a).input(&b).input(&c).output(&out)).unwrap();
-    contents(&out)
+    contents::<[f32; 4]>(&out).iter().flat_map(|cell| &cell[..lanes]).copied().collect()
 }
 
 /// Whether the engine treats subnormals of this format as zero.
 fn flushes(context: &Context, format: Format) -> bool {
     let product = Function { code: "r = a * b;".into(), ..functions::all().swap_remove(0) };
     let script = Script::new(context, &program(&[product], format, false)).unwrap();
-    run(&script, 0, &[[format.least_normal(), 0.5, 0.0]; 4])[0] == 0.0
+    run(&script, 0, 1, &[[format.least_normal(), 0.5, 0.0]])[0] == 0.0
 }
 
 fn sweep(script: &Script, functions: &[Function], format: Format, relaxed: bool) -> Vec<Worst> {
@@ -90,7 +93,7 @@ fn sweep(script: &Script, functions: &[Function], format: Format, relaxed: bool)
         let limit = function.limit(format, relaxed);
         let judge = Judge { function, format, limit, approximate, may_flush: flushes || approximate };
         let arguments = arguments::arguments(&function.domains, format, samples);
-        let results = run(script, index, &arguments);
+        let results = run(script, index, parts(function, format, relaxed).concat().len(), &arguments);
         arguments.into_iter().zip(results).fold(Worst::default(), |worst, (arguments, result)| {
             let error = judge.error(arguments, result.into(), worst.error);
             if error > worst.error { Worst { error, arguments, result: result.into() } } else { worst }

@@ -76,6 +76,7 @@ impl Device {
     ///
     /// Bindings may come in any order, and those that the entry point does not use are ignored. `push` is cut, or
     /// padded with zeros, to the size of the entry point's push constants. If this fails, nothing is recorded.
+    /// With no workgroups nothing runs, but a driver that compiles late, as lavapipe does, compiles the pipeline.
     ///
     /// # Safety
     ///
@@ -99,9 +100,6 @@ impl Device {
         let mut resolved = Few::new();
         for slot in &pipeline.slots {
             resolved.push(self.resolve(pipeline, slot, bindings, &mut uses)?);
-        }
-        if groups.contains(&0) {
-            return Ok(());
         }
 
         let mut stream = self.stream()?;

@@ -167,6 +167,7 @@ fn wrong_bindings_are_named_and_record_nothing() {
     if let Some(too_many) = device.info().limits.workgroup_count[0].checked_add(1) {
         assert!(matches!(affine.dispatch(&fine, 9, too_many), Err(Error::Unsupported(_))));
     }
+    assert_eq!(device.counters().dispatches, 0);
     affine.dispatch(&fine, 9, 0).unwrap();
-    assert_eq!((device.counters().dispatches, words(&buffer)), (0, vec![0; 256]));
+    assert_eq!(words(&buffer), [0; 256]);
 }

@@ -272,6 +272,16 @@ pub struct Initializer {
     pub has_errors: bool,
 }
 
+impl Initializer {
+    /// The one expression that gives an object of type `ty` all of its value, if there is one.
+    pub fn whole(&self, ty: Ty) -> Option<&Expr> {
+        match &self.parts[..] {
+            [Part { value: PartValue::Expr(value), .. }] if value.ty.kind == ty.kind => Some(value),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Part {
     pub offset: u32,

@@ -127,6 +127,9 @@ impl Checker<'_> {
         if let Some(initializer) = initializer.filter(|_| !self.scopes.is_file_scope()) {
             self.error(initializer.span(), "an 'extern' variable in a block cannot have an initializer");
         }
+        if self.program.types.is_variable(ty) {
+            self.error(name.span, "a variable-length array cannot be 'extern'");
+        }
         let previous = self.script.variables.get(&name.symbol).copied().filter(|_| !self.in_library);
         let id = previous.filter(|&id| self.redeclare_variable(id, variable)).unwrap_or_else(|| {
             let origin =
@@ -248,11 +251,7 @@ impl Checker<'_> {
             None => (self.object_type(variable.ty, name.span), Initializer::default()),
         };
         self.program.locals[id].ty = ty;
-        if let [part] = &initializer.parts[..]
-            && let PartValue::Expr(value) = &part.value
-            && ty.is_const
-            && !ty.is_aggregate()
-        {
+        if let Some(value) = initializer.whole(ty).filter(|_| ty.is_const && !ty.is_aggregate()) {
             self.program.locals[id].constant = self.program.fold(value).ok();
         }
         self.push(name.span, StmtKind::Declare(id, initializer));

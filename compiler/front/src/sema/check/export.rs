@@ -13,6 +13,8 @@ use crate::source::Span;
 const SPECIAL: [(&str, Role); 4] =
     [("context", Role::Context), ("x", Role::Coordinate(0)), ("y", Role::Coordinate(1)), ("z", Role::Coordinate(2))];
 
+const FIRST_API_WITH_SEVERAL_INPUTS: u32 = 23;
+
 /// A parameter of a function that is defined.
 pub struct Parameter {
     pub name: String,
@@ -98,8 +100,45 @@ impl Checker<'_> {
         if result.is_pointer() {
             self.error(span, format!("kernel '{name}' cannot return a pointer ('{}')", self.show(result)));
         }
-        let roles = self.cell_roles(&format!("kernel '{name}'"), parameters);
+        self.check_cell(result, span);
+        let what = format!("kernel '{name}'");
+        let mut roles = self.cell_roles(&what, parameters);
+        if self.session.api_level() < FIRST_API_WITH_SEVERAL_INPUTS {
+            for at in 1..roles.len() {
+                if roles[at] == Role::Input {
+                    let coordinate = self.unnamed_coordinate(&what, &parameters[at], roles[at - 1], &roles[at..]);
+                    roles[at] = coordinate.unwrap_or(Role::Input);
+                }
+            }
+        }
         self.program.exports.kernels.push(Kernel { function, roles });
+    }
+
+    fn check_cell(&mut self, ty: Ty, span: Span) {
+        if self.program.types.size(ty) == 0 {
+            self.error(span, format!("'{}' is empty, so it cannot be the cell of an allocation", self.show(ty)));
+        }
+    }
+
+    /// While kernels had one input, the unsigned parameters after it were `x` and `y`, whatever their names.
+    fn unnamed_coordinate(
+        &mut self,
+        what: &str,
+        parameter: &Parameter,
+        previous: Role,
+        later: &[Role],
+    ) -> Option<Role> {
+        let (axis, role) = match previous {
+            Role::Coordinate(0) => SPECIAL[2],
+            Role::Coordinate(_) => return None,
+            _ => SPECIAL[1],
+        };
+        (parameter.ty == Ty::UINT && !later.contains(&role)).then(|| {
+            let message =
+                format!("parameter '{}' of {what} receives the {axis} coordinate; name it '{axis}'", parameter.name);
+            self.warn(parameter.span, message);
+            role
+        })
     }
 
     /// The roles of parameters that are inputs by value and then special parameters.
@@ -113,6 +152,7 @@ impl Checker<'_> {
             );
             self.report(Diagnostic::error(input.span, message));
         }
+        inputs.iter().for_each(|input| self.check_cell(input.ty, input.span));
         if let Some(extra) = inputs.get(limits::KERNEL_INPUTS) {
             self.error(
                 extra.span,
@@ -188,16 +228,10 @@ impl Checker<'_> {
                 (Some(cell), None) if cell.is_const => Role::InputPointer,
                 (Some(cell), None | Some(Role::InputPointer)) if !cell.is_const => Role::OutputPointer,
                 (Some(cell), Some(Role::InputPointer | Role::OutputPointer)) if cell.is_const => Role::UserData,
-                // Before API 23, unsigned parameters after the pointers were the coordinates, whatever their names.
-                (None, Some(Role::Coordinate(0)))
-                    if parameter.ty == Ty::UINT && !special.contains(&Role::Coordinate(1)) =>
+                (None, Some(&previous))
+                    if let Some(role) = self.unnamed_coordinate(&what, parameter, previous, &special) =>
                 {
-                    Role::Coordinate(1)
-                }
-                (None, Some(Role::InputPointer | Role::OutputPointer | Role::UserData))
-                    if parameter.ty == Ty::UINT && !special.contains(&Role::Coordinate(0)) =>
-                {
-                    Role::Coordinate(0)
+                    role
                 }
                 (pointee, _) => {
                     let problem = match pointee {
@@ -210,15 +244,8 @@ impl Checker<'_> {
                     return fail(self, parameter.span, format!("parameter '{}' of {what} {problem}", parameter.name));
                 }
             };
-            if matches!(role, Role::Coordinate(_)) {
-                let axis = if role == Role::Coordinate(0) { 'x' } else { 'y' };
-                self.warn(
-                    parameter.span,
-                    format!(
-                        "parameter '{}' of {what} receives the {axis} coordinate; name it '{axis}'",
-                        parameter.name
-                    ),
-                );
+            if let Some(cell) = self.program.types.pointee(parameter.ty).filter(|_| role != Role::UserData) {
+                self.check_cell(cell, parameter.span);
             }
             roles.push(role);
         }

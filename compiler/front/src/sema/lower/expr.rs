@@ -5,7 +5,7 @@ use rsc_ir::{self as ir, Comparison, Type, Value, Values};
 use super::{Lowering, ir_type};
 use crate::ast::BinaryOp;
 use crate::sema::constant::is_test;
-use crate::sema::tree::{Expr, ExprKind, PartValue, Update};
+use crate::sema::tree::{Expr, ExprKind, Update};
 use crate::sema::types::Ty;
 
 impl Lowering<'_, '_> {
@@ -32,8 +32,7 @@ impl Lowering<'_, '_> {
             ExprKind::Function(_) => self.address(expr),
             ExprKind::Literal(_, initializer)
                 if !ty.is_aggregate()
-                    && let [part] = &initializer.parts[..]
-                    && let PartValue::Expr(value) = &part.value =>
+                    && let Some(value) = initializer.whole(ty) =>
             {
                 self.value(value)
             }

@@ -72,7 +72,7 @@ impl ScriptLowering<'_> {
     }
 }
 
-/// Where a type stands. A record that a member points at is left undescribed, since it may lead back or branch for ever.
+/// Where a type stands. A record that a member points at is not described, since it may lead on without end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Nesting {
     Outside,

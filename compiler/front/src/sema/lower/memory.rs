@@ -158,8 +158,7 @@ impl Lowering<'_, '_> {
         }
         let pointer = self.variable(id);
         // A local starts as zeros, so only a later round of a loop finds anything else in it.
-        let is_set_whole = matches!(&initializer.parts[..], [part] if matches!(&part.value, PartValue::Expr(value) if value.ty.kind == ty.kind));
-        if self.b.in_loop() && !is_set_whole {
+        if self.b.in_loop() && initializer.whole(ty).is_none() {
             self.clear(pointer, ty);
         }
         for part in &initializer.parts {

@@ -178,6 +178,9 @@ pub struct Plan {
     pub loop_bounds: Vec<(GlobalId, u32)>,
     /// Whether [`Facts::aliases`] would give faster code.
     pub gains_from_aliases: bool,
+    /// Whether each thread has several cells that take long, so that a small launch would leave much of a GPU idle
+    /// and should give [`Facts::max_tile_cells`].
+    pub wants_threads: bool,
     /// The optional features that the code uses.
     pub needs: Features,
     /// Whether `double` that the script did not spell is computed as `float`, for want of Float64.
@@ -255,6 +258,8 @@ pub struct Facts {
     pub values: Vec<((GlobalId, u32), u32)>,
     /// If known, the sets of two or more bound objects that are one allocation; all others are then distinct.
     pub aliases: Option<Vec<Vec<Object>>>,
+    /// The most cells for a thread that still leave the device enough threads; see [`Plan::wants_threads`].
+    pub max_tile_cells: Option<u32>,
     /// Whether the launch is a single row, so that cells along y would be wasted.
     pub single_row: bool,
 }

@@ -13,6 +13,8 @@ use smallvec::SmallVec;
 const MAX_TAIL_DEPTH: u32 = 48;
 /// A loop of more rounds gains little from losing its counter.
 const MAX_UNROLLED_ROUNDS: usize = 128;
+/// The largest run-time-sized array that becomes an ordinary local when its size is known.
+const MAX_FIXED_BYTES: u64 = 1 << 16;
 /// Past this depth of blocks nothing is inlined. SPIR-V allows 1,023.
 const MAX_INLINE_DEPTH: usize = 700;
 /// Past this many instructions a function takes in no more calls, and unrolls no more loops.
@@ -62,6 +64,8 @@ struct Frame<'f> {
     targets: Vec<Option<Target>>,
     first_local: u32,
     call_span: Span,
+    /// Whether a loop is being peeled, so that one instruction may be copied several times.
+    repeats: bool,
 }
 
 /// What the exits that name a block become.
@@ -103,6 +107,7 @@ impl<'f> Simplifier<'_, '_, 'f> {
             targets: vec![None; source.block_count()],
             first_local: self.b.function().locals.len() as u32,
             call_span: self.b.span(),
+            repeats: false,
         };
         source.params().iter().zip(args).for_each(|(param, &arg)| frame.values[param.index()] = Some(arg));
         if let Some(span) = source.spells_double.filter(|_| source.span != Span::NONE) {
@@ -225,6 +230,14 @@ impl<'f> Simplifier<'_, '_, 'f> {
             Op::Reserve(local) => Op::Reserve(LocalId(frame.first_local + local.0)),
             op => op,
         };
+        if let (Op::Reserve(local), Some(bytes @ 1..=MAX_FIXED_BYTES)) = (op, args.first().and_then(|&it| self.b.function().constant_bits(it)))
+            && !frame.repeats
+        {
+            // The size of a run-time-sized array has turned out to be constant.
+            self.b.function_mut().locals[local.index()].bytes = bytes as u32;
+            let pointer = self.b.local_pointer(local);
+            return self.b.clear(pointer, bytes as u32);
+        }
         let results = self.inlined(op, &args).unwrap_or_else(|| {
             let types: Parts = inst.results.iter().map(|&result| source.ty(result)).collect();
             self.b.emit_many(op, &args, &types)
@@ -289,6 +302,8 @@ impl<'f> Simplifier<'_, '_, 'f> {
         // Peeling is right however many rounds there turn out to be: what is left of the loop follows.
         let leave = self.b.open_block();
         let param_types = split_types(source, &params);
+        let outer_repeats = frame.repeats;
+        frame.repeats |= shape.repeats && rounds > 0;
         for _ in 0..rounds {
             let repeat = ExitKind::Break(self.b.open_block());
             frame.targets[body.index()] = Some(Target { leave, repeat, kept: kept.clone() });
@@ -298,6 +313,7 @@ impl<'f> Simplifier<'_, '_, 'f> {
             self.define(frame, &params, &next);
         }
         if self.b.is_dead() {
+            frame.repeats = outer_repeats;
             return self.b.close_scope(&[], types);
         }
         let bounds: Vec<_> = (0..kept.len()).map(|i| self.counter_bounds(frame, inst, &shape, i, limit)).collect();
@@ -312,6 +328,7 @@ impl<'f> Simplifier<'_, '_, 'f> {
         frame.targets[body.index()] = Some(Target { leave: label, repeat: ExitKind::Continue(label), kept });
         self.block(frame, body, 0, None);
         self.b.set_span(inst.span.or(frame.call_span));
+        frame.repeats = outer_repeats;
         let results = self.b.close_loop(types);
         self.b.close_scope(&results, types)
     }

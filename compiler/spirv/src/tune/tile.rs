@@ -3,17 +3,18 @@
 use super::Varying;
 use crate::lower::Lowering;
 use crate::lower::cell::{Access, CellFunction, accesses};
-use rsc_ir::{BinaryOp, BlockId, Def, Function, Op, Value};
+use rsc_ir::{BinaryOp, BlockId, Def, Function, Op, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 
 const TILES: [[u32; 2]; 14] =
     [[1, 1], [2, 1], [4, 1], [8, 1], [16, 1], [1, 2], [2, 2], [4, 2], [8, 2], [1, 4], [2, 4], [4, 4], [1, 8], [2, 8]];
 
-/// The most instructions, counted by lane, in the cells of a tile together.
-const MAX_TILE_SIZE: f32 = 16_000.0;
-/// The most bytes of locals for the cells of a tile together.
-const MAX_TILE_LOCAL_BYTES: u32 = 256;
+/// The most instructions, counted by lane, in the cells of a tile together: if they share loads, and if not.
+const MAX_SHARING_TILE_SIZE: f32 = 16_000.0;
+const MAX_TILE_SIZE: f32 = 1_600.0;
+/// The work for one cell past which a thread's latency is its arithmetic, not its wait for memory.
+const LONG_CELL: f32 = 200.0;
 /// What finding its cells costs a thread.
 const THREAD_COST: f32 = 40.0;
 /// What any one read or write of memory costs.
@@ -159,7 +160,9 @@ impl Model<'_> {
             else {
                 continue;
             };
-            let lanes = f32::from(function.ty(result).lanes);
+            let is_long_division = function.ty(result).scalar == Scalar::I64
+                && matches!(inst.op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem));
+            let lanes = f32::from(function.ty(result).lanes) * if is_long_division { 100.0 } else { 1.0 };
             let [x, y] = [0, 1].map(|axis| apart || self.varying[axis].value(result));
             work.by_axes[usize::from(x) + 2 * usize::from(y)] += weight * lanes;
             size += lanes;
@@ -205,9 +208,16 @@ fn memory_cost(patterns: &[Pattern], [across, down]: [u32; 2]) -> f32 {
     cost
 }
 
+/// Whether a cell loads anything that the next along an axis does too.
+fn shares_loads(patterns: &[Pattern], axis: usize) -> bool {
+    let loads = || patterns.iter().filter(|it| !it.writes);
+    let own: FxHashSet<_> = loads().map(|it| it.fingerprint).collect();
+    loads().any(|it| own.contains(&it.fingerprint.wrapping_add(it.steps[axis])))
+}
+
 /// Gives the tile for `function`, which is the cell function or its interior, and how wide a workgroup may lie.
 pub(super) fn choose(
-    lowering: &Lowering<'_>,
+    lowering: &mut Lowering<'_>,
     cell: &CellFunction,
     function: &Function,
     takes_turns: bool,
@@ -219,7 +229,6 @@ pub(super) fn choose(
     let patterns: Vec<_> = all.iter().filter(|it| it.space().is_some()).map(|it| model.pattern(it)).collect();
     let mut work = Work::default();
     let size = model.work(Function::BODY, 1.0, false, &mut work);
-    let local_bytes: u32 = function.locals.iter().map(|local| local.bytes).sum();
 
     let cost = |tile @ [across, down]: [u32; 2]| {
         let cells = (across * down) as f32;
@@ -229,11 +238,16 @@ pub(super) fn choose(
         let penalty = if work.has_divergent_loop { 1.15 } else { DOUBLING_PENALTY };
         (THREAD_COST + arithmetic + memory_cost(&patterns, tile)).max(cells) / cells * penalty.powf(cells.log2())
     };
-    let shares_rows = memory_cost(&patterns, [1, 2]) < 1.9 * memory_cost(&patterns, [1, 1]);
+    let shares_rows = shares_loads(&patterns, 1);
+    let shares = shares_rows || shares_loads(&patterns, 0);
+    let is_long = work.by_axes.iter().sum::<f32>() > LONG_CELL;
+    let facts = lowering.facts();
+    // Locals that stay in memory are indexed at run time, and cost a GPU more the more of them a thread has.
+    let most_cells = if function.locals.is_empty() { facts.max_tile_cells.filter(|_| is_long).unwrap_or(u32::MAX) } else { 1 };
     let is_allowed = |&[across, down]: &[u32; 2]| {
         let cells = across * down;
-        let fits = size * cells as f32 <= MAX_TILE_SIZE && local_bytes * cells <= MAX_TILE_LOCAL_BYTES;
-        cells == 1 || fits && (down == 1 || shares_rows && !takes_turns && !lowering.facts().single_row)
+        let fits = size * cells as f32 <= if shares { MAX_SHARING_TILE_SIZE } else { MAX_TILE_SIZE };
+        cells == 1 || fits && cells <= most_cells && (down == 1 || shares_rows && !takes_turns && !facts.single_row)
     };
     let tile = TILES.into_iter().filter(is_allowed).map(|tile| (cost(tile), tile)).min_by(|a, b| a.0.total_cmp(&b.0));
     let max_width_log2 = match (work.has_divergent_loop, shares_rows) {
@@ -242,5 +256,7 @@ pub(super) fn choose(
         (false, true) => 5,
         (false, false) => 8,
     };
-    (tile.map_or([1, 1], |it| it.1), max_width_log2)
+    let tile = tile.map_or([1, 1], |it| it.1);
+    lowering.plan.wants_threads |= is_long && tile != [1, 1];
+    (tile, max_width_log2)
 }

@@ -1,0 +1,102 @@
+//! The CUDA ports, through `nvcc` and CUDA's driver API, which is loaded at run time.
+
+use crate::measure::{Measured, SWEPT_BYTES, best_block, groups, median, sweep_launch};
+use crate::tools;
+use crate::workloads::{OUTPUT, Workload};
+use anyhow::{Result, ensure};
+use libloading::Library;
+use std::ffi::{CString, c_void};
+use std::ptr::{from_ref, null_mut};
+
+type Handle = *mut c_void;
+
+/// Calls a function of `cuda.h`, whose parameter types are given beside the arguments.
+macro_rules! call {
+    ($library:expr, $name:literal($($argument:expr => $type:ty),*)) => {{
+        // SAFETY: each use gives the types that `cuda.h` declares, pointers to memory that outlives the call, and sizes
+        // that lie within it.
+        let status = unsafe { $library.get::<unsafe extern "C" fn($($type),*) -> i32>($name.as_bytes())?($($argument),*) };
+        ensure!(status == 0, "{} failed with error {status}", $name);
+    }};
+}
+
+pub struct Cuda {
+    library: Library,
+    /// In full precision, then relaxed.
+    modules: [Handle; 2],
+    events: [Handle; 2],
+    swept: u64,
+}
+
+impl Cuda {
+    pub fn new() -> Result<Self> {
+        // SAFETY: NVIDIA's driver library is meant to be loaded so.
+        let library = unsafe { Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }) }?;
+        let mut cuda = Self { library, modules: [null_mut(); 2], events: [null_mut(); 2], swept: 0 };
+        let mut context: Handle = null_mut();
+        call!(cuda.library, "cuInit"(0 => u32));
+        call!(cuda.library, "cuDevicePrimaryCtxRetain"(&raw mut context => *mut Handle, 0 => i32));
+        call!(cuda.library, "cuCtxSetCurrent"(context => Handle));
+        for (index, precision) in ["--fmad=false", "--use_fast_math"].into_iter().enumerate() {
+            let flags = ["-O3", "-cubin", "-arch=native", precision].map(String::from);
+            let image = tools::compile("nvcc", &flags, "ports.cu", include_str!("../ports/ports.cu"))?;
+            call!(cuda.library, "cuModuleLoadData"(&raw mut cuda.modules[index] => *mut Handle, image.as_ptr() => *const u8));
+            call!(cuda.library, "cuEventCreate"(&raw mut cuda.events[index] => *mut Handle, 0 => u32));
+        }
+        cuda.swept = cuda.upload(&vec![1; SWEPT_BYTES])?;
+        Ok(cuda)
+    }
+
+    fn upload(&self, bytes: &[u8]) -> Result<u64> {
+        let mut buffer = 0;
+        call!(self.library, "cuMemAlloc_v2"(&raw mut buffer => *mut u64, bytes.len() => usize));
+        call!(self.library, "cuMemcpyHtoD_v2"(buffer => u64, bytes.as_ptr() => *const u8, bytes.len() => usize));
+        Ok(buffer)
+    }
+
+    fn launch(&self, kernel: &str, relaxed: bool, buffers: [u64; 3], parameters: &[u8], grid: [u32; 3], block: [u32; 2]) -> Result<()> {
+        let (name, mut function, [x, y, z]) = (CString::new(kernel)?, null_mut(), groups(grid, block));
+        let module = self.modules[usize::from(relaxed)];
+        call!(self.library, "cuModuleGetFunction"(&raw mut function => *mut Handle, module => Handle, name.as_ptr() => *const _));
+        let [a, b, c] = buffers.each_ref().map(|buffer| from_ref(buffer).cast::<u8>());
+        let arguments = [a, b, c, parameters.as_ptr()];
+        call!(self.library, "cuLaunchKernel"(
+            function => Handle, x => u32, y => u32, z => u32, block[0] => u32, block[1] => u32, 1 => u32, 0 => u32,
+            null_mut() => Handle, arguments.as_ptr() => *const *const u8, null_mut() => Handle
+        ));
+        Ok(())
+    }
+
+    /// The sweep keeps the device busy while the host queues the work, so no wait for the host is timed.
+    fn time(&self, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+        let ((parameters, grid), [start, end]) = (sweep_launch(), self.events);
+        median(|| {
+            self.launch("sweep", true, [self.swept; 3], &parameters, grid, [256, 1])?;
+            call!(self.library, "cuEventRecord"(start => Handle, null_mut() => Handle));
+            work()?;
+            call!(self.library, "cuEventRecord"(end => Handle, null_mut() => Handle));
+            call!(self.library, "cuEventSynchronize"(end => Handle));
+            let mut milliseconds = 0.0;
+            call!(self.library, "cuEventElapsedTime"(&raw mut milliseconds => *mut f32, start => Handle, end => Handle));
+            Ok(milliseconds.into())
+        })
+    }
+
+    pub fn measure(&self, workload: &Workload, data: &[Vec<u8>], relaxed: bool) -> Result<Measured> {
+        let buffers = data.iter().map(|bytes| self.upload(bytes)).collect::<Result<Vec<_>>>()?;
+        let parameters = workload.parameters();
+        let run = |block: [u32; 2]| {
+            workload.passes.iter().try_for_each(|&(kernel, used)| {
+                self.launch(kernel, relaxed, used.map(|it| buffers[it]), &parameters, workload.grid, block)
+            })
+        };
+        run([256, 1])?;
+        let mut result = vec![0_u8; data[OUTPUT].len()];
+        call!(self.library, "cuMemcpyDtoH_v2"(result.as_mut_ptr() => *mut u8, buffers[OUTPUT] => u64, result.len() => usize));
+        let milliseconds = best_block(workload, |block| self.time(|| run(block)))?;
+        for buffer in buffers {
+            call!(self.library, "cuMemFree_v2"(buffer => u64));
+        }
+        Ok(Measured { result, milliseconds })
+    }
+}

@@ -1,0 +1,42 @@
+//! What every contender is timed by.
+
+use crate::workloads::Workload;
+use anyhow::Result;
+
+const RUNS: usize = 15;
+
+/// The bytes that are read before each run, so that it finds nothing of its own in the cache.
+pub const SWEPT_BYTES: usize = 256 << 20;
+
+/// The workgroups that a port is tried with; the best counts.
+pub const BLOCKS: [[u32; 2]; 3] = [[32, 8], [16, 16], [256, 1]];
+
+/// The result of a workload's first run, and the median time of later ones.
+pub struct Measured {
+    pub result: Vec<u8>,
+    pub milliseconds: f64,
+}
+
+/// The median of several runs, after two that may compile.
+pub fn median(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
+    let mut times = (0..RUNS + 2).map(|_| run()).collect::<Result<Vec<_>>>()?.split_off(2);
+    times.sort_by(f64::total_cmp);
+    Ok(times[RUNS / 2])
+}
+
+/// The least time over the workgroups that suit a workload.
+pub fn best_block(workload: &Workload, time: impl FnMut([u32; 2]) -> Result<f64>) -> Result<f64> {
+    let times = BLOCKS.into_iter().filter(|block| block[1] <= workload.grid[1]).map(time);
+    Ok(times.collect::<Result<Vec<_>>>()?.into_iter().fold(f64::INFINITY, f64::min))
+}
+
+/// The workgroups that cover a grid.
+pub fn groups(grid: [u32; 3], block: [u32; 2]) -> [u32; 3] {
+    [grid[0].div_ceil(block[0]), grid[1].div_ceil(block[1]), grid[2]]
+}
+
+/// The parameters and the grid with which `sweep` or `copy` covers [`SWEPT_BYTES`].
+pub fn sweep_launch() -> (Vec<u8>, [u32; 3]) {
+    let grid = [4096, (SWEPT_BYTES / 16 / 4096) as u32, 1];
+    ([grid[0], grid[1]].into_iter().chain([0; 54]).flat_map(u32::to_le_bytes).collect(), grid)
+}

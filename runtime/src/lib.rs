@@ -27,6 +27,7 @@ mod group;
 mod host;
 mod host_run;
 mod instance;
+pub mod intrinsics;
 mod launch;
 mod layout;
 mod memory;

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod groups;
+mod intrinsics;
 mod invokables;
 mod launches;
 mod library;

@@ -1,0 +1,80 @@
+//! The Gaussian blur.
+
+use super::cell::{self, BLUR_CELLS, BlurCell};
+use super::recipe::{Recipe, Request, Stage, like_input};
+use super::{Intrinsic, scripts};
+use crate::error::require;
+use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Script, Source, Step, Value};
+
+const MAX_RADIUS: u32 = 25;
+
+pub(super) static RECIPE: Recipe = Recipe {
+    name: "blur",
+    operations: &["blur"],
+    inputs: 1,
+    script: |context| Ok(scripts::Blur::new(context)?.as_script().clone()),
+    plan,
+    add,
+    usual_output: like_input,
+};
+
+/// A Gaussian blur whose standard deviation is `0.4 * radius + 0.6`. Edges are clamped. It may run in place.
+#[derive(Debug)]
+pub struct Blur(Intrinsic);
+
+impl Blur {
+    /// A blur of radius 5.
+    pub fn new(context: &Context) -> Result<Self> {
+        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+    }
+
+    /// Sets the radius, which must be more than 0 and at most 25.
+    pub fn set_radius(&self, radius: f32) -> Result<()> {
+        check_radius(radius)?;
+        self.0.script().set_as("radius", &radius)
+    }
+
+    /// Blurs `input` into `output`, which has the same shape.
+    pub fn run<T: BlurCell>(&self, input: &Allocation<T>, output: &Allocation<T>) -> Result<()> {
+        self.run_range(input, output, CellRange::ALL)
+    }
+
+    /// Writes only these cells. It still reads their neighbours outside the range.
+    pub fn run_range<T: BlurCell>(
+        &self,
+        input: &Allocation<T>,
+        output: &Allocation<T>,
+        range: CellRange,
+    ) -> Result<()> {
+        self.0.run_usual(input, output, range)
+    }
+
+    /// Adds the blur to a group, and returns the step that gives its result.
+    pub fn add_to<T: BlurCell>(&self, group: &mut GroupBuilder, input: Source) -> Result<Step> {
+        self.0.add(group, &Stage::whole("blur", cell::of::<T>(BLUR_CELLS)?), &[input])
+    }
+}
+
+fn check_radius(radius: f32) -> Result<()> {
+    let fits = radius > 0.0 && radius <= MAX_RADIUS as f32;
+    require!(fits, "the radius of `blur` must be more than 0 and at most {MAX_RADIUS}, but is {radius}");
+    Ok(())
+}
+
+fn plan(request: &Request<'_>) -> Result<Stage> {
+    check_radius(request.script.get_as("radius")?)?;
+    request.same_shape().and(request.flat()).and(request.same_cells(BLUR_CELLS))
+}
+
+fn add(script: &Script, group: &mut GroupBuilder, stage: &Stage, inputs: &[Source]) -> Result<Step> {
+    group.invoke(script, "weigh", Value::zeroed(script.program().invokables()[0].parameters.size as usize))?;
+    // The second pass reads above and below its range, as far as any later radius may reach.
+    let mut first = *stage;
+    if stage.range != CellRange::ALL {
+        let longest = rsc_ir::MAX_DIMENSION;
+        let cells = stage.range.clip((longest, longest, longest).into())?;
+        first.range = stage.range.y(cells.begin[1].saturating_sub(MAX_RADIUS)..cells.end[1].saturating_add(MAX_RADIUS));
+    }
+    let rows = first.stencil(script, group, &format!("rows_{}", stage.input), inputs[0])?;
+    stage.stencil(script, group, &format!("columns_{}", stage.input), rows.output())
+}

@@ -1,0 +1,67 @@
+//! The 3 x 3 and 5 x 5 convolutions.
+
+use super::cell::{self, IMAGE_CELLS, ImageCell};
+use super::recipe::{Recipe, Request, Stage, like_input};
+use super::{Intrinsic, scripts};
+use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Script, Source, Step};
+
+macro_rules! convolution {
+    ($type:ident, $recipe:ident, $name:literal, $side:literal) => {
+        pub(super) static $recipe: Recipe = Recipe {
+            name: $name,
+            operations: &["convolve"],
+            inputs: 1,
+            script: |context| Ok(scripts::$type::new(context)?.as_script().clone()),
+            plan,
+            add,
+            usual_output: like_input,
+        };
+
+        #[doc = concat!("A ", $side, " x ", $side, " convolution. Edges are clamped, and bytes are rounded and saturated.")]
+        #[derive(Debug)]
+        pub struct $type(Intrinsic);
+
+        impl $type {
+            /// A convolution that takes the mean.
+            pub fn new(context: &Context) -> Result<Self> {
+                Intrinsic::from_recipe(context, &$recipe).map(Self)
+            }
+
+            /// Sets the weights of the neighbours, row by row from the top left.
+            pub fn set_coefficients(&self, coefficients: &[f32; $side * $side]) -> Result<()> {
+                self.0.script().set_as("coefficients", coefficients)
+            }
+
+            /// Convolves `input` into `output`, which is another allocation of the same shape.
+            pub fn run<T: ImageCell>(&self, input: &Allocation<T>, output: &Allocation<T>) -> Result<()> {
+                self.run_range(input, output, CellRange::ALL)
+            }
+
+            /// Writes only these cells. It still reads their neighbours outside the range.
+            pub fn run_range<T: ImageCell>(
+                &self,
+                input: &Allocation<T>,
+                output: &Allocation<T>,
+                range: CellRange,
+            ) -> Result<()> {
+                self.0.run_usual(input, output, range)
+            }
+
+            /// Adds the convolution to a group, and returns its step.
+            pub fn add_to<T: ImageCell>(&self, group: &mut GroupBuilder, input: Source) -> Result<Step> {
+                self.0.add(group, &Stage::whole("convolve", cell::of::<T>(IMAGE_CELLS)?), &[input])
+            }
+        }
+    };
+}
+
+convolution!(Convolve3x3, RECIPE_3X3, "convolve3x3", 3);
+convolution!(Convolve5x5, RECIPE_5X5, "convolve5x5", 5);
+
+fn plan(request: &Request<'_>) -> Result<Stage> {
+    request.same_shape().and(request.flat()).and(request.apart()).and(request.same_cells(IMAGE_CELLS))
+}
+
+fn add(script: &Script, group: &mut GroupBuilder, stage: &Stage, inputs: &[Source]) -> Result<Step> {
+    stage.stencil(script, group, &format!("convolve_{}", stage.input), inputs[0])
+}

@@ -1,0 +1,62 @@
+//! A lookup table for each channel.
+
+use super::cell::PIXEL;
+use super::recipe::{Recipe, Stage, like_input};
+use super::{Intrinsic, scripts};
+use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Source, Step, Uchar4};
+
+pub(super) static RECIPE: Recipe = Recipe {
+    name: "lut",
+    operations: &["lut"],
+    inputs: 1,
+    script: |context| Ok(scripts::Lut::new(context)?.as_script().clone()),
+    plan: |request| request.same_shape().and(request.same_cells(&[PIXEL])),
+    add: |script, group, stage, inputs| stage.kernel(script, group, "lut", inputs),
+    usual_output: like_input,
+};
+
+/// Replaces each channel by its entry in that channel's table.
+#[derive(Debug)]
+pub struct Lut(Intrinsic);
+
+impl Lut {
+    /// An instance whose tables change nothing.
+    pub fn new(context: &Context) -> Result<Self> {
+        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+    }
+
+    /// Sets the table for red.
+    pub fn set_red(&self, table: &[u8; 256]) -> Result<()> {
+        self.0.script().set_as("red", table)
+    }
+
+    /// Sets the table for green.
+    pub fn set_green(&self, table: &[u8; 256]) -> Result<()> {
+        self.0.script().set_as("green", table)
+    }
+
+    /// Sets the table for blue.
+    pub fn set_blue(&self, table: &[u8; 256]) -> Result<()> {
+        self.0.script().set_as("blue", table)
+    }
+
+    /// Sets the table for alpha.
+    pub fn set_alpha(&self, table: &[u8; 256]) -> Result<()> {
+        self.0.script().set_as("alpha", table)
+    }
+
+    /// Maps `input` into `output`, which has the same shape.
+    pub fn run(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>) -> Result<()> {
+        self.run_range(input, output, CellRange::ALL)
+    }
+
+    /// Writes only these cells.
+    pub fn run_range(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>, range: CellRange) -> Result<()> {
+        self.0.run_usual(input, output, range)
+    }
+
+    /// Adds the lookup to a group, and returns its step.
+    pub fn add_to(&self, group: &mut GroupBuilder, input: Source) -> Result<Step> {
+        self.0.add(group, &Stage::whole("lut", PIXEL), &[input])
+    }
+}

@@ -1,0 +1,69 @@
+//! A lookup table over all three colours.
+
+use super::cell::{self, PIXEL};
+use super::recipe::{Recipe, Request, Stage, like_input};
+use super::{Intrinsic, scripts};
+use crate::error::{invalid, require};
+use crate::{Allocation, CellRange, GroupBuilder, RawAllocation, Result, Source, Step, Uchar4};
+
+/// Past this, positions with 15 bits of fraction would not fit a word.
+const MAX_SIDE: u32 = 1 << 16;
+
+pub(super) static RECIPE: Recipe = Recipe {
+    name: "lut3d",
+    operations: &["lut3d"],
+    inputs: 1,
+    script: |context| Ok(scripts::Lut3d::new(context)?.as_script().clone()),
+    plan,
+    add: |script, group, stage, inputs| stage.kernel(script, group, "lut3d", inputs),
+    usual_output: like_input,
+};
+
+/// Replaces each colour by interpolating in a cube of colours. Alpha is kept.
+#[derive(Debug)]
+pub struct Lut3d(Intrinsic);
+
+impl Lut3d {
+    /// An instance with this table; see [`set_table`](Self::set_table).
+    pub fn new(table: &Allocation<Uchar4>) -> Result<Self> {
+        let lut = Self(Intrinsic::from_recipe(table.context(), &RECIPE)?);
+        lut.set_table(table).map(|()| lut)
+    }
+
+    /// Sets the table, which has red along x, green along y and blue along z. It is not copied.
+    pub fn set_table(&self, table: &Allocation<Uchar4>) -> Result<()> {
+        check_table(table)?;
+        self.0.script().set_object("table", Some(table.into()))
+    }
+
+    /// Maps `input` into `output`, which has the same shape.
+    pub fn run(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>) -> Result<()> {
+        self.run_range(input, output, CellRange::ALL)
+    }
+
+    /// Writes only these cells.
+    pub fn run_range(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>, range: CellRange) -> Result<()> {
+        self.0.run_usual(input, output, range)
+    }
+
+    /// Adds the lookup to a group, and returns its step.
+    pub fn add_to(&self, group: &mut GroupBuilder, input: Source) -> Result<Step> {
+        self.0.add(group, &Stage::whole("lut3d", PIXEL), &[input])
+    }
+}
+
+fn check_table(table: &RawAllocation) -> Result<()> {
+    cell::identify(table.element(), &[PIXEL], format_args!("the table of `lut3d`"))?;
+    let shape = table.shape();
+    let fits = shape.dimensions().iter().all(|side| (1..=MAX_SIDE).contains(side));
+    require!(fits, "the table of `lut3d` must have three dimensions of at most {MAX_SIDE} cells, but is {shape}");
+    Ok(())
+}
+
+fn plan(request: &Request<'_>) -> Result<Stage> {
+    let table = request.script.get_object("table")?.ok_or_else(|| invalid!("`lut3d` needs its `table` to be set"))?;
+    let table = RawAllocation::try_from(table)?;
+    check_table(&table)?;
+    require!(!table.same_as(request.output), "the output of `lut3d` cannot be its table");
+    request.same_shape().and(request.same_cells(&[PIXEL]))
+}

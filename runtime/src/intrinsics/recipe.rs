@@ -1,0 +1,121 @@
+//! What makes one intrinsic: its script, its checks, and the steps that it adds to a group.
+//!
+//! A direct run is a group of only those steps, so both ways of running share all their code.
+
+use super::cell::{self, Cell};
+use crate::error::require;
+use crate::{CellRange, Context, Element, GroupBuilder, RawAllocation, Result, Script, Shape, Source, Step};
+
+pub(super) struct Recipe {
+    pub name: &'static str,
+    /// The first is the default.
+    pub operations: &'static [&'static str],
+    pub inputs: usize,
+    pub script: fn(&Context) -> Result<Script>,
+    /// Checks the parameters and the allocations of a direct run.
+    pub plan: fn(&Request<'_>) -> Result<Stage>,
+    /// Returns the step that gives the result.
+    pub add: fn(&Script, &mut GroupBuilder, &Stage, &[Source]) -> Result<Step>,
+    /// What [`Intrinsic::usual_output`](super::Intrinsic::usual_output) returns, for an operation and a first input.
+    pub usual_output: fn(&str, &RawAllocation) -> (Element, Option<Shape>),
+}
+
+/// A direct run, with the right number of inputs.
+pub(super) struct Request<'a> {
+    pub name: &'static str,
+    pub script: &'a Script,
+    pub operation: &'static str,
+    pub inputs: &'a [&'a RawAllocation],
+    pub output: &'a RawAllocation,
+    pub range: CellRange,
+}
+
+/// All that the steps depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Stage {
+    pub operation: &'static str,
+    pub input: Cell,
+    pub output: Cell,
+    pub range: CellRange,
+}
+
+impl Stage {
+    /// Over every cell, with one type for the input and the output.
+    pub fn whole(operation: &'static str, cell: Cell) -> Self {
+        Self { operation, input: cell, output: cell, range: CellRange::ALL }
+    }
+
+    /// Adds a kernel that takes `inputs` cell by cell and covers the stage's range.
+    pub fn kernel(&self, script: &Script, group: &mut GroupBuilder, name: &str, inputs: &[Source]) -> Result<Step> {
+        let step = group.kernel(script, name)?;
+        inputs.iter().for_each(|&input| group.feed(input, step));
+        group.range(step, self.range);
+        Ok(step)
+    }
+
+    /// Adds a kernel that also reads `input` anywhere, through the global `source`.
+    pub fn stencil(&self, script: &Script, group: &mut GroupBuilder, name: &str, input: Source) -> Result<Step> {
+        let step = self.kernel(script, group, name, &[input])?;
+        group.bind(input, step, "source").map(|()| step)
+    }
+
+    /// Adds a kernel that reads `input` only through the global `source`, and so may have another shape.
+    pub fn gather(&self, script: &Script, group: &mut GroupBuilder, name: &str, input: Source) -> Result<Step> {
+        let step = self.kernel(script, group, name, &[])?;
+        group.bind(input, step, "source").map(|()| step)
+    }
+}
+
+/// Makes the group check the cells of a source that is otherwise only bound to a global, and that it has a column `x`.
+pub(super) fn expect(script: &Script, group: &mut GroupBuilder, cell: Cell, source: Source, x: u32) -> Result<()> {
+    let one_cell = Stage { range: CellRange::ALL.x(x..x.saturating_add(1)).y(0..1).z(0..1), ..Stage::whole("", cell) };
+    one_cell.kernel(script, group, &format!("expect_{cell}"), &[source]).map(drop)
+}
+
+impl Request<'_> {
+    /// The stage, if each input is one of `inputs` and the output one of `outputs`.
+    pub fn cells(&self, inputs: &[Cell], outputs: &[Cell]) -> Result<Stage> {
+        let mut input = "";
+        for given in self.inputs {
+            input = cell::identify(given.element(), inputs, format_args!("the input of `{}`", self.name))?;
+        }
+        let output = cell::identify(self.output.element(), outputs, format_args!("the output of `{}`", self.name))?;
+        Ok(Stage { operation: self.operation, input, output, range: self.range })
+    }
+
+    /// The stage, if the input is one of `allowed` and the output is the same.
+    pub fn same_cells(&self, allowed: &[Cell]) -> Result<Stage> {
+        let input = cell::identify(self.inputs[0].element(), allowed, format_args!("the input of `{}`", self.name))?;
+        self.cells(allowed, &[input])
+    }
+
+    pub fn same_shape(&self) -> Result<()> {
+        let output = self.output.shape();
+        for input in self.inputs.iter().map(|input| input.shape()) {
+            let name = self.name;
+            require!(
+                input.extents() == output.extents(),
+                "`{name}` needs one shape, but was given {input} and {output}"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn flat(&self) -> Result<()> {
+        for shape in [self.inputs[0].shape(), self.output.shape()] {
+            require!(shape.z <= 1, "`{}` takes images of two dimensions, but was given {shape}", self.name);
+        }
+        Ok(())
+    }
+
+    pub fn apart(&self) -> Result<()> {
+        let name = self.name;
+        require!(!self.inputs[0].same_as(self.output), "`{name}` reads neighbouring cells, so it cannot run in place");
+        Ok(())
+    }
+}
+
+/// The usual output of most intrinsics.
+pub(super) fn like_input(_: &str, input: &RawAllocation) -> (Element, Option<Shape>) {
+    (input.element().clone(), Some(input.shape()))
+}

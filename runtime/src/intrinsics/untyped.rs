@@ -1,0 +1,125 @@
+//! Any intrinsic, by name.
+
+use super::recipe::{Recipe, Request, Stage};
+use super::{blend, blur, color_matrix, convolve, histogram, lut, lut3d, resize, yuv_to_rgb};
+use crate::error::require;
+use crate::{CellRange, Context, Element, Error, Group, GroupBuilder, RawAllocation, Result, Script, Shape};
+use crate::{Source, Step, Strategy, lock};
+use std::fmt;
+use std::sync::Mutex;
+
+/// Only `Intrinsic::new` and `names` use this, so a program links just the scripts of the types that it names.
+static RECIPES: [&Recipe; 10] = [
+    &blend::RECIPE,
+    &blur::RECIPE,
+    &color_matrix::RECIPE,
+    &convolve::RECIPE_3X3,
+    &convolve::RECIPE_5X5,
+    &histogram::RECIPE,
+    &lut::RECIPE,
+    &lut3d::RECIPE,
+    &resize::RECIPE,
+    &yuv_to_rgb::RECIPE,
+];
+
+/// An intrinsic whose name, elements and parameters are known only at run time.
+pub struct Intrinsic {
+    recipe: &'static Recipe,
+    script: Script,
+    /// The group of the last direct run, which also holds its temporaries.
+    last: Mutex<Option<(Stage, Group)>>,
+}
+
+impl Intrinsic {
+    /// The names that [`new`](Self::new) takes.
+    pub fn names() -> impl Iterator<Item = &'static str> + Clone {
+        RECIPES.iter().map(|recipe| recipe.name)
+    }
+
+    /// Makes an instance. Case, `_` and `-` are ignored in the name, and Android's `3DLUT` stands for `lut3d`.
+    pub fn new(context: &Context, name: &str) -> Result<Self> {
+        let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "").replace("3dlut", "lut3d");
+        let recipe = RECIPES.iter().find(|recipe| plain(recipe.name) == plain(name));
+        let unknown = || Error::NotFound(format!("there is no intrinsic `{name}`; there are {}", list(Self::names())));
+        Self::from_recipe(context, recipe.ok_or_else(unknown)?)
+    }
+
+    pub(super) fn from_recipe(context: &Context, recipe: &'static Recipe) -> Result<Self> {
+        Ok(Self { recipe, script: (recipe.script)(context)?, last: Mutex::default() })
+    }
+
+    /// The script, whose globals are the parameters. Its kernels, and its global `source`, are not a stable interface.
+    pub fn script(&self) -> &Script {
+        &self.script
+    }
+
+    /// What it can do, such as the modes of `blend`. The first is the usual one.
+    pub fn operations(&self) -> &'static [&'static str] {
+        self.recipe.operations
+    }
+
+    /// The element that an operation usually makes of this first input, and the shape if the input implies one.
+    pub fn usual_output(&self, operation: &str, input: &RawAllocation) -> (Element, Option<Shape>) {
+        (self.recipe.usual_output)(operation, input)
+    }
+
+    /// Checks the parameters and the allocations, and issues an operation over a range of the output's cells.
+    ///
+    /// `blend` takes two inputs, the source and the destination; the others take one. The range of `histogram` is one
+    /// of its input's cells.
+    pub fn run(
+        &self,
+        operation: &str,
+        inputs: &[&RawAllocation],
+        output: &RawAllocation,
+        range: CellRange,
+    ) -> Result<()> {
+        let Recipe { name, operations, inputs: count, plan, .. } = *self.recipe;
+        let operation = operations.iter().copied().find(|&known| known == operation).ok_or_else(|| {
+            Error::NotFound(format!(
+                "`{name}` has no operation `{operation}`; it has {}",
+                list(operations.iter().copied())
+            ))
+        })?;
+        let plural = if count == 1 { "" } else { "s" };
+        require!(inputs.len() == count, "`{name}` takes {count} input{plural}, but was given {}", inputs.len());
+        let stage = plan(&Request { name, script: &self.script, operation, inputs, output, range })?;
+
+        let mut last = lock(&self.last);
+        let group = match &*last {
+            Some((known, group)) if *known == stage => group.clone(),
+            _ => last.insert((stage, self.group(&stage)?)).1.clone(),
+        };
+        drop(last);
+        group.run(inputs, &[output])
+    }
+
+    /// Runs the first operation on one input.
+    pub(super) fn run_usual(&self, input: &RawAllocation, output: &RawAllocation, range: CellRange) -> Result<()> {
+        self.run(self.recipe.operations[0], &[input], output, range)
+    }
+
+    fn group(&self, stage: &Stage) -> Result<Group> {
+        let mut group = GroupBuilder::new(self.script.context());
+        let inputs: Vec<_> = (0..self.recipe.inputs).map(|_| group.input()).collect();
+        let step = self.add(&mut group, stage, &inputs)?;
+        group.output(step.output());
+        // No two of an intrinsic's own steps can be fused, and a user who asks for fusion need not be told so.
+        group.strategy(Strategy::Split);
+        group.build()
+    }
+
+    pub(super) fn add(&self, group: &mut GroupBuilder, stage: &Stage, inputs: &[Source]) -> Result<Step> {
+        (self.recipe.add)(&self.script, group, stage, inputs)
+    }
+}
+
+fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}
+
+impl fmt::Debug for Intrinsic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Intrinsic").field(&self.recipe.name).finish()
+    }
+}

@@ -1,0 +1,90 @@
+//! The ways in which rsc can run a script.
+
+use crate::case::{Case, join};
+use std::path::Path;
+use std::process::Command;
+use std::{env, fmt, fs};
+
+/// What a run printed: a line for each array, with its numbers as text.
+pub type Printed = Vec<Vec<String>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Engine {
+    pub vulkan: bool,
+    pub android: bool,
+    pub optimize: bool,
+}
+
+impl Engine {
+    /// The host engine at `-O0` comes first.
+    pub const ALL: [Self; 6] = [
+        Self { vulkan: false, android: false, optimize: false },
+        Self { vulkan: false, android: false, optimize: true },
+        Self { vulkan: true, android: false, optimize: false },
+        Self { vulkan: true, android: false, optimize: true },
+        Self { vulkan: true, android: true, optimize: false },
+        Self { vulkan: true, android: true, optimize: true },
+    ];
+
+    /// Runs the cases of a folder that [`write_files`] has filled. Fails if a kernel leaves Vulkan without cause.
+    pub fn run(self, folder: &Path, cases: &[&Case]) -> Result<Printed, String> {
+        let binary = env::var_os("RSC_RANDOM_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_rsc").into());
+        let mut command = Command::new(binary);
+        command.args(self.arguments(cases)).current_dir(folder);
+        if self.android {
+            command.env("RSC_PROFILE", "android");
+        }
+        let (printed, log) = capture(&mut command)?;
+        for line in log.lines().filter(|line| self.vulkan && line.starts_with("time: ") && line.ends_with(" host")) {
+            let kernel = line.split(' ').nth(1).unwrap_or_default();
+            if !cases.iter().any(|case| self.android && case.spells_double && case.source.contains(kernel)) {
+                return Err(format!("{kernel} ran on the host engine"));
+            }
+        }
+        Ok(printed)
+    }
+
+    fn arguments(self, cases: &[&Case]) -> Vec<String> {
+        let device = if self.vulkan { "vulkan" } else { "host" };
+        let mut options = vec!["run", "script.rscript", "-w", "--time", "--device", device];
+        options.extend((!self.optimize).then_some("-O0"));
+        options.extend(self.android.then_some("--profile=android"));
+        options.into_iter().map(String::from).chain(cases.iter().flat_map(|case| case.arguments())).collect()
+    }
+
+    /// What a person would type to run the cases.
+    pub fn command_line(self, cases: &[&Case]) -> String {
+        format!("{}rsc {}", if self.android { "RSC_PROFILE=android " } else { "" }, join(self.arguments(cases), " "))
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.vulkan { "vulkan" } else { "host" })?;
+        f.write_str(if self.android { " android" } else { "" })?;
+        f.write_str(if self.optimize { "" } else { " -O0" })
+    }
+}
+
+/// Writes the cases as one script, with a file for each buffer.
+pub fn write_files(folder: &Path, cases: &[&Case], relaxed: bool) {
+    let precision = if relaxed { "#pragma rs_fp_relaxed\n" } else { "" };
+    let script = format!("#pragma version(1)\n{precision}{}", join(cases.iter().map(|case| case.text()), "\n"));
+    fs::write(folder.join("script.rscript"), script).unwrap();
+    for buffer in cases.iter().flat_map(|case| &case.buffers) {
+        fs::write(folder.join(format!("{}.npy", buffer.name)), buffer.npy()).unwrap();
+    }
+}
+
+/// Runs a program that prints arrays, and gives them with its standard error.
+pub fn capture(command: &mut Command) -> Result<(Printed, String), String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().map_err(|error| format!("cannot run {program}: {error}"))?;
+    let log = String::from_utf8_lossy(&output.stderr).into_owned();
+    if !output.status.success() {
+        let complaints = log.lines().filter(|line| !line.starts_with("time: ")).take(20);
+        return Err(format!("{program} failed ({}):\n{}", output.status, join(complaints, "\n")));
+    }
+    let numbers = |line: &str| line.trim_matches(['[', ']']).split(',').map(|number| number.trim().into()).collect();
+    Ok((String::from_utf8_lossy(&output.stdout).lines().map(numbers).collect(), log))
+}

@@ -1,0 +1,34 @@
+//! Seeded random kernels, which must give the same results under clang, on the host engine and on Vulkan, at `-O0`
+//! and optimised, in both profiles.
+//!
+//! | Variable | Effect |
+//! | --- | --- |
+//! | `RSC_RANDOM_COUNT` | How many kernels of each family to try |
+//! | `RSC_RANDOM_SEED` | The first kernel's seed; the rest count up from it |
+//! | `RSC_RANDOM_BINARY` | The `rsc` to test, such as a release build |
+//! | `RSC_RANDOM_REFERENCE=host` | Trusts the host engine at `-O0`, on a machine with a GPU but no clang |
+//!
+//! A kernel that fails is saved alone in a temporary folder, with the command that runs it.
+
+mod case;
+mod compare;
+mod engines;
+mod expressions;
+mod launches;
+mod operations;
+mod programs;
+mod reference;
+mod rng;
+mod types;
+
+/// Control flow, every type and pointers to locals, within one cell.
+#[test]
+fn programs_agree() {
+    compare::check_family(programs::generate, 12);
+}
+
+/// Neighbours, scatters, atomics, aliases, sizes and ranges, across the cells of a launch.
+#[test]
+fn launches_agree() {
+    compare::check_family(launches::generate, 36);
+}

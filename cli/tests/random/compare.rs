@@ -21,7 +21,7 @@ pub fn check_family(generate: fn(u64) -> Case, default_count: u64) {
     for batch in seeds.chunk_by(|_, next| next % BATCH as u64 != 0) {
         let cases: Vec<Case> = batch.iter().map(|&seed| generate(seed)).collect();
         let relaxed = cases.iter().all(|case| case.exact) && batch[0] / BATCH as u64 % 2 == 1;
-        failed.extend(failures(&cases.iter().collect::<Vec<_>>(), relaxed, &Engine::ALL));
+        failed.extend(failures(&cases.iter().collect::<Vec<_>>(), relaxed, &Engine::chosen()));
     }
     assert!(failed.is_empty(), "{} of {} kernels failed: seeds {}", failed.len(), seeds.len(), join(&failed, ", "));
 }

@@ -26,9 +26,17 @@ impl Engine {
         Self { vulkan: true, android: true, optimize: true },
     ];
 
+    /// Those that the environment asks for.
+    pub fn chosen() -> Vec<Self> {
+        let wanted = env::var("RSC_RANDOM_ENGINES").unwrap_or_default();
+        let chosen: Vec<Self> = Self::ALL.into_iter().filter(|engine| engine.to_string().contains(&wanted)).collect();
+        assert!(!chosen.is_empty(), "no engine's name contains {wanted:?}");
+        chosen
+    }
+
     /// Runs the cases of a folder that [`write_files`] has filled. Fails if a kernel leaves Vulkan without cause.
     pub fn run(self, folder: &Path, cases: &[&Case]) -> Result<Printed, String> {
-        let binary = env::var_os("RSC_RANDOM_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_rsc").into());
+        let binary = env::var_os("RSC_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_rsc").into());
         let mut command = Command::new(binary);
         command.args(self.arguments(cases)).current_dir(folder);
         if self.android {

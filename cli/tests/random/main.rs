@@ -5,7 +5,8 @@
 //! | --- | --- |
 //! | `RSC_RANDOM_COUNT` | How many kernels of each family to try |
 //! | `RSC_RANDOM_SEED` | The first kernel's seed; the rest count up from it |
-//! | `RSC_RANDOM_BINARY` | The `rsc` to test, such as a release build |
+//! | `RSC_RANDOM_ENGINES` | Keeps the engines whose names contain this, such as `host` or `android -O0` |
+//! | `RSC_BIN` | The `rsc` to test, such as a release build |
 //! | `RSC_RANDOM_REFERENCE=host` | Trusts the host engine at `-O0`, on a machine with a GPU but no clang |
 //!
 //! A kernel that fails is saved alone in a temporary folder, with the command that runs it.

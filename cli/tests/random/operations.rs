@@ -192,7 +192,7 @@ fn case(ty: Scalar, operations: &[Operation]) -> Case {
 
 fn check(types: &[Scalar]) {
     let mut faults = Vec::new();
-    for (&ty, engine) in types.iter().flat_map(|ty| Engine::ALL.map(|engine| (ty, engine))) {
+    for (&ty, engine) in types.iter().flat_map(|ty| Engine::chosen().into_iter().map(move |engine| (ty, engine))) {
         if !engine.optimize || (engine.android && ty == Double) {
             continue;
         }

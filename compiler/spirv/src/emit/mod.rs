@@ -13,6 +13,8 @@ mod memory;
 mod module;
 mod rounding;
 mod scopes;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use crate::abi::{Device, Features};

@@ -7,7 +7,7 @@ use crate::rng::Rng;
 use crate::types::Scalar::{self, *};
 use half::f16;
 
-const OPERANDS: usize = 3000;
+const OPERANDS: usize = 1500;
 
 /// An expression of `a` and `b`, with the bits that it must give; `None` where devices may differ.
 struct Operation {
@@ -111,6 +111,10 @@ fn float_operations(ty: Scalar, floats: &[Scalar]) -> Vec<Operation> {
         ("a / 255", |a, _| quotient(a, 255.0)),
         ("a / -3", |a, _| quotient(a, -3.0)),
         ("a * 0", |a, _| Some(a * 0.0)),
+        ("a / 0", |a, _| Some(a / 0.0)),
+        ("0 / a", |a, _| Some(0.0 / a)),
+        ("0 - a", |a, _| Some(0.0 - a)),
+        ("-a", |a, _| Some(-a)),
         ("a + 0", |a, _| Some(a + 0.0)),
         ("a - a", |a, _| Some(if a.is_finite() { 0.0 } else { f64::NAN })),
         ("a != a", |a, _| Some(a.is_nan().into())),

@@ -1,8 +1,8 @@
 //! Float operations, and conversions from floats to integers.
 
 use super::module::Id;
-use super::writer::ShaderWriter;
-use rsc_ir::{BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
+use super::writer::{Ids, ShaderWriter};
+use rsc_ir::{Axis, BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 impl ShaderWriter<'_> {
@@ -40,7 +40,8 @@ impl ShaderWriter<'_> {
 
     pub(super) fn float_arithmetic(&mut self, op: FloatOp, precision: Precision, scalar: Scalar, args: &[Value]) -> Id {
         let refine = precision == Precision::Full && scalar == Scalar::F32;
-        let ids = self.values(args);
+        let operand = if precision == Precision::Full { Self::precise_operand } else { Self::value };
+        let ids: Ids = args.iter().map(|&arg| operand(self, arg)).collect();
         let result = match op {
             FloatOp::Div if refine => return self.rounded_division(args[0], args[1]),
             FloatOp::Sqrt if refine => return self.rounded_square_root(args[0]),
@@ -52,6 +53,31 @@ impl ShaderWriter<'_> {
             FloatOp::MulAdd => self.glsl(Glsl::Fma, scalar, &ids),
         };
         if precision == Precision::Full { self.precise(result) } else { result }
+    }
+
+    /// An operand of full-precision arithmetic. Whatever the decorations say, lavapipe takes `x * 0` for 0 and `x + 0`
+    /// for `x`, so a zero is kept out of the driver's sight.
+    pub(super) fn precise_operand(&mut self, value: Value) -> Id {
+        match self.function.constant_bits(value) {
+            Some(0) if !self.on_nvidia() => self.hidden_constant(self.function.ty(value).scalar, 0),
+            _ => self.value(value),
+        }
+    }
+
+    /// The `f32` with these bits, as a float of the type that is known only at run time.
+    pub(super) fn hidden_constant(&mut self, scalar: Scalar, bits: u32) -> Id {
+        if let Some(&id) = self.hidden_constants.get(&(scalar, bits)) {
+            return id;
+        }
+        let id = self.in_prologue(|writer| {
+            let (group, top_bit, bits) = (writer.group(Axis::Z), writer.module.word(31), writer.module.word(bits));
+            let zero = writer.op(Spv::ShiftRightLogical, Scalar::I32, &[group, top_bit]);
+            let bits = writer.op(Spv::BitwiseOr, Scalar::I32, &[bits, zero]);
+            let float = writer.op(Spv::Bitcast, Scalar::F32, &[bits]);
+            if scalar == Scalar::F32 { float } else { writer.op(Spv::FConvert, scalar, &[float]) }
+        });
+        self.hidden_constants.insert((scalar, bits), id);
+        id
     }
 
     pub(super) fn clamp(&mut self, scalar: Scalar, value: Value, low: Value, high: Value) -> Id {

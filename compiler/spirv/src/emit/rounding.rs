@@ -9,7 +9,7 @@
 
 use super::module::Id;
 use super::writer::ShaderWriter;
-use rsc_ir::{Axis, Scalar, Value};
+use rsc_ir::{Scalar, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 const F32: Scalar = Scalar::F32;
@@ -64,7 +64,7 @@ impl ShaderWriter<'_> {
         let range = self.function.bounds(divisor).float();
         let may_be_huge = range.min < -SCALE || range.max > SCALE;
         let may_be_tiny = range.min < 1.0 / SCALE && range.max > -1.0 / SCALE;
-        let (a, b) = (self.value(dividend), self.value(divisor));
+        let (a, b) = (self.precise_operand(dividend), self.precise_operand(divisor));
         if !may_be_huge && !may_be_tiny {
             return (a, b);
         }
@@ -127,17 +127,13 @@ impl ShaderWriter<'_> {
 
     /// Asks, at the start of the function, whether `Fma` keeps the last bit of (1 + 2⁻¹²)² = 1 + 2⁻¹¹ + 2⁻²⁴.
     fn probe_fma(&mut self) -> Id {
-        std::mem::swap(&mut self.code, &mut self.prologue);
-        // The operand hides behind a zero that is known only at run time: a driver may fold constants another way.
-        let (group, top_bit) = (self.group(Axis::Z), self.module.word(31));
-        let hidden_zero = self.op(Spv::ShiftRightLogical, Scalar::I32, &[group, top_bit]);
-        let bits = self.module.word((1.0 + 1.0 / 4096.0_f32).to_bits());
-        let bits = self.op(Spv::BitwiseOr, Scalar::I32, &[bits, hidden_zero]);
-        let operand = self.op(Spv::Bitcast, F32, &[bits]);
-        let (rounded, zero) = (self.float(F32, -1.0 - 1.0 / 2048.0), self.float(F32, 0.0));
-        let last_bit = self.fused(operand, operand, rounded);
-        let fuses = self.test(Spv::FOrdGreaterThan, &[last_bit, zero]);
-        std::mem::swap(&mut self.code, &mut self.prologue);
+        // A driver may fold constants in another way than it computes.
+        let operand = self.hidden_constant(F32, (1.0 + 1.0 / 4096.0_f32).to_bits());
+        let fuses = self.in_prologue(|writer| {
+            let (rounded, zero) = (writer.float(F32, -1.0 - 1.0 / 2048.0), writer.float(F32, 0.0));
+            let last_bit = writer.fused(operand, operand, rounded);
+            writer.test(Spv::FOrdGreaterThan, &[last_bit, zero])
+        });
         *self.fma_fuses.insert(fuses)
     }
 

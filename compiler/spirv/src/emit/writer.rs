@@ -9,6 +9,7 @@ use crate::shader::Shader;
 use rsc_ir::{BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// A short list of ids.
@@ -33,6 +34,8 @@ pub(super) struct ShaderWriter<'a> {
     pub features: Features,
     /// Whether `Fma` rounds once, if the shader has had to ask.
     pub fma_fuses: Option<Id>,
+    /// Floats that the driver cannot fold, by type and the bits of their `f32`.
+    pub hidden_constants: FxHashMap<(Scalar, u32), Id>,
     /// By [`Value`]; 0 for those not yet written.
     values: Vec<Id>,
 }
@@ -52,6 +55,7 @@ impl<'a> ShaderWriter<'a> {
             inputs: Vec::new(),
             features: Features::default(),
             fma_fuses: None,
+            hidden_constants: FxHashMap::default(),
             values: vec![0; function.value_count()],
         }
     }
@@ -177,6 +181,14 @@ impl<'a> ShaderWriter<'a> {
     /// A float constant.
     pub fn float(&mut self, scalar: Scalar, value: f64) -> Id {
         self.int(scalar, if scalar == Scalar::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+    }
+
+    /// Computes a value at the start of the function.
+    pub fn in_prologue(&mut self, compute: impl FnOnce(&mut Self) -> Id) -> Id {
+        std::mem::swap(&mut self.code, &mut self.prologue);
+        let id = compute(self);
+        std::mem::swap(&mut self.code, &mut self.prologue);
+        id
     }
 
     /// Appends an instruction that has a result.

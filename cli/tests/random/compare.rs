@@ -6,9 +6,6 @@ use crate::reference;
 use std::path::Path;
 use std::{env, fs};
 
-/// The cases in one script: starting a process or a device costs more than a kernel does.
-const BATCH: usize = 12;
-
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
@@ -17,10 +14,11 @@ fn setting(name: &str, default: u64) -> u64 {
 pub fn check_family(generate: fn(u64) -> Case, default_count: u64) {
     let first = setting("RSC_RANDOM_SEED", 0);
     let seeds: Vec<u64> = (first..first + setting("RSC_RANDOM_COUNT", default_count)).collect();
+    let per_script = setting("RSC_RANDOM_BATCH", 6);
     let mut failed = Vec::new();
-    for batch in seeds.chunk_by(|_, next| next % BATCH as u64 != 0) {
+    for batch in seeds.chunk_by(|_, next| next % per_script != 0) {
         let cases: Vec<Case> = batch.iter().map(|&seed| generate(seed)).collect();
-        let relaxed = cases.iter().all(|case| case.exact) && batch[0] / BATCH as u64 % 2 == 1;
+        let relaxed = cases.iter().all(|case| case.exact) && batch[0] / per_script % 2 == 1;
         failed.extend(failures(&cases.iter().collect::<Vec<_>>(), relaxed, &Engine::chosen()));
     }
     assert!(failed.is_empty(), "{} of {} kernels failed: seeds {}", failed.len(), seeds.len(), join(&failed, ", "));

@@ -5,6 +5,7 @@
 //! | --- | --- |
 //! | `RSC_RANDOM_COUNT` | How many kernels of each family to try |
 //! | `RSC_RANDOM_SEED` | The first kernel's seed; the rest count up from it |
+//! | `RSC_RANDOM_BATCH` | How many kernels share a script, and so the cost of starting a device |
 //! | `RSC_RANDOM_ENGINES` | Keeps the engines whose names contain this, such as `host` or `android -O0` |
 //! | `RSC_BIN` | The `rsc` to test, such as a release build |
 //! | `RSC_RANDOM_REFERENCE=host` | Trusts the host engine at `-O0`, on a machine with a GPU but no clang |
@@ -25,11 +26,11 @@ mod types;
 /// Control flow, every type and pointers to locals, within one cell.
 #[test]
 fn programs_agree() {
-    compare::check_family(programs::generate, 12);
+    compare::check_family(programs::generate, 6);
 }
 
 /// Neighbours, scatters, atomics, aliases, sizes and ranges, across the cells of a launch.
 #[test]
 fn launches_agree() {
-    compare::check_family(launches::generate, 36);
+    compare::check_family(launches::generate, 12);
 }

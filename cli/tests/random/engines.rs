@@ -1,6 +1,7 @@
 //! The ways in which rsc can run a script.
 
 use crate::case::{Case, join};
+use crate::places;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fmt, fs};
@@ -36,9 +37,8 @@ impl Engine {
 
     /// Runs the cases of a folder that [`write_files`] has filled. Fails if a kernel leaves Vulkan without cause.
     pub fn run(self, folder: &Path, cases: &[&Case]) -> Result<Printed, String> {
-        let binary = env::var_os("RSC_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_rsc").into());
-        let mut command = Command::new(binary);
-        command.args(self.arguments(cases)).current_dir(folder);
+        let mut command = Command::new(places::rsc());
+        command.args(self.arguments(cases)).current_dir(folder).env("RSC_VALIDATE", places::validation());
         if self.android {
             command.env("RSC_PROFILE", "android");
         }

@@ -18,6 +18,9 @@ mod engines;
 mod expressions;
 mod launches;
 mod operations;
+#[expect(dead_code, reason = "these tests need no file of the repository")]
+#[path = "../cli/places.rs"]
+mod places;
 mod programs;
 mod reference;
 mod rng;

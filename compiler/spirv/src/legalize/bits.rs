@@ -35,7 +35,7 @@ impl Legalizer {
     }
 }
 
-/// Pieces of `from` bits as pieces of `to` bits, lowest first. In both, the bits of a word above the piece are arbitrary.
+/// Pieces of `from` bits as pieces of `to` bits, lowest first. In both, the rest of each word is arbitrary.
 fn regroup(b: &mut Builder<'_>, pieces: &[Value], from: u32, to: u32) -> Values {
     if from >= to {
         let starts = pieces.iter().flat_map(|&piece| (0..from / to).map(move |position| (piece, position * to)));

@@ -72,24 +72,13 @@ static float$N split_exponent(float$N v, float least, int$N *exponent) {
     return from_bits(normal - (e << 23));
 }
 
-// c0 + c1 x + c2 x^2 + ...
-static float$N horner(float$N x, float c0, float c1, float c2) {
-    return muladd(muladd(x, c2, c1), x, c0);
-}
-static float$N horner(float$N x, float c0, float c1, float c2, float c3) {
-    return muladd(muladd(muladd(x, c3, c2), x, c1), x, c0);
-}
-static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4) {
-    return muladd(muladd(muladd(muladd(x, c4, c3), x, c2), x, c1), x, c0);
-}
-static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4, float c5) {
-    return muladd(muladd(muladd(muladd(muladd(x, c5, c4), x, c3), x, c2), x, c1), x, c0);
-}
-static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4, float c5, float c6, float c7) {
-    return muladd(muladd(horner(x, c2, c3, c4, c5, c6, c7), x, c1), x, c0);
-}
-static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4, float c5, float c6, float c7,
-                      float c8) {
-    return muladd(muladd(muladd(horner(x, c3, c4, c5, c6, c7, c8), x, c2), x, c1), x, c0);
-}
+// c0 + c1 x + c2 x^2 + ..., by `muladd`.
+static float$N horner(float$N x, float c0, float c1, float c2) = polynomial;
+static float$N horner(float$N x, float c0, float c1, float c2, float c3) = polynomial;
+static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4) = polynomial;
+static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4, float c5) = polynomial;
+static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4, float c5, float c6,
+                      float c7) = polynomial;
+static float$N horner(float$N x, float c0, float c1, float c2, float c3, float c4, float c5, float c6,
+                      float c7, float c8) = polynomial;
 @end

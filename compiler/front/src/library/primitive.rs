@@ -24,6 +24,7 @@ pub struct Primitive {
 enum Operation {
     Unary(UnaryOp),
     Float(FloatOp),
+    Polynomial,
     MultiplyHigh,
     Abs,
     Min,
@@ -63,6 +64,7 @@ impl Operation {
             "divide" => Self::Float(FloatOp::Div),
             "sqrt" => Self::Float(FloatOp::Sqrt),
             "muladd" => Self::Float(FloatOp::MulAdd),
+            "polynomial" => Self::Polynomial,
             "multiply_high" => Self::MultiplyHigh,
             "abs" => Self::Abs,
             "min" => Self::Min,
@@ -168,6 +170,7 @@ impl Primitive {
         match self.operation {
             Operation::Unary(op) => Some(b.unary(op, args[0])),
             Operation::Float(op) => Some(b.float_op(op, self.precision, args)),
+            Operation::Polynomial => polynomial(b, args[0], &args[1..]),
             Operation::MultiplyHigh => Some(b.binary(BinaryOp::MulHigh, args[0], args[1])),
             Operation::Abs => Some(abs(b, args[0])),
             Operation::Min => Some(self.extreme(b, MINIMUM, args[0], args[1])),
@@ -286,6 +289,12 @@ fn is_nonzero(b: &mut Builder, value: Value) -> Value {
 
 fn as_wide_as(b: &mut Builder, value: Value, model: Value) -> Value {
     if b.ty(value) == b.ty(model) { value } else { b.splat(value, b.ty(model).lanes) }
+}
+
+/// Horner's rule, for scalar coefficients from the constant term up.
+fn polynomial(b: &mut Builder, x: Value, coefficients: &[Value]) -> Option<Value> {
+    let terms: Vec<_> = coefficients.iter().rev().map(|&coefficient| as_wide_as(b, coefficient, x)).collect();
+    terms.into_iter().reduce(|sum, term| b.float_op(FloatOp::MulAdd, Precision::Full, &[sum, x, term]))
 }
 
 fn abs(b: &mut Builder, value: Value) -> Value {

@@ -28,7 +28,7 @@ fn every_overload_compiles_in_both_precisions() {
     let count = |relaxed| [13, 20, 23, 24].map(|level| compile_overloads(level, relaxed));
     let full = count(false);
     assert_eq!(full, count(true));
-    assert_eq!(full.iter().sum::<usize>(), names().map(|name| overloads(name, false).len()).sum());
+    assert_eq!(full.iter().sum::<usize>(), names().map(|name| overloads(name, false).len()).sum::<usize>());
 }
 
 #[test]

@@ -39,9 +39,7 @@ impl Engine {
     pub fn run(self, folder: &Path, cases: &[&Case]) -> Result<Printed, String> {
         let mut command = Command::new(places::rsc());
         command.args(self.arguments(cases)).current_dir(folder).env("RSC_VALIDATE", places::validation());
-        if self.android {
-            command.env("RSC_PROFILE", "android");
-        }
+        command.envs([self.variable()]);
         let (printed, log) = capture(&mut command)?;
         for line in log.lines().filter(|line| self.vulkan && line.starts_with("time: ") && line.ends_with(" host")) {
             let kernel = line.split(' ').nth(1).unwrap_or_default();
@@ -50,6 +48,11 @@ impl Engine {
             }
         }
         Ok(printed)
+    }
+
+    /// One profile is tuned as for huge launches, and the other as for the small ones that these are.
+    fn variable(self) -> (&'static str, &'static str) {
+        if self.android { ("RSC_PROFILE", "android") } else { ("RSC_TUNE", "eager") }
     }
 
     fn arguments(self, cases: &[&Case]) -> Vec<String> {
@@ -62,7 +65,8 @@ impl Engine {
 
     /// What a person would type to run the cases.
     pub fn command_line(self, cases: &[&Case]) -> String {
-        format!("{}rsc {}", if self.android { "RSC_PROFILE=android " } else { "" }, join(self.arguments(cases), " "))
+        let (name, value) = self.variable();
+        format!("{name}={value} rsc {}", join(self.arguments(cases), " "))
     }
 }
 

@@ -27,7 +27,7 @@ pub enum Kind {
 /// What the expressions of one function may name.
 pub struct Scope<'a> {
     pub rng: &'a Rng,
-    /// Starts the names of the [`support`] functions.
+    /// Starts the names of the [`support`] functions, and of the global `setting`.
     pub prefix: &'a str,
     pub places: Vec<Place>,
     /// `float`, and perhaps `double`.
@@ -121,7 +121,9 @@ impl Scope<'_> {
     pub fn condition(&self, depth: usize) -> String {
         let rng = self.rng;
         let comparison = rng.pick(&["<", "<", "<=", ">", ">", ">=", "==", "!="]);
-        match rng.below(8) {
+        match rng.below(9) {
+            // The same for every cell.
+            8 => format!("({}setting {comparison} {})", self.prefix, rng.pick(&["i0", "i1", "0", "2"])),
             0 | 1 if depth > 0 => {
                 format!("({} {} {})", self.condition(depth - 1), rng.pick(&["&&", "||"]), self.condition(depth - 1))
             }

@@ -82,10 +82,10 @@ impl Kernel<'_> {
         self.store_output();
         self.case.source += &format!("{} {{\n{}\n}}\n", self.signature(), self.lines.join("\n"));
 
-        // Launches that repeat may be specialised on the radius, and must notice when it moves.
+        // A kernel that is specialised on the radius must notice when it moves.
         for _ in 0..rng.pick(&[1, 1, 2]) {
             self.case.steps.push(Step::Set(format!("{prefix}radius"), rng.within(0..MOST_RADIUS + 1)));
-            self.case.steps.extend((0..rng.pick(&[1, 1, 5])).map(|_| Step::Launch(self.launch.clone())));
+            self.case.steps.push(Step::Launch(self.launch.clone()));
         }
         self.case.steps.append(&mut self.prints);
         self.case
@@ -197,7 +197,7 @@ impl Kernel<'_> {
         let buffer = unwritten.filter(|_| rng.one_in(2)).unwrap_or_else(|| self.image());
         let name = if rng.one_in(3) { self.alias(&buffer, false) } else { buffer.clone() };
         let axes = self.size.len();
-        match rng.below(7) {
+        match rng.below(8) {
             0 | 1 => {
                 let edges = self.edges();
                 for _ in 0..2 + rng.below(5) {
@@ -213,11 +213,20 @@ impl Kernel<'_> {
                     self.lines.push(format!("for (int {d} = -{radius}; {d} <= {radius}; {d}++)"));
                     offsets[axis] = d;
                 }
-                let edges = rng.pick(&[Edges::MinMax, Edges::Clamp, Edges::Choice, Edges::Skip]);
+                let edges = rng.pick(&Edges::CHECKED);
                 self.tap(&name, &buffer, &offsets, edges, &format!("{prefix}weights[{} + {radius}]", offsets[first]));
             }
             5 => {
                 let coordinates = join(EXTENTS[..axes].iter().map(|extent| self.key(extent)), ", ");
+                self.lines.push(self.accumulate(&self.read(&name, &buffer, &coordinates), &buffer, "1"));
+            }
+            6 => {
+                let scaled = |(axis, extent)| match rng.below(3) {
+                    0 => format!("{axis} / {}", rng.within(1..4)),
+                    1 => format!("{extent} - 1 - {axis}"),
+                    _ => format!("min((int){axis} * {} + {}, {extent} - 1)", rng.within(1..4), rng.below(3)),
+                };
+                let coordinates = join(AXES.into_iter().zip(EXTENTS).take(axes).map(scaled), ", ");
                 self.lines.push(self.accumulate(&self.read(&name, &buffer, &coordinates), &buffer, "1"));
             }
             _ => {
@@ -228,17 +237,25 @@ impl Kernel<'_> {
         }
     }
 
-    /// How neighbours one cell away stay inside. A range that keeps off the edges lets them go unchecked.
+    /// How neighbours one cell away stay inside. They go unchecked if the range, or a test, keeps off the border.
     fn edges(&mut self) -> Edges {
-        let edges = self.rng.pick(&[Edges::MinMax, Edges::Clamp, Edges::Choice, Edges::Skip, Edges::Unchecked]);
-        if edges != Edges::Unchecked {
-            return edges;
+        if !self.rng.one_in(3) || self.size.iter().any(|&extent| extent < 3) {
+            return self.rng.pick(&Edges::CHECKED);
         }
-        if self.size.iter().any(|&extent| extent < 3) {
-            return Edges::MinMax;
+        if self.rng.one_in(2) {
+            self.launch.range = self.size.iter().map(|extent| 1..extent - 1).collect();
+        } else {
+            let beyond = |(axis, extent)| format!("{axis} == 0 || {axis} >= {extent} - 1");
+            let on_border = join(AXES.into_iter().zip(EXTENTS).take(self.size.len()).map(beyond), " || ");
+            self.leave_if(&on_border);
         }
-        self.launch.range = self.size.iter().map(|extent| 1..extent - 1).collect();
-        edges
+        Edges::Unchecked
+    }
+
+    fn leave_if(&mut self, condition: &str) {
+        let returned = self.launch.output.as_ref().filter(|_| !self.launch.old_style);
+        let value = returned.map(|output| format!(" ({})1", self.case.buffer(output).element));
+        self.lines.push(format!("if ({condition}) return{};", value.unwrap_or_default()));
     }
 
     fn tap(&mut self, name: &str, buffer: &str, offsets: &[String], edges: Edges, weight: &str) {
@@ -252,6 +269,9 @@ impl Kernel<'_> {
                 Edges::MinMax => format!("min(max({at}, 0), {extent} - 1)"),
                 Edges::Clamp => format!("clamp({at}, 0, {extent} - 1)"),
                 Edges::Choice => format!("{at} < 0 ? 0 : {at} >= {extent} ? {extent} - 1 : {at}"),
+                Edges::Mirror => format!("min({at} < 0 ? -({at}) : {at}, {extent} - 1)"),
+                Edges::Wrap => format!("({at} + {MOST_RADIUS} * {extent}) % {extent}"),
+                Edges::Unsigned => format!("min((uint)({at}), (uint){extent} - 1)"),
                 Edges::Skip => {
                     inside.push(format!("{at} >= 0 && {at} < {extent}"));
                     at
@@ -359,8 +379,7 @@ impl Kernel<'_> {
         let Some(output) = &self.launch.output else { return };
         let (rng, element) = (self.rng, self.case.buffer(output).element);
         if rng.one_in(4) {
-            let value = if self.launch.old_style { String::new() } else { format!(" ({element})1") };
-            self.lines.push(format!("if ({} == 0) return{value};", rng.pick(&[self.key("3"), "x % 5".into()])));
+            self.leave_if(&format!("{} == 0", rng.pick(&[self.key("3"), "x % 5".into()])));
         }
         self.lines.push(format!("{element} result = {};", self.result(element)));
         if !self.launch.old_style {
@@ -379,9 +398,18 @@ impl Kernel<'_> {
 /// What a neighbour past the edge becomes.
 #[derive(Clone, Copy, PartialEq)]
 enum Edges {
+    Mirror,
+    Wrap,
+    /// A neighbour before the first cell wraps round as unsigned, and so becomes the last.
+    Unsigned,
     MinMax,
     Clamp,
     Choice,
     Skip,
     Unchecked,
+}
+
+impl Edges {
+    const CHECKED: [Self; 7] =
+        [Self::Mirror, Self::Wrap, Self::Unsigned, Self::MinMax, Self::Clamp, Self::Choice, Self::Skip];
 }

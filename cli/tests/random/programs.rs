@@ -16,17 +16,19 @@ pub fn generate(seed: u64) -> Case {
     let (rng, prefix) = (&Rng::new(seed), &format!("p{seed}_"));
     let spells_double = rng.one_in(8);
     let floats = &[Scalar::Float, Scalar::Double][..1 + usize::from(spells_double)];
-    let mut program = Program { rng, prefix, floats, record: Record::new(rng, prefix), helpers: Vec::new() };
+    let light = seed % 3 != 0;
+    let mut program = Program { rng, prefix, floats, light, record: Record::new(rng, prefix), helpers: Vec::new() };
 
     let table = join((0..8).map(|_| literal(rng, Scalar::Short)), ", ");
     let mut source = support(prefix, floats) + &program.record.definition();
     source += &format!("static const short {prefix}table[8] = {{{table}}};\nint {prefix}setting;\n");
-    for _ in 0..rng.below(3) {
+    source += &format!("int {prefix}tally[2];\n");
+    for _ in 0..rng.below(if light { 2 } else { 3 }) {
         source += &program.helper();
     }
     source += &program.kernel();
 
-    let input = Buffer::new(format!("{prefix}in"), Scalar::Uint.times(4), &[CELLS], || rng.edgy_bits());
+    let input = Buffer::new(format!("{prefix}in"), program.input(), &[CELLS], || rng.edgy_bits());
     let output = Buffer::new(format!("{prefix}out"), Scalar::Uint.times(1), &[CELLS], || 0);
     let launch = Launch {
         kernel: format!("{prefix}kernel"),
@@ -37,7 +39,8 @@ pub fn generate(seed: u64) -> Case {
         range: std::iter::once(0..CELLS).collect(),
     };
     let setting = Step::Set(format!("{prefix}setting"), rng.within(-9..9));
-    let steps = vec![setting, Step::Launch(launch), Step::Print(output.name.clone())];
+    let tally = Step::PrintArray(format!("{prefix}tally"), 2);
+    let steps = vec![setting, Step::Launch(launch), Step::Print(output.name.clone()), tally];
     Case { seed, source, buffers: vec![input, output], steps, spells_double, exact: false }
 }
 
@@ -106,20 +109,29 @@ struct Program<'a> {
     rng: &'a Rng,
     prefix: &'a str,
     floats: &'a [Scalar],
+    /// Whether it is small, and has no variable that must stay in memory, so that a thread takes several cells.
+    light: bool,
     record: Record,
-    /// Each takes a pointer to this type, a pointer to a record, a record and a number.
+    /// Each takes a pointer to this type and a number; then, unless the program is light, two records.
     helpers: Vec<Scalar>,
 }
 
 impl Program<'_> {
+    fn input(&self) -> Type {
+        if self.light { Scalar::Uchar } else { Scalar::Uint }.times(4)
+    }
+
     fn helper(&mut self) -> String {
         let (pointee, record) = (self.rng.pick(&Scalar::INTEGERS), &self.record.name);
         let mut body = Body::new(self, 1);
         body.know("(*target)", pointee.times(1), Kind::Addressable);
         body.know("number", Scalar::Long.times(1), Kind::Addressable);
-        body.know_record("(*shared)");
-        body.know_record("copy");
-        let parameters = format!("{pointee} *target, {record} *shared, {record} copy, long number");
+        let mut parameters = format!("{pointee} *target, long number");
+        if !self.light {
+            body.know_record("(*shared)");
+            body.know_record("copy");
+            parameters += &format!(", {record} *shared, {record} copy");
+        }
         let text = format!("static uint {}helper{}({parameters}) {}", self.prefix, self.helpers.len(), body.finish(6));
         self.helpers.push(pointee);
         text
@@ -127,9 +139,10 @@ impl Program<'_> {
 
     fn kernel(&self) -> String {
         let mut body = Body::new(self, MOST_LOOP_DEPTH);
-        body.know("in", Scalar::Uint.times(4), Kind::ReadOnly);
+        body.know("in", self.input(), Kind::ReadOnly);
         body.know("x", Scalar::Uint.times(1), Kind::ReadOnly);
-        format!("uint RS_KERNEL {}kernel(uint4 in, uint32_t x) {}", self.prefix, body.finish(22))
+        let body = body.finish(if self.light { 10 } else { 22 });
+        format!("uint RS_KERNEL {}kernel({} in, uint32_t x) {body}", self.prefix, self.input())
     }
 }
 
@@ -183,7 +196,9 @@ impl<'a> Body<'a> {
         if ty.lanes > 1 {
             let kind = if kind == Kind::ReadOnly { kind } else { Kind::Assignable };
             self.know(&ty.lane(text, self.scope.rng.below(ty.lanes)), ty.scalar.times(1), kind);
-            self.know(&format!("{text}[# % {}]", ty.lanes), ty.scalar.times(1), kind);
+            if !self.program.light {
+                self.know(&format!("{text}[# % {}]", ty.lanes), ty.scalar.times(1), kind);
+            }
             self.scope.places.push(Place { text: format!("{text}.yx"), ty: ty.scalar.times(2), kind });
         }
     }
@@ -221,12 +236,24 @@ impl<'a> Body<'a> {
         for i in 0..3 + rng.below(4) {
             let (ty, shape) = match rng.below(7) {
                 0 => (rng.pick(self.scope.floats).times(1), Shape::Plain),
+                _ if self.program.light => (rng.pick(&Scalar::INTEGERS).times(1), Shape::Plain),
                 1 => (integer_type(rng), Shape::Array(2 + rng.below(4))),
                 _ => (integer_type(rng), Shape::Plain),
             };
             self.lines.push(format!("{} = {};", shape.declare(ty, &format!("v{i}")), self.initializer(ty, shape)));
             self.know_shaped(&format!("v{i}"), ty, shape, Kind::Addressable);
         }
+        if !self.program.light {
+            self.declare_memory();
+        }
+        for counter in 0..self.loops_left {
+            self.know(&format!("i{counter}"), Scalar::Int.times(1), Kind::ReadOnly);
+        }
+    }
+
+    /// Records, a union and pointers.
+    fn declare_memory(&mut self) {
+        let rng = self.scope.rng;
         for i in 0..1 + rng.below(2) {
             let fields = self.program.record.fields.iter().map(|&(ty, shape)| self.initializer(ty, shape));
             self.lines.push(format!("{} r{i} = {{{}}};", self.program.record.name, join(fields, ", ")));
@@ -249,9 +276,6 @@ impl<'a> Body<'a> {
             self.lines.push(format!("{ty} *q{i} = &{text};"));
             self.know(&format!("(*q{i})"), ty, Kind::Addressable);
             self.pointers.push((format!("q{i}"), ty));
-        }
-        for counter in 0..self.loops_left {
-            self.know(&format!("i{counter}"), Scalar::Int.times(1), Kind::ReadOnly);
         }
     }
 
@@ -305,7 +329,14 @@ impl<'a> Body<'a> {
             6 if may_nest => self.switch(nest),
             7..10 if nest.depth > 0 || self.labels > 0 => self.jump(nest),
             10 | 11 if !self.program.helpers.is_empty() => self.call(),
-            12 => self.move_pointer_or_record(),
+            12 if !self.program.light => self.move_pointer_or_record(),
+            14 if rng.one_in(2) => {
+                self.lines.push(format!(
+                    "rsAtomicAdd(&{}tally[{} & 1], hash);",
+                    self.scope.prefix,
+                    self.scope.integer(1)
+                ));
+            }
             13 => self.observe(&self.scope.integer(3), Scalar::Int),
             _ => self.assignment(),
         }
@@ -314,8 +345,11 @@ impl<'a> Body<'a> {
     fn repeat(&mut self, nest: Nest) {
         let (rng, i) = (self.scope.rng, format!("i{}", nest.loops));
         let nest = Nest { loops: nest.loops + 1, ..nest };
-        let bound =
-            if rng.one_in(2) { rng.within(0..5).to_string() } else { format!("(int)({} & 3)", self.scope.integer(1)) };
+        let bound = match rng.below(3) {
+            0 => rng.within(0..5).to_string(),
+            1 => format!("({}setting & 3)", self.scope.prefix),
+            _ => format!("(int)({} & 3)", self.scope.integer(1)),
+        };
         let (opening, closing) = match rng.below(6) {
             0 => (format!("{i} = 0; while ({i}++ < {bound}) {{"), "}".into()),
             1 => (format!("{i} = 0; do {{"), format!("}} while (++{i} < {bound});")),
@@ -362,8 +396,10 @@ impl<'a> Body<'a> {
         let pointee = helpers[helper].times(1);
         let target = self.scope.place(1, |place| place.kind == Kind::Addressable && place.ty == pointee);
         let target = target.map_or_else(|| format!("({pointee}){{{}}}", self.scope.integer(1)), |place| place.text);
-        let (shared, copy) = (rng.pick(&self.records), rng.pick(&self.records));
-        let arguments = format!("&{target}, &{shared}, {copy}, {}", self.scope.integer(2));
+        let mut arguments = format!("&{target}, {}", self.scope.integer(2));
+        if !self.program.light {
+            arguments += &format!(", &{}, {}", rng.pick(&self.records), rng.pick(&self.records));
+        }
         self.lines.push(format!("hash ^= {}helper{helper}({arguments});", self.scope.prefix));
     }
 

@@ -197,7 +197,8 @@ fn case(ty: Scalar, operations: &[Operation]) -> Case {
 fn check(types: &[Scalar]) {
     let mut faults = Vec::new();
     for (&ty, engine) in types.iter().flat_map(|ty| Engine::chosen().into_iter().map(move |engine| (ty, engine))) {
-        if !engine.optimize || (engine.android && ty == Double) {
+        // Only 64-bit integers, and floats that convert to them, depend on the profile.
+        if !engine.optimize || (engine.android && !matches!(ty, Long | Ulong | Float)) {
             continue;
         }
         let floats = if engine.android { &[Half, Float][..] } else { &[Half, Float, Double] };

@@ -5,8 +5,9 @@ use rsc_ir::Function;
 /// An array of 32-bit words that a shader reads or writes. Nothing checks an index: the lowering has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Memory {
-    /// A storage buffer of set 0, of any length. If `aliased`, another binding may be the same buffer.
-    Storage { binding: u32, aliased: bool },
+    /// A storage buffer of set 0, of any length. If `aliased`, another binding may be the same buffer. If
+    /// `exchanged`, threads may pass data through it across a barrier.
+    Storage { binding: u32, aliased: bool, exchanged: bool },
     /// A uniform buffer of set 0, of a multiple of four words.
     Uniform { binding: u32, words: u32 },
     /// The push constants. Indices are constant.

@@ -74,8 +74,8 @@ impl ShaderWriter<'_> {
         for ((name, memory), usage) in self.shader.memories.iter().zip(usages) {
             let views = match (memory, usage.widths().next()) {
                 (_, None) => Views::default(),
-                (&Memory::Storage { binding, aliased }, _) => {
-                    self.declare_storage(binding, aliased, usage, has_barrier)
+                (&Memory::Storage { binding, aliased, exchanged }, _) => {
+                    self.declare_storage(binding, aliased, usage, exchanged && has_barrier)
                 }
                 (_, Some(narrowest)) => Views { views: smallvec![self.declare(memory, narrowest)?], coherent: false },
             };
@@ -88,13 +88,13 @@ impl ShaderWriter<'_> {
         Ok(())
     }
 
-    fn declare_storage(&mut self, binding: u32, aliased: bool, usage: Usage, has_barrier: bool) -> Views {
+    fn declare_storage(&mut self, binding: u32, aliased: bool, usage: Usage, exchanged: bool) -> Views {
         // A driver may read a `NonWritable` buffer through a cache that misses writes made under another name.
         let changes = usage.writes || (aliased && usage.reads);
         let access = Access {
             non_writable: !changes,
             non_readable: !usage.reads && !usage.fetches,
-            coherent: has_barrier && usage.writes && usage.reads,
+            coherent: exchanged && usage.writes && usage.reads,
         };
         let shares = changes && (aliased || usage.widths().count() > 1);
         let views = usage.widths().map(|width| {

@@ -9,7 +9,7 @@ use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{Assembler, AssemblerOptions};
 use spirv_tools::val::Validator;
 
-const STORAGE: Memory = Memory::Storage { binding: 0, aliased: false };
+const STORAGE: Memory = Memory::Storage { binding: 0, aliased: false, exchanged: true };
 
 fn shader(name: &str, memories: &[Memory], write: impl FnOnce(&mut Builder<'_>)) -> Shader {
     let mut b = Builder::new(name, &[], &[]);
@@ -161,11 +161,12 @@ fn every_memory_takes_every_width() {
 #[test]
 fn a_buffer_promises_only_what_holds_under_aliasing() {
     let promises = |aliased: bool, read: fn(MemoryId) -> GpuOp| {
-        let text = text_of(shader("copy", &[STORAGE, Memory::Storage { binding: 1, aliased }], |b| {
-            let index = thread(b);
-            let word = gpu(b, read(MemoryId(1)), &[index], 1)[0];
-            store(b, word);
-        }));
+        let text =
+            text_of(shader("copy", &[STORAGE, Memory::Storage { binding: 1, aliased, exchanged: false }], |b| {
+                let index = thread(b);
+                let word = gpu(b, read(MemoryId(1)), &[index], 1)[0];
+                store(b, word);
+            }));
         assert!(text.contains("OpDecorate %memory0 NonReadable"), "{text}");
         let decorations = text.lines().filter_map(|line| line.trim().strip_prefix("OpDecorate %memory1 "));
         decorations.filter(|decoration| !decoration.contains(' ')).collect::<Vec<_>>().join(" ")

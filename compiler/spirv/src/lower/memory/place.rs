@@ -362,7 +362,11 @@ impl Memories {
                     };
                     let memory = match resource {
                         Resource::Uniforms => Memory::Uniform { binding, words: uniform_bytes / 4 },
-                        _ => Memory::Storage { binding, aliased: used_spaces.iter().any(clashes) },
+                        _ => Memory::Storage {
+                            binding,
+                            aliased: used_spaces.iter().any(clashes),
+                            exchanged: resource == Resource::Scratch,
+                        },
                     };
                     let cells_only = space.is_some_and(|space| lowering.own_cells.contains(&space));
                     entry.bindings.push(Binding { resource, reads, writes, cells_only });

@@ -89,6 +89,14 @@ pub struct Local {
     pub constant: Option<Value>,
     /// Whether the function stores to it once it is initialized, or takes an address through which it could.
     pub may_change: bool,
+    pub is_addressed: bool,
+}
+
+impl Local {
+    /// Whether it is only a name for the number, vector or pointer that it starts with.
+    pub fn is_plain_value(&self) -> bool {
+        !self.ty.is_aggregate() && !self.may_change && !self.is_addressed
+    }
 }
 
 pub struct Function {

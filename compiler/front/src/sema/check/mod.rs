@@ -170,13 +170,14 @@ impl Checker<'_> {
 
     fn add_local(&mut self, name: Option<Symbol>, ty: Ty, span: Span) -> LocalId {
         let name = name.map(|name| self.name(name));
-        self.program.locals.add(Local { name, ty, span, constant: None, may_change: false })
+        self.program.locals.add(Local { name, ty, span, constant: None, may_change: false, is_addressed: false })
     }
 
     /// Makes a variable to hold `value`, and gives it with the assignment that sets it.
     fn temporary(&mut self, value: Expr) -> (LocalId, Expr) {
         let (ty, span) = (value.ty, value.span);
         let local = self.add_local(None, ty, span);
+        self.program.locals[local].may_change = true;
         let place = Expr::new(ExprKind::Local(local), ty, span);
         (local, Expr::new(ExprKind::Assign(Box::new(place), Box::new(value)), ty, span))
     }

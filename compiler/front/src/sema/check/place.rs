@@ -179,8 +179,12 @@ impl Checker<'_> {
     }
 
     pub(super) fn note_address_taken(&mut self, place: &Expr) {
+        let variable = place.containers().last().unwrap_or(place);
+        if let ExprKind::Local(id) = variable.kind {
+            self.program.locals[id].is_addressed = true;
+        }
         // A variable that is not const may be written through any pointer to it, given a cast.
-        if let Some(variable) = place.containers().last().filter(|variable| !variable.ty.is_const) {
+        if !variable.ty.is_const {
             self.note_change(variable);
         }
     }

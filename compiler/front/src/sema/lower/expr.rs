@@ -19,7 +19,7 @@ impl Lowering<'_, '_> {
         match expr.kind {
             ExprKind::Int(value) => self.b.bits(ir_type(expr.ty), value as u64),
             ExprKind::Float(value) => self.b.float(ir_type(expr.ty), value),
-            ExprKind::Local(_) => self.compute(expr),
+            ExprKind::Local(id) => self.values.get(&id).copied().unwrap_or_else(|| self.compute(expr)),
             _ => self.at(expr.span, |this| this.compute(expr)),
         }
     }

@@ -143,6 +143,16 @@ impl Lowering<'_, '_> {
         self.b.select(fits, low, most)
     }
 
+    /// As [`Self::declare`], but a variable that only names a value gets no storage.
+    pub(super) fn declare_or_name(&mut self, id: LocalId, initializer: &Initializer) {
+        let local = &self.program.locals[id];
+        let Some(value) = initializer.whole(local.ty).filter(|_| local.is_plain_value()) else {
+            return self.declare(id, initializer);
+        };
+        let value = self.value(value);
+        self.values.insert(id, value);
+    }
+
     /// Starts the life of a variable.
     pub(super) fn declare(&mut self, id: LocalId, initializer: &Initializer) {
         if self.make_table(id, initializer) {

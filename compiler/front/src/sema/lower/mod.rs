@@ -1,8 +1,8 @@
 //! Typed tree to IR.
 //!
-//! Every variable is a local of the IR; later passes turn them into values. A struct or an array is handled by its
-//! address: it is passed as a pointer to a fresh copy, and returned through a hidden first pointer. Only what the
-//! exports reach is lowered.
+//! A variable that changes is a local of the IR, for later passes to turn into values. A struct or an array is handled
+//! by its address: it is passed as a pointer to a fresh copy, and returned through a hidden first pointer. Only what
+//! the exports reach is lowered.
 
 mod adapter;
 mod arithmetic;
@@ -177,6 +177,8 @@ impl ScriptLowering<'_> {
         for (&local, value) in body.parameters.iter().zip(lowering.b.params().into_iter().skip(hidden.iter().len())) {
             if program.locals[local].ty.is_aggregate() {
                 lowering.variables.insert(local, Storage::At(value));
+            } else if program.locals[local].is_plain_value() {
+                lowering.values.insert(local, value);
             } else {
                 let pointer = lowering.variable(local);
                 lowering.b.store(pointer, value);
@@ -206,6 +208,8 @@ struct Lowering<'s, 'p> {
     precision: Precision,
     result: Ty,
     variables: FxHashMap<LocalId, Storage>,
+    /// The variables that need no storage.
+    values: FxHashMap<LocalId, Value>,
     /// Where `break` leads, innermost last.
     breaks: Vec<ir::ExitKind>,
     /// Where `continue` leads, innermost last.
@@ -228,6 +232,7 @@ impl<'s, 'p> Lowering<'s, 'p> {
             b,
             result,
             variables: FxHashMap::default(),
+            values: FxHashMap::default(),
             breaks: Vec::new(),
             continues: Vec::new(),
             landings: Vec::new(),

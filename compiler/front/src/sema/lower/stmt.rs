@@ -20,9 +20,12 @@ struct Section {
 impl Lowering<'_, '_> {
     /// Lowers the statements of a block that have these indices.
     pub(super) fn statements(&mut self, block: &Block, indices: Range<usize>) {
+        // Where a block is lowered in parts, one part cannot see the values of another.
+        let is_whole = indices.len() == block.statements.len() && !self.is_entered(block);
         for index in indices {
             let statement = &block.statements[index];
             self.at(statement.span, |this| match statement.kind {
+                StmtKind::Declare(id, ref initializer) if is_whole => this.declare_or_name(id, initializer),
                 StmtKind::Label(_) => this.arrive(block, index),
                 StmtKind::Goto => this.goto(block, index),
                 _ => this.statement(statement),

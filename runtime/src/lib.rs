@@ -77,4 +77,5 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Runs the manual's code as tests.
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../../docs/runtime.md"), include_str!("../../docs/script-groups.md"))]
+#[doc = include_str!("../../docs/intrinsics.md")]
 struct Manual;

@@ -28,6 +28,8 @@ pub(super) struct Code {
     pub cell_sizes: Vec<usize>,
     /// Whether it may call `rsDebug`.
     pub prints: bool,
+    /// Whether its pipelines have been dispatched for a timed launch.
+    pub warm: bool,
 }
 
 /// What goes with an entry. The indices are into [`Recipes`], for each word or binding that names an object.
@@ -104,7 +106,17 @@ impl Code {
         let slots = plan.pointers.iter().chain(&plan.not_objects);
         let pointers = slots.map(|slot| recipes.add(program, &Object::Held(slot.clone()))).collect();
         let cell_sizes = plan.cell_sizes.iter().map(|object| recipes.add(program, object)).collect();
-        Self { spirv, plan, recipes, stages, bound, pointers, cell_sizes, prints: prints(program, routine) }
+        Self {
+            spirv,
+            plan,
+            recipes,
+            stages,
+            bound,
+            pointers,
+            cell_sizes,
+            prints: prints(program, routine),
+            warm: false,
+        }
     }
 
     /// The slot at a position of [`pointers`](Self::pointers).

@@ -103,6 +103,14 @@ impl Code {
                 recording.globals = Some(job.instance.on_device(gpu, &entry.shared_globals)?);
             }
         }
+        if job.core.events.wants_timings() && !std::mem::replace(&mut self.warm, true) {
+            // Lavapipe compiles a pipeline at its first dispatch, even an empty one. That is no part of a launch's time.
+            for (stage, entry) in self.stages.iter_mut().zip(&self.plan.stages) {
+                for (piece, dispatch) in dispatches(gpu, job, entry, pieces).take(1) {
+                    recording.dispatch(entry, stage, piece, Dispatch { groups: [0; 3], ..dispatch })?;
+                }
+            }
+        }
         let timer = job.core.events.wants_timings().then(|| gpu.device.start_timer());
         for (stage, entry) in self.stages.iter_mut().zip(&self.plan.stages) {
             for (piece, dispatch) in dispatches(gpu, job, entry, pieces) {
@@ -137,12 +145,11 @@ impl Code {
                         let (ty, bytes) = (&storage.ty, storage.ty.bytes().into());
                         if storage.buffer().is_none() {
                             return Err(format!("{ty} is larger than the device's largest buffer"));
-                        } else if bytes <= limit {
-                        } else if binding.cells_only && entry.grid != Grid::Single {
-                            oversized.push(ty);
-                        } else {
+                        }
+                        if bytes > limit && (!binding.cells_only || entry.grid == Grid::Single) {
                             return Err(too_large(&format!("it may reach any cell of {ty}, which"), bytes, limit));
                         }
+                        oversized.extend((bytes > limit).then_some(ty));
                         continue;
                     }
                     Resource::Uniforms | Resource::Scratch | Resource::Report => continue,

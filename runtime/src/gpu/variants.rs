@@ -83,7 +83,14 @@ impl Variants {
         match root.get_or_insert_with(general).launch(gpu, job, 0)? {
             Ok(outcome) => {
                 if logged.is_none() {
-                    log::info!("`{}` runs on the gpu, which has all that it needs", job.name());
+                    let narrows =
+                        root.as_ref().is_some_and(|root| root.code.as_ref().is_ok_and(|code| code.plan.narrows_double));
+                    let how = if narrows {
+                        "lacks Float64, so `double` is computed as `float`"
+                    } else {
+                        "has all that it needs"
+                    };
+                    log::info!("`{}` runs on the gpu, which {how}", job.name());
                     *logged = Some(None);
                 }
                 Ok(Some(outcome))
@@ -119,9 +126,6 @@ impl Node {
             // It would take an object that nobody compared to be distinct from the rest.
             facts.aliases = None;
             return Self::new(gpu, job, facts, compared);
-        }
-        if code.as_ref().is_ok_and(|code| code.plan.narrows_double) && compared.is_none() {
-            log::info!("`{}` computes `double` as `float`, because the device has no Float64", job.name());
         }
         Self { facts, compared, code, children: Vec::new(), heat: Heat::default() }
     }

@@ -31,6 +31,7 @@ pub fn decode(bytes: &[u8], element: &DataType) -> Result<Cells> {
         Err(_) if bytes.is_empty() => bail!("it is empty"),
         Err(_) => bail!("it is not a PNG, a JPEG or a .npy array"),
     };
+    ensure!(format != ImageFormat::Jpeg || jpeg_is_whole(bytes), "it is cut short");
     let (number, lanes) = channels(element)?;
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     let mut limits = Limits::default();
@@ -62,6 +63,16 @@ pub fn decode(bytes: &[u8], element: &DataType) -> Result<Cells> {
         cells.bytes = samples;
     }
     Ok(cells)
+}
+
+/// Whether the picture reaches its end marker. The decoder would silently paint a missing part grey.
+fn jpeg_is_whole(bytes: &[u8]) -> bool {
+    // The segments before the first scan are skipped, since a thumbnail among them has an end of its own.
+    let mut rest = &bytes[2..];
+    while let &[0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] = rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    rest.windows(2).any(|marker| marker == [0xff, 0xd9])
 }
 
 fn from_16_bits(samples: &[u16], number: Number) -> Result<Vec<u8>> {

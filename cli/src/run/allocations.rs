@@ -20,7 +20,7 @@ pub fn holds_allocation(ty: &DataType) -> bool {
 }
 
 impl Session<'_> {
-    pub(super) fn create(&self, element: &DataType, shape: Shape) -> Result<RawAllocation> {
+    fn create(&self, element: &DataType, shape: Shape) -> Result<RawAllocation> {
         Ok(RawAllocation::new(self.script.context(), Element::new(element.clone()), shape)?)
     }
 
@@ -36,6 +36,35 @@ impl Session<'_> {
                 Ok(allocation)
             }
         }
+    }
+
+    /// The allocation of an `--out`, if that has a shape of its own.
+    pub(super) fn existing_output(&self, data: Option<&Data>) -> Result<Option<RawAllocation>> {
+        match data {
+            Some(data @ Data::Zeros { .. }) => self.allocation(data, &DataType::Void).map(Some),
+            Some(Data::Named(name)) => self.try_named(name),
+            _ => Ok(None),
+        }
+    }
+
+    /// The allocation of any other `--out`. A file's `TYPE:` prefix overrides `element`.
+    pub(super) fn create_output(
+        &mut self,
+        data: Option<&Data>,
+        element: &DataType,
+        shape: Shape,
+    ) -> Result<RawAllocation> {
+        let output = match data {
+            Some(Data::File(DataFile { element: Some(name), .. })) => self.create(&self.types.named(name)?, shape)?,
+            _ => self.create(element, shape)?,
+        };
+        if let Some(Data::Named(name)) = data {
+            match self.holder(name) {
+                Some(slot) => self.script.set_object(slot, Some(Object::from(&output)))?,
+                None => drop(self.temporaries.insert(name.clone(), output.clone())),
+            }
+        }
+        Ok(output)
     }
 
     pub(super) fn save(&mut self, allocation: &RawAllocation, file: &DataFile) -> Result<()> {
@@ -63,15 +92,6 @@ impl Session<'_> {
             Some(slot) => Ok(self.script.get_object(slot)?.map(RawAllocation::try_from).transpose()?),
             None => Ok(self.temporaries.get(name).cloned()),
         }
-    }
-
-    /// Makes `@name` stand for an allocation.
-    pub(super) fn name(&mut self, name: &str, allocation: &RawAllocation) -> Result<()> {
-        match self.holder(name) {
-            Some(slot) => self.script.set_object(slot, Some(Object::from(allocation)))?,
-            None => drop(self.temporaries.insert(name.to_owned(), allocation.clone())),
-        }
-        Ok(())
     }
 
     /// The slot of the global that `@name` means.

@@ -29,7 +29,7 @@ pub fn find_reduction(module: &Module, call: &Call) -> Result<usize> {
     words::find("reduction", call.name.as_deref().unwrap_or_default(), names)
 }
 
-fn cell_range(call: &Call) -> CellRange {
+pub fn cell_range(call: &Call) -> CellRange {
     let axes = [CellRange::x, CellRange::y, CellRange::z].into_iter().zip(call.range.iter().flatten());
     axes.filter(|(_, cells)| cells.end != 0).fold(CellRange::ALL, |range, (axis, cells)| axis(range, cells.clone()))
 }
@@ -55,8 +55,11 @@ impl<'a> Session<'a> {
         let shape = launch_shape(&stages)?;
         // Within a chain, a result that no `--out` asks for need never reach memory.
         for (index, stage) in stages.iter_mut().enumerate() {
-            if stage.output.is_none() && (stage.call.output.is_some() || index + 1 == calls.len()) {
-                stage.output = self.create_output(stage, shape)?;
+            let is_needed = stage.call.output.is_some() || index + 1 == calls.len();
+            if let (Some(cell), None, true) = (&stage.kernel.output, &stage.output, is_needed) {
+                let like_input = stage.inputs.first().map_or(&PIXEL, |input| input.element().data_type());
+                let element = if *cell == DataType::Void { like_input } else { cell };
+                stage.output = Some(self.create_output(stage.call.output.as_ref(), element, shape)?);
             }
         }
         match &stages[..] {
@@ -76,31 +79,8 @@ impl<'a> Session<'a> {
         let name = &kernel.name;
         let parameters = kernel.inputs.get(usize::from(is_fed)..).with_context(|| format!("`{name}` has no input"))?;
         let inputs = self.inputs(name, parameters, call)?;
-        let output = match (&call.output, &kernel.output) {
-            (Some(_), None) => bail!("`{name}` has no output, so it takes no --out"),
-            (Some(data @ Data::Zeros { .. }), Some(cell)) => Some(self.allocation(data, cell)?),
-            (Some(Data::Named(name)), _) => self.try_named(name)?,
-            _ => None,
-        };
-        Ok(Stage { call, slot, kernel, inputs, output })
-    }
-
-    fn create_output(
-        &mut self,
-        Stage { call, kernel, inputs, .. }: &Stage,
-        shape: Shape,
-    ) -> Result<Option<RawAllocation>> {
-        let element = match (&call.output, &kernel.output) {
-            (_, None) => return Ok(None),
-            (Some(Data::File(file)), _) if let Some(name) = &file.element => self.types.named(name)?,
-            (_, Some(DataType::Void)) => inputs.first().map_or(PIXEL, |input| input.element().data_type().clone()),
-            (_, Some(cell)) => cell.clone(),
-        };
-        let output = self.create(&element, shape)?;
-        if let Some(Data::Named(name)) = &call.output {
-            self.name(name, &output)?;
-        }
-        Ok(Some(output))
+        ensure!(kernel.output.is_some() || call.output.is_none(), "`{name}` has no output, so it takes no --out");
+        Ok(Stage { call, slot, kernel, inputs, output: self.existing_output(call.output.as_ref())? })
     }
 
     fn launch_one(&self, stage: &Stage, shape: Shape) -> Result<()> {
@@ -122,7 +102,7 @@ impl<'a> Session<'a> {
         let mut previous = None;
         for stage in stages {
             ensure!(stage.call.arguments.is_empty(), "a kernel in a chain takes no user data, so no --arg");
-            let step = group.kernel(&self.script, stage.slot)?;
+            let step = group.kernel(self.script, stage.slot)?;
             match previous.replace(step.output()) {
                 Some(source) => group.feed(source, step),
                 None => group.size(step, shape),

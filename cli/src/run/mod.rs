@@ -2,13 +2,15 @@
 
 mod allocations;
 mod globals;
+mod intrinsic;
 mod launch;
 mod steps;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use rsc_ir::Module;
+use rsc_runtime::intrinsics::Intrinsic;
 use rsc_runtime::{Context, DeviceChoice, Message, Program, RawAllocation, Script, Timing};
 
 use crate::args::{Profile, Run};
@@ -21,43 +23,34 @@ pub use steps::Steps;
 
 pub fn run(args: &Run) -> Result<()> {
     let choice = devices::choice(args.device.as_deref());
-    let program = Program::from(compile::program(args, choice != DeviceChoice::Host)?);
     let Steps(steps) = &args.steps;
-    for step in steps {
-        check(step, program.module()).with_context(|| step.to_string())?;
-    }
-
-    let context = open(args, choice)?;
+    let check_steps = |module| steps.iter().try_for_each(|step| check(step, module).with_context(|| step.to_string()));
     let progress = Progress::start();
-    progress.show("init");
-    let mut session = Session {
-        script: Script::new(&context, &program)?,
-        module: program.module(),
-        types: Types::of(program.module()),
-        temporaries: BTreeMap::new(),
-        files: Files::default(),
-    };
-    for (index, step) in steps.iter().enumerate() {
-        progress.show(format_args!("step {} of {}: {step}", index + 1, steps.len()));
-        // Waiting here lays a fault at the step that caused it.
-        session.step(step).and_then(|()| Ok(context.finish()?)).with_context(|| step.to_string())?;
+    if let Some(name) = args.file.to_str().and_then(|file| file.strip_prefix("intrinsic:")) {
+        let intrinsic = Intrinsic::new(&open(args, choice)?, name)?;
+        check_steps(None)?;
+        return Session::new(intrinsic.script(), Some(&intrinsic)).run(steps, &progress);
     }
-    context.finish()?;
-    session.files.commit()
+    progress.show("compiling");
+    let program = Program::from(compile::program(args, choice != DeviceChoice::Host)?);
+    check_steps(Some(program.module()))?;
+    progress.show("init");
+    Session::new(&Script::new(&open(args, choice)?, &program)?, None).run(steps, &progress)
 }
 
-/// Finds wrong names and unwritable files before any work is done.
-fn check(step: &Step, module: &Module) -> Result<()> {
-    match step {
-        Step::Set { name, .. } | Step::GetGlobal(name) => globals::find(module, name).map(drop),
-        Step::Launch(calls) => calls.iter().try_for_each(|call| {
-            launch::find_kernel(module, call)?;
+/// Finds unwritable files, and a script's wrong names, before any work is done.
+fn check(step: &Step, module: Option<&Module>) -> Result<()> {
+    match (step, module) {
+        (Step::Set { name, .. } | Step::GetGlobal(name), Some(module)) => globals::find(module, name).map(drop),
+        (Step::Launch(calls), _) => calls.iter().try_for_each(|call| {
+            module.map(|module| launch::find_kernel(module, call)).transpose()?;
             if let Some(Data::File(file)) = &call.output { file.check_destination() } else { Ok(()) }
         }),
-        Step::Reduce(call) => launch::find_reduction(module, call).map(drop),
-        Step::Invoke(call) => globals::find_invokable(module, call).map(drop),
-        Step::GetAllocation(_) => Ok(()),
-        Step::Save { file, .. } => file.check_destination(),
+        (Step::Reduce(call), Some(module)) => launch::find_reduction(module, call).map(drop),
+        (Step::Invoke(call), Some(module)) => globals::find_invokable(module, call).map(drop),
+        (Step::Reduce(_) | Step::Invoke(_), None) => bail!("an intrinsic has only operations, which --kernel chooses"),
+        (Step::Save { file, .. }, _) => file.check_destination(),
+        _ => Ok(()),
     }
 }
 
@@ -95,7 +88,8 @@ fn print_message(Message { id, data, .. }: Message) {
 
 /// What the steps share.
 struct Session<'a> {
-    script: Script,
+    script: &'a Script,
+    intrinsic: Option<&'a Intrinsic>,
     module: &'a Module,
     types: Types,
     /// The allocations named `@NAME` that no global holds.
@@ -104,9 +98,33 @@ struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
+    fn new(script: &'a Script, intrinsic: Option<&'a Intrinsic>) -> Self {
+        let module = script.program().module();
+        Self {
+            script,
+            intrinsic,
+            module,
+            types: Types::of(module),
+            temporaries: BTreeMap::new(),
+            files: Files::default(),
+        }
+    }
+
+    fn run(mut self, steps: &'a [Step], progress: &Progress) -> Result<()> {
+        let context = self.script.context();
+        context.finish().context("init")?;
+        for (index, step) in steps.iter().enumerate() {
+            progress.show(format_args!("step {} of {}: {step}", index + 1, steps.len()));
+            // Waiting here lays a fault at the step that caused it.
+            self.step(step).and_then(|()| Ok(context.finish()?)).with_context(|| step.to_string())?;
+        }
+        self.files.commit()
+    }
+
     fn step(&mut self, step: &'a Step) -> Result<()> {
         match step {
             Step::Set { name, value } => self.set(name, value),
+            Step::Launch(calls) if let Some(intrinsic) = self.intrinsic => self.apply(intrinsic, calls),
             Step::Launch(calls) => self.launch(calls),
             Step::Reduce(call) => self.reduce(call),
             Step::Invoke(call) => self.invoke(call),

@@ -88,11 +88,14 @@ fn a_jpeg_is_turned_as_its_orientation_tag_says() {
 fn a_file_that_is_no_usable_image_gets_its_cause() {
     let folder = Folder::new();
     let whole = png(Grayscale, Eight, &[1, 2]);
+    let mut jpeg = Vec::new();
+    GrayImage::new(64, 64).write_with_encoder(JpegEncoder::new(&mut jpeg)).unwrap();
     for (bytes, cause) in [
         (&b""[..], "cannot load a.png: it is empty"),
         (b"GIF89a......", "it is GIF; convert it to PNG or JPEG"),
         (b"<html>", "it is not a PNG, a JPEG or a .npy array"),
         (&whole[..44], "cannot load a.png"),
+        (&jpeg[..jpeg.len() - 20], "it is cut short"),
     ] {
         folder.write("a.png", bytes);
         folder.assert_fails("--set a=a.png", cause);

@@ -40,7 +40,7 @@ pub fn compile(path: &Path, build: &Build) -> (Option<Program>, Report) {
                 raise(&mut report, module.location(fallback.span.or(span)), message);
             }
             Ok(plan) if plan.narrows_double => {
-                let message = format!("{kind} '{name}' computes its doubles as floats: the profile has no Float64");
+                let message = format!("{kind} '{name}' computes in 'float' where C would use 'double': the profile has no Float64");
                 report.warn(module.location(span), message);
             }
             Ok(_) => {}

@@ -17,7 +17,6 @@ pub struct TranslationUnit {
 /// What the script's pragmas say. The preprocessor has reported missing, malformed and conflicting ones.
 #[derive(Debug, Default)]
 pub struct Pragmas {
-    pub java_package: Option<String>,
     /// Whether `rs_fp_relaxed` or `rs_fp_imprecise` is given, or the script is FilterScript.
     pub relaxed: bool,
     pub reductions: Vec<ReducePragma>,

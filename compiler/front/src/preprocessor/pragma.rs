@@ -79,9 +79,8 @@ impl Preprocessor<'_> {
         let (word, name) = (words[0], self.session.shared_name(words[0].symbol));
         let outcome = match (in_namespace, &*name) {
             (_, "rs_fp_full" | "rs_fp_relaxed" | "rs_fp_imprecise") => self.precision(word),
-            (true, "java_package_name") => self.java_package(words),
             (true, "reduce") => self.reduce(directive.span, words),
-            (true, "set_reflect_license") => Ok(()),
+            (true, "java_package_name" | "set_reflect_license") => Ok(()),
             (false, "version") => self.version(words),
             (false, "pack") => self.pack(words),
             (false, "message") => Err(Diagnostic::warning(word.span, format!("#pragma {}", self.join(words)))),
@@ -119,13 +118,6 @@ impl Preprocessor<'_> {
             "1" => Ok(()),
             _ => Err(Diagnostic::error(operand.first().unwrap_or(&words[0]).span, "the version of a script must be 1")),
         }
-    }
-
-    fn java_package(&mut self, words: &[Token]) -> Result<(), Diagnostic> {
-        // Nothing here needs the package, so a fault in it is not worth refusing the script.
-        let operand = self.operand(words).map_err(|error| Diagnostic::warning(error.span, error.message))?.0;
-        self.pragmas.pragmas.java_package = Some(operand.iter().map(|&token| self.spelling(token)).collect());
-        Ok(())
     }
 
     fn precision(&mut self, word: Token) -> Result<(), Diagnostic> {

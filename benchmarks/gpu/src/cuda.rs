@@ -5,6 +5,7 @@ use crate::tools;
 use crate::workloads::{OUTPUT, Workload};
 use anyhow::{Result, ensure};
 use libloading::Library;
+use std::cell::Cell;
 use std::ffi::{CString, c_void};
 use std::ptr::{from_ref, null_mut};
 
@@ -23,7 +24,7 @@ macro_rules! call {
 pub struct Cuda {
     library: Library,
     /// In full precision, then relaxed.
-    modules: [Handle; 2],
+    modules: [Cell<Handle>; 2],
     events: [Handle; 2],
     swept: u64,
 }
@@ -32,19 +33,27 @@ impl Cuda {
     pub fn new() -> Result<Self> {
         // SAFETY: NVIDIA's driver library is meant to be loaded so.
         let library = unsafe { Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }) }?;
-        let mut cuda = Self { library, modules: [null_mut(); 2], events: [null_mut(); 2], swept: 0 };
+        let mut cuda = Self { library, modules: Default::default(), events: [null_mut(); 2], swept: 0 };
         let mut context: Handle = null_mut();
         call!(cuda.library, "cuInit"(0 => u32));
         call!(cuda.library, "cuDevicePrimaryCtxRetain"(&raw mut context => *mut Handle, 0 => i32));
         call!(cuda.library, "cuCtxSetCurrent"(context => Handle));
-        for (index, precision) in ["--fmad=false", "--use_fast_math"].into_iter().enumerate() {
-            let flags = ["-O3", "-cubin", "-arch=native", precision].map(String::from);
-            let image = tools::compile("nvcc", &flags, "ports.cu", include_str!("../ports/ports.cu"))?;
-            call!(cuda.library, "cuModuleLoadData"(&raw mut cuda.modules[index] => *mut Handle, image.as_ptr() => *const u8));
-            call!(cuda.library, "cuEventCreate"(&raw mut cuda.events[index] => *mut Handle, 0 => u32));
+        for event in &mut cuda.events {
+            call!(cuda.library, "cuEventCreate"(event => *mut Handle, 0 => u32));
         }
         cuda.swept = cuda.upload(&vec![1; SWEPT_BYTES])?;
         Ok(cuda)
+    }
+
+    fn module(&self, relaxed: bool) -> Result<Handle> {
+        let module = &self.modules[usize::from(relaxed)];
+        if module.get().is_null() {
+            let flags = ["-O3", "-cubin", "-arch=native", if relaxed { "--use_fast_math" } else { "--fmad=false" }];
+            let image =
+                tools::compile("nvcc", &flags.map(String::from), "ports.cu", include_str!("../ports/ports.cu"))?;
+            call!(self.library, "cuModuleLoadData"(module.as_ptr() => *mut Handle, image.as_ptr() => *const u8));
+        }
+        Ok(module.get())
     }
 
     fn upload(&self, bytes: &[u8]) -> Result<u64> {
@@ -54,9 +63,17 @@ impl Cuda {
         Ok(buffer)
     }
 
-    fn launch(&self, kernel: &str, relaxed: bool, buffers: [u64; 3], parameters: &[u8], grid: [u32; 3], block: [u32; 2]) -> Result<()> {
+    fn launch(
+        &self,
+        kernel: &str,
+        relaxed: bool,
+        buffers: [u64; 3],
+        parameters: &[u8],
+        grid: [u32; 3],
+        block: [u32; 2],
+    ) -> Result<()> {
         let (name, mut function, [x, y, z]) = (CString::new(kernel)?, null_mut(), groups(grid, block));
-        let module = self.modules[usize::from(relaxed)];
+        let module = self.module(relaxed)?;
         call!(self.library, "cuModuleGetFunction"(&raw mut function => *mut Handle, module => Handle, name.as_ptr() => *const _));
         let [a, b, c] = buffers.each_ref().map(|buffer| from_ref(buffer).cast::<u8>());
         let arguments = [a, b, c, parameters.as_ptr()];

@@ -10,7 +10,8 @@ pub fn contents(buffer: Buffer) -> Vec<u8> {
     for word in bytes.chunks_exact_mut(4).filter(|_| buffer.is_given) {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         let random = (state >> 32) as u32;
-        let bits = if buffer.cells == Cells::Float4 { (random as i32 as f32 / 2f32.powi(31)).to_bits() } else { random };
+        let bits =
+            if buffer.cells == Cells::Float4 { (random as i32 as f32 / 2f32.powi(31)).to_bits() } else { random };
         word.copy_from_slice(&bits.to_le_bytes());
     }
     bytes

@@ -80,7 +80,8 @@ impl Glsl {
 
     pub fn peaks(&self) -> Result<Peaks> {
         let ([from, to], bytes, start) = (&self.swept, SWEPT_BYTES as f64, Layout::at(0));
-        let by_command = self.time(|| Ok(self.device.copy(from, start, to, start, Extent::bytes(SWEPT_BYTES as u64))?))?;
+        let by_command =
+            self.time(|| Ok(self.device.copy(from, start, to, start, Extent::bytes(SWEPT_BYTES as u64))?))?;
         let by_kernel = self.time(|| self.over_swept("copy"))?;
         // The copy has filled this buffer, and the sweep before each run has not touched it.
         let (mut parameters, grid) = sweep_launch();

@@ -44,17 +44,24 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let is_wanted = |name: &str| arguments.only.is_empty() || arguments.only.iter().any(|it| it == name);
     let rsc = Rsc::new()?;
-    let cuda = (!arguments.alone).then(Cuda::new).and_then(|it| it.inspect_err(|why| eprintln!("no CUDA: {why}")).ok());
+    // Its context also keeps an NVIDIA GPU from slowing its clocks while a kernel compiles.
+    let cuda = Cuda::new().inspect_err(|why| eprintln!("no CUDA: {why}")).ok();
     let peaks = rsc.glsl.peaks()?;
     let Peaks { copied, read, multiply_adds } = peaks;
     let name = &rsc.context.device().name;
-    println!("{name}: copy {:.0} GB/s, read {:.0} GB/s, {:.1} T multiply-adds/s", copied / 1e6, read / 1e6, multiply_adds / 1e9);
+    println!(
+        "{name}: copy {:.0} GB/s, read {:.0} GB/s, {:.1} T multiply-adds/s",
+        copied / 1e6,
+        read / 1e6,
+        multiply_adds / 1e9
+    );
 
-    let bench = Bench { rsc: &rsc, cuda: cuda.as_ref(), peaks, alone: arguments.alone };
+    let bench = Bench { rsc: &rsc, cuda: cuda.as_ref().filter(|_| !arguments.alone), peaks, alone: arguments.alone };
     for &[width, height] in &arguments.sizes {
         let mut suite = workloads::suite(width, height);
         suite.retain(|workload| is_wanted(workload.name));
-        for relaxed in [true, false].into_iter().filter(|&relaxed| (relaxed || !arguments.relaxed) && !suite.is_empty()) {
+        for relaxed in [true, false].into_iter().filter(|&relaxed| (relaxed || !arguments.relaxed) && !suite.is_empty())
+        {
             println!("\n### {width} x {height}, {} precision\n", if relaxed { "relaxed" } else { "full" });
             bench.table(&suite, relaxed)?;
         }
@@ -107,8 +114,14 @@ impl Bench<'_> {
         let floor = arithmetic.max(workload.traffic() / self.peaks.copied);
         let gain = cuda.into_iter().chain(glsl).reduce(f64::min).map(|port| port / ours.milliseconds);
         let times = [Some(ours.milliseconds), plain, cuda, glsl, Some(floor)];
-        let times = times.map(|time| time.map_or(String::new(), |time| format!("{time:.*}", if time < 0.1 { 4 } else { 3 })));
-        println!("| {} | {} | {} |", workload.name, times.join(" | "), gain.map_or(String::new(), |it| format!("{it:.2}x")));
+        let times =
+            times.map(|time| time.map_or(String::new(), |time| format!("{time:.*}", if time < 0.1 { 4 } else { 3 })));
+        println!(
+            "| {} | {} | {} |",
+            workload.name,
+            times.join(" | "),
+            gain.map_or(String::new(), |it| format!("{it:.2}x"))
+        );
         Ok(gain)
     }
 }

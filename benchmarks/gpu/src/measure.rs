@@ -2,8 +2,10 @@
 
 use crate::workloads::Workload;
 use anyhow::Result;
+use std::time::{Duration, Instant};
 
 const RUNS: usize = 15;
+const WARM_UP: Duration = Duration::from_millis(30);
 
 /// The bytes that are read before each run, so that it finds nothing of its own in the cache.
 pub const SWEPT_BYTES: usize = 256 << 20;
@@ -17,9 +19,14 @@ pub struct Measured {
     pub milliseconds: f64,
 }
 
-/// The median of several runs, after two that may compile.
+/// The median of several runs, after one that may compile and enough more to wake the device's clocks.
 pub fn median(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
-    let mut times = (0..RUNS + 2).map(|_| run()).collect::<Result<Vec<_>>>()?.split_off(2);
+    run()?;
+    let start = Instant::now();
+    while start.elapsed() < WARM_UP {
+        run()?;
+    }
+    let mut times = (0..RUNS).map(|_| run()).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     Ok(times[RUNS / 2])
 }

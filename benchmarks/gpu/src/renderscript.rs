@@ -5,8 +5,8 @@ use crate::measure::{Measured, median};
 use crate::workloads::{Buffer, Cells, INPUT, OUTPUT, Workload};
 use anyhow::{Context as _, Result};
 use rsc_runtime::{
-    AllocationType, Context, DeviceChoice, Element, Float4, Launch, Object, RawAllocation, Script, Shape, Uchar4, Value,
-    YuvFormat, bytemuck,
+    AllocationType, Context, DeviceChoice, Element, Float4, Launch, Object, RawAllocation, Script, Shape, Uchar4,
+    Value, YuvFormat, bytemuck,
 };
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -23,7 +23,8 @@ impl Rsc {
         let elapsed = Arc::new(Mutex::new(Duration::ZERO));
         let total = elapsed.clone();
         let builder = Context::builder().device(DeviceChoice::Vulkan).deny_fallback(true);
-        let context = builder.on_timing(move |timing| *total.lock().expect("no holder panics") += timing.duration).build()?;
+        let context =
+            builder.on_timing(move |timing| *total.lock().expect("no holder panics") += timing.duration).build()?;
         let glsl = Glsl::new(context.vulkan_device().context("no Vulkan device")?)?;
         Ok(Self { context, glsl, elapsed })
     }
@@ -80,7 +81,9 @@ impl Rsc {
         }
         let bind = |used: [usize; 3]| {
             let mut present = ["source", "table", "target"].into_iter().zip(used).filter(|it| has(it.0));
-            present.try_for_each(|(name, buffer)| script.set_object(name, Some(Object::Allocation(buffers[buffer].clone()))))
+            present.try_for_each(|(name, buffer)| {
+                script.set_object(name, Some(Object::Allocation(buffers[buffer].clone())))
+            })
         };
         let run = || {
             if !script.program().invokables().is_empty() {
@@ -90,7 +93,8 @@ impl Rsc {
             for (&(name, used), kernel) in workload.passes.iter().zip(script.program().kernels()) {
                 bind(used)?;
                 let launch = kernel.inputs.iter().fold(Launch::new(), |launch, _| launch.input(&buffers[used[0]]));
-                script.launch(name, &kernel.output.iter().fold(launch, |launch, _| launch.output(&buffers[used[2]])))?;
+                script
+                    .launch(name, &kernel.output.iter().fold(launch, |launch, _| launch.output(&buffers[used[2]])))?;
             }
             Ok(())
         };

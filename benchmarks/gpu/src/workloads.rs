@@ -80,7 +80,8 @@ impl Workload {
 
 /// Weights that sum to 1 and are all different, so that no port can fold them.
 fn bell(count: usize) -> Vec<f32> {
-    let heights: Vec<f32> = (0..count).map(|i| (-((i as f32 + 0.3) / count as f32 - 0.5).powi(2) * 9.0).exp()).collect();
+    let heights: Vec<f32> =
+        (0..count).map(|i| (-((i as f32 + 0.3) / count as f32 - 0.5).powi(2) * 9.0).exp()).collect();
     heights.iter().map(|height| height / heights.iter().sum::<f32>()).collect()
 }
 
@@ -149,15 +150,27 @@ pub fn suite(width: u32, height: u32) -> Vec<Workload> {
         },
         Workload { arithmetic: |it, _| it.cells().powi(2) * 12.0, ..plain!("nbody", bodies, Float4 => Float4) },
         Workload {
-            buffers: vec![given(Cells::Float4, features), made(Cells::Float4, features), given(Cells::Float4, [576, 0, 0])],
+            buffers: vec![
+                given(Cells::Float4, features),
+                made(Cells::Float4, features),
+                given(Cells::Float4, [576, 0, 0]),
+            ],
             passes: vec![("layer", [INPUT, 2, OUTPUT])],
             count: 4,
             arithmetic: |it, _| it.cells() * 576.0,
             ..plain!("layer", features, Float4 => Float4)
         },
         Workload {
-            buffers: [vec![given(Cells::Uchar4, image), made(Cells::Uchar4, image)], vec![made(Cells::Uchar, image); 2]].concat(),
-            passes: vec![("to_grey", [INPUT, INPUT, 2]), ("find_detail", [2, 2, 3]), ("add_detail", [INPUT, 3, OUTPUT])],
+            buffers: [
+                vec![given(Cells::Uchar4, image), made(Cells::Uchar4, image)],
+                vec![made(Cells::Uchar, image); 2],
+            ]
+            .concat(),
+            passes: vec![
+                ("to_grey", [INPUT, INPUT, 2]),
+                ("find_detail", [2, 2, 3]),
+                ("add_detail", [INPUT, 3, OUTPUT]),
+            ],
             weights: vec![1.5],
             ..plain!("sharpen", image, Uchar4 => Uchar4)
         },

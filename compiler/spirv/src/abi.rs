@@ -232,6 +232,13 @@ pub struct Device {
     pub vendor: Option<u32>,
 }
 
+impl Device {
+    /// Whether it is known to be one of NVIDIA's.
+    pub fn is_nvidia(&self) -> bool {
+        self.vendor == Some(0x10de)
+    }
+}
+
 /// What a slot names, when that is not the start of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pointee {

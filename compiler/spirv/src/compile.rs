@@ -6,6 +6,7 @@ use crate::emit::emit;
 use crate::legalize::legalize;
 use crate::lower::Script;
 use crate::shader::Shader;
+use crate::tune::convert_bytes_by_arithmetic;
 use rsc_ir::{Module, Span};
 
 pub(crate) fn routines(module: &Module) -> impl Iterator<Item = Routine> + use<> {
@@ -44,6 +45,9 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
             let (stages, mut plan) = script.lower(routine)?;
             for (mut shader, entry) in stages.into_iter().zip(&mut plan.stages) {
                 shader.function = legalize(&shader.function, request.device);
+                if request.options.optimize {
+                    convert_bytes_by_arithmetic(&mut shader.function, request.device);
+                }
                 if let Some(name) = request.entry_name {
                     (shader.name, entry.name) = (name.into(), name.into());
                 }

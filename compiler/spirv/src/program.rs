@@ -1,8 +1,8 @@
 //! A script with its SPIR-V: what the compiler hands to the runtime.
 
-use crate::abi::{Device, Facts, Fallback, Features, Plan, Routine};
+use crate::abi::{Device, Entry, Facts, Fallback, Features, Plan, Routine};
 use crate::compile::{Compiled, Request, compile, routines};
-use rsc_ir::Module;
+use rsc_ir::{Module, Precision};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
@@ -119,9 +119,28 @@ impl Program {
 
     /// The best code for a routine on a device, given what is known of a launch. May take milliseconds: keep it.
     pub fn lower(&self, routine: Routine, device: &Device, facts: &Facts) -> Result<Variant, Fallback> {
+        if let Some(plan) =
+            self.plan(routine).ok().filter(|plan| *facts == Facts::default() && self.suits(routine, plan, device))
+        {
+            return Ok(Variant { spirv: self.spirv.clone(), plan: plan.clone() });
+        }
         let Compiled { spirv, mut plans } =
             compile(&self.module, &[routine], &Request { options: self.options, device, facts, entry_name: None });
         Ok(Variant { spirv: spirv.into(), plan: plans.remove(0)? })
+    }
+
+    /// Whether a device can run a routine as it was compiled, and has nothing that would make it better.
+    fn suits(&self, routine: Routine, plan: &Plan, device: &Device) -> bool {
+        let offered = device.features;
+        let fits = |entry: &Entry| {
+            entry.workgroup_size <= device.max_workgroup_size
+                && entry.bindings.len() <= device.max_storage_buffers as usize
+        };
+        let would_gain = device.is_nvidia()
+            || offered.float64 && plan.narrows_double
+            || offered.preserve_specials && self.module.precision == Precision::Full
+            || offered.subgroup_shuffle && matches!(routine, Routine::Reduction(_));
+        offered.union(plan.needs) == offered && plan.stages.iter().all(fits) && !would_gain
     }
 
     /// A program with only this kernel in its SPIR-V, under another entry name, for hosts that insist on `main`.

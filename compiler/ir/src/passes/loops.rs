@@ -1,6 +1,6 @@
 //! Recognises what a loop's parameters do from round to round, and the test that ends it.
 
-use crate::{BinaryOp, Comparison, Def, ExitKind, Function, Inst, Op, Value};
+use crate::{BinaryOp, Comparison, Def, ExitKind, Function, Inst, KnownRegion, Op, Value};
 
 /// How a parameter changes on every `Continue`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub struct ExitTest {
     pub limit_first: bool,
     /// The other operand, which may or may not be invariant.
     pub limit: Value,
+    /// The branch's condition, and its value when the loop goes on.
+    pub passed: (Value, bool),
 }
 
 /// What is plain to see of a loop.
@@ -40,6 +42,8 @@ pub struct LoopShape {
     pub repeats: bool,
     /// Whether it holds another loop or a call.
     pub nests: bool,
+    /// Whether it loads from a region that is not a variable's, and so waits for memory.
+    pub streams: bool,
     /// Its instructions, at any depth.
     pub size: usize,
     /// The first test of a counter in its outermost block.
@@ -92,11 +96,21 @@ impl LoopShape {
                     return None;
                 };
                 let step = function.ty(step).scalar.signed(function.constant_bits(step)?);
-                Some(ExitTest { parameter: parameter as usize, offset, step, goes_on, limit_first, limit })
+                Some(ExitTest {
+                    parameter: parameter as usize,
+                    offset,
+                    step,
+                    goes_on,
+                    limit_first,
+                    limit,
+                    passed: (branch.args[0], leaves(1)),
+                })
             })
         };
         let test = function.insts(body).find_map(test_in).filter(|_| only_continue_is_last);
-        Self { repeats: !continues.is_empty(), counters, nests, size, test }
+        let is_far = |region| !matches!(function.region_of(region), KnownRegion::Local(_) | KnownRegion::Global(_));
+        let streams = function.find(body, &mut |inst| inst.op == Op::Load && is_far(inst.args[0])).is_some();
+        Self { repeats: !continues.is_empty(), counters, nests, streams, size, test }
     }
 }
 

@@ -12,7 +12,7 @@ mod sweep;
 pub use effects::escaping_globals;
 pub use loops::{Counter, ExitTest, LoopShape};
 pub use prepare::{Inlining, Prepared};
-pub use simplify::inline_into;
+pub use simplify::{inline_into, unroll_partly};
 pub use sweep::sweep;
 
 use crate::{Assumptions, Function};

@@ -27,7 +27,7 @@ impl Lowering<'_> {
         assumptions: &Assumptions<'_>,
     ) -> Result<(), Fallback> {
         let gathering = if self.script.tunes { Gathering::plan(self, &mut cell, assumptions) } else { None };
-        let tuning = self.tuning(&cell, assumptions, false);
+        let tuning = self.tuning(&mut cell, assumptions, false);
         let shape = self.shape(if gathering.is_some() { Grid::Strided } else { Grid::Tiled }, &tuning);
         let mut b = Builder::new(name, &[], &[]).assuming(assumptions);
         gathering.iter().for_each(|it| it.start(&mut b, shape.workgroup_size));
@@ -37,7 +37,12 @@ impl Lowering<'_> {
     }
 
     /// Decides how a thread runs a cell function. With `takes_turns`, its cells cannot run side by side.
-    pub(super) fn tuning(&mut self, cell: &CellFunction, assumptions: &Assumptions<'_>, takes_turns: bool) -> Tuning {
+    pub(super) fn tuning(
+        &mut self,
+        cell: &mut CellFunction,
+        assumptions: &Assumptions<'_>,
+        takes_turns: bool,
+    ) -> Tuning {
         self.note_own_cells(cell);
         if self.script.tunes { Tuning::choose(self, cell, assumptions, takes_turns) } else { Tuning::ONE_CELL }
     }

@@ -81,7 +81,7 @@ impl Lowering<'_> {
         let bytes = reduction.accumulator.size().max(1).next_multiple_of(4);
         let steps =
             Steps { initialize, combine, convert, bytes, result_bytes: reduction.result.size().next_multiple_of(16) };
-        let cell = CellFunction { function, operands };
+        let mut cell = CellFunction { function, operands };
 
         let is_table = self.script.tunes && !steps.is_small();
         let table =
@@ -94,7 +94,7 @@ impl Lowering<'_> {
             let reason = format!("its accumulator takes {bytes} bytes, which is too much for each thread of a GPU");
             return Err(self.fallback(reason, reduction.span));
         }
-        self.by_threads(&reduction.name, &cell, &steps, &assumptions)
+        self.by_threads(&reduction.name, &mut cell, &steps, &assumptions)
     }
 
     fn by_counters(
@@ -139,7 +139,7 @@ impl Lowering<'_> {
     fn by_threads(
         &mut self,
         name: &str,
-        cell: &CellFunction,
+        cell: &mut CellFunction,
         steps: &Steps,
         assumptions: &Assumptions<'_>,
     ) -> Result<(), Fallback> {

@@ -1,13 +1,17 @@
 //! Maps a dispatch's threads to tiles of cells, as [`crate::grid`] lays them out, and runs the cells of a tile.
 //!
-//! A whole tile in the interior runs its cells side by side. Any other runs them one by one, in a loop.
+//! A whole tile in the interior runs its cells side by side. The cells of any other run one at a time: in a loop, or,
+//! where every edge of an image has such tiles, shared out over the workgroup so that no thread is left with many.
 
 use super::cell::CellFunction;
-use super::{Lowering, built_in};
+use super::{Lowering, Space, barrier, built_in, pointer, region};
 use crate::abi::{Grid, Word};
 use crate::tune::{Guard, Tuning, widen};
 use rsc_ir::passes::inline_into;
-use rsc_ir::{Axis, BinaryOp, Bounds, Builder, Comparison, ExitKind, GpuOp, MAX_DIMENSION, Query, Value, Values};
+use rsc_ir::{
+    AtomicOp, Axis, BinaryOp, Bounds, Builder, Comparison, ExitKind, GpuOp, MAX_DIMENSION, Op, Query, Type, Value,
+    Values,
+};
 
 /// The threads in a workgroup, where the device allows as many.
 const WORKGROUP_SIZE: u32 = 256;
@@ -39,7 +43,7 @@ impl Lowering<'_> {
         let layout = self.layout(b, shape);
         let mut run = |b: &mut Builder<'_>, group: [Value; 3]| {
             let corner = layout.corner(b, group);
-            self.run_tile(b, &layout, corner, cell, tuning, more);
+            self.run_tile(b, &layout, shape, corner, Work { cell, tuning, more });
         };
         match shape.grid {
             Grid::Strided => {
@@ -73,15 +77,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn run_tile(
-        &mut self,
-        b: &mut Builder<'_>,
-        layout: &Layout,
-        corner: [Value; 3],
-        cell: &CellFunction,
-        tuning: &Tuning,
-        more: &[Value],
-    ) {
+    fn run_tile(&mut self, b: &mut Builder<'_>, layout: &Layout, shape: Shape, corner: [Value; 3], work: Work<'_>) {
+        let Work { cell, tuning, more } = work;
         let [x, y, z] = corner;
         let [across, down] = tuning.cells.map(|count| count as i32);
         let places = (0..down).flat_map(|row| (0..across).map(move |column| (column, row)));
@@ -111,17 +108,48 @@ impl Lowering<'_> {
             }
             Values::new()
         };
+        let shares_out = tuning.interior.is_some() && shape.grid == Grid::Tiled;
+        let list = shares_out.then(|| self.list_edge_tiles(b, layout, shape, corner, is_whole));
+        let mut one_cell = |b: &mut Builder<'_>, x, y| {
+            let arguments = self.arguments(b, cell, [x, y, z], more);
+            inline_into(b, &cell.function, &arguments);
+        };
         b.choose(is_whole, &[], side_by_side, |b| {
-            if arguments.len() > 1 {
-                layout.for_each_inside(b, 1, y, |b, y| {
-                    layout.for_each_inside(b, 0, x, |b, x| {
-                        let arguments = self.arguments(b, cell, [x, y, z], more);
-                        inline_into(b, &cell.function, &arguments);
-                    });
-                });
+            if arguments.len() > 1 && list.is_none() {
+                layout.for_each_inside(b, 1, y, |b, y| layout.for_each_inside(b, 0, x, |b, x| one_cell(b, x, y)));
             }
             Values::new()
         });
+        if let Some(list) = list {
+            layout.for_each_listed(b, list, shape.workgroup_size, one_cell);
+        }
+    }
+
+    /// Makes a list, in workgroup memory, of the tiles that have cells but are not whole: their number, and from
+    /// offset 8 the x and y of each. Gives its space.
+    fn list_edge_tiles(
+        &mut self,
+        b: &mut Builder<'_>,
+        layout: &Layout,
+        shape: Shape,
+        corner: [Value; 3],
+        is_whole: Value,
+    ) -> u32 {
+        let list = self.space(Space::Workgroup(0, 8 + 8 * shape.workgroup_size));
+        let (zero, one, thread) = (b.i32(0), b.i32(1), built_in(b, GpuOp::LocalIndex));
+        let (count, is_first) = (pointer(b, list, zero), b.compare(Comparison::Eq, thread, zero));
+        b.when(is_first, |b| b.store(count, zero));
+        barrier(b);
+        let starts_inside = [0, 1].map(|axis| b.compare(Comparison::SLt, corner[axis], layout.end[axis]));
+        let is_edge = starts_inside.into_iter().fold(b.not(is_whole), |all, one| b.and(all, one));
+        b.when(is_edge, |b| {
+            let region = region(b, list);
+            let position = b.emit(Op::Atomic(AtomicOp::Add), &[region, zero, one], Type::I32);
+            let (entry, place) = (list_entry(b, list, position), b.construct(&corner[..2]));
+            b.store(entry, place);
+        });
+        barrier(b);
+        list
     }
 
     fn arguments(&mut self, b: &mut Builder<'_>, cell: &CellFunction, at: [Value; 3], more: &[Value]) -> Vec<Value> {
@@ -148,6 +176,21 @@ impl Lowering<'_> {
         arguments.extend(more);
         arguments
     }
+}
+
+/// What each thread runs.
+#[derive(Clone, Copy)]
+struct Work<'w> {
+    cell: &'w CellFunction,
+    tuning: &'w Tuning,
+    /// The cell function's last arguments.
+    more: &'w [Value],
+}
+
+fn list_entry(b: &mut Builder<'_>, list: u32, position: Value) -> Value {
+    let offset = b.binary_int(BinaryOp::Mul, position, 8);
+    let offset = b.add_i32(offset, 8);
+    pointer(b, list, offset)
 }
 
 /// How a dispatch lies over its cells, by axis.
@@ -197,6 +240,42 @@ impl Layout {
             body(b, coordinate);
             Values::new()
         });
+    }
+
+    /// Loops over the thread's share of the cells of the listed tiles that lie in the dispatch's range.
+    fn for_each_listed(
+        &self,
+        b: &mut Builder<'_>,
+        list: u32,
+        threads: u32,
+        mut body: impl FnMut(&mut Builder<'_>, Value, Value),
+    ) {
+        let (start, [across, down, _]) = (b.i32(0), self.cells.map(i64::from));
+        let count = pointer(b, list, start);
+        let tiles = b.load(count, Type::I32);
+        let range = [built_in(b, GpuOp::LocalIndex), b.binary_int(BinaryOp::Mul, tiles, across * down), b.u32(threads)];
+        let run = |b: &mut Builder<'_>, number, _: &[Value]| {
+            let (tile, row) =
+                (b.binary_int(BinaryOp::UDiv, number, across * down), b.binary_int(BinaryOp::UDiv, number, across));
+            let within = [b.binary_int(BinaryOp::URem, number, across), b.binary_int(BinaryOp::URem, row, down)];
+            let entry = list_entry(b, list, tile);
+            let (corner, mut inside) = (b.load(entry, Type::POINTER), b.bool(true));
+            let [x, y] = [0, 1].map(|axis| {
+                let first = b.extract(corner, axis as u8);
+                let coordinate = b.add(first, within[axis]);
+                let conditions = [
+                    b.compare(Comparison::SLe, self.begin[axis], coordinate),
+                    b.compare(Comparison::SLt, coordinate, self.end[axis]),
+                ];
+                inside = conditions.into_iter().fold(inside, |all, one| b.and(all, one));
+                b.binary_int(BinaryOp::UMin, coordinate, MAX_DIMENSION.into())
+            });
+            b.when(inside, |b| body(b, x, y));
+            Values::new()
+        };
+        // What is lifted out of the loop stays under this test, which most threads fail.
+        let has_work = b.compare(Comparison::ULt, range[0], range[1]);
+        b.when(has_work, |b| _ = b.count(range, &[], run));
     }
 
     /// Loops over every `stride`th place of a workgroup, from this one's own. The place is kept as three digits, so

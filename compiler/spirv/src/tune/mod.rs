@@ -3,6 +3,7 @@
 //! All of it rests on one rule: the cells of a launch are unordered, so any interleaving of them is right as long as
 //! each cell's own accesses keep their order.
 
+mod conversions;
 mod counters;
 mod gather;
 mod interior;
@@ -12,6 +13,7 @@ mod tile;
 mod varying;
 mod widen;
 
+pub(crate) use conversions::convert_bytes_by_arithmetic;
 pub(crate) use counters::count_atomically;
 pub(crate) use gather::Gathering;
 pub(crate) use interior::Guard;
@@ -23,6 +25,7 @@ use crate::lower::Lowering;
 use crate::lower::cell::{CellFunction, accesses};
 use interior::Interior;
 use rsc_ir::Assumptions;
+use rsc_ir::passes::unroll_partly;
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
@@ -40,7 +43,7 @@ impl Tuning {
     /// With `takes_turns`, the cells of a tile run one after another.
     pub(crate) fn choose(
         lowering: &mut Lowering<'_>,
-        cell: &CellFunction,
+        cell: &mut CellFunction,
         assumptions: &Assumptions<'_>,
         takes_turns: bool,
     ) -> Self {
@@ -48,19 +51,24 @@ impl Tuning {
         if cell.is_opaque() {
             return Self::ONE_CELL;
         }
+        if let Some(unrolled) = unroll_partly(&cell.function, assumptions) {
+            cell.function = unrolled;
+        }
         let interior = Interior::of(&cell.function, assumptions);
         let function = interior.as_ref().map_or(&cell.function, |interior| &interior.function);
         let (cells, max_width_log2) = tile::choose(lowering, cell, function, takes_turns);
 
-        // A read after a write that may reach it is neither shared with other cells nor moved.
+        // A read that a write may reach is not moved or shared, nor served by a read-only cache. That is no loss only
+        // for the one read of a cell's own input, before any write.
         let all = accesses(function);
-        let first_writes = all.iter().filter(|it| it.writes).filter_map(|it| Some((it, it.space()?)));
-        let mut first_writes: Vec<_> = first_writes.collect();
+        let mut first_writes: Vec<_> =
+            all.iter().filter(|it| it.writes).filter_map(|it| Some((it, it.space()?))).collect();
         first_writes.dedup_by_key(|it| it.1);
         let is_held_back = all.iter().filter(|it| !it.writes).any(|read| {
-            let reaches = |&(write, space): &(_, u32)| {
-                read.space().is_some_and(|it| lowering.may_alias(it, space)) && read.may_follow(write)
-            };
+            let Some(space) = read.space() else { return false };
+            let is_input = cell.operands.iter().any(|operand| operand.space == space);
+            let reaches =
+                |&(write, other): &(_, u32)| lowering.may_alias(space, other) && (!is_input || read.may_follow(write));
             first_writes.iter().any(reaches)
         });
         if is_held_back {

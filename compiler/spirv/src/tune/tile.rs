@@ -14,13 +14,15 @@ const TILES: [[u32; 2]; 14] =
 const MAX_SHARING_TILE_SIZE: f32 = 16_000.0;
 const MAX_TILE_SIZE: f32 = 1_600.0;
 /// The work for one cell past which a thread's latency is its arithmetic, not its wait for memory.
-const LONG_CELL: f32 = 200.0;
+const LONG_CELL: f32 = 100.0;
 /// What finding its cells costs a thread.
 const THREAD_COST: f32 = 40.0;
 /// What any one read or write of memory costs.
 const ACCESS_COST: f32 = 8.0;
 /// What a write of part of a word costs.
 const PARTIAL_WRITE_COST: f32 = 120.0;
+/// How much more a write costs when it fills only part of each 32-byte sector.
+const SPLIT_WRITE_FACTOR: f32 = 4.0;
 /// How many rounds a loop is taken to have.
 const ROUNDS: f32 = 16.0;
 /// What doubling a tile costs in registers, and so in threads that hide latency.
@@ -79,9 +81,29 @@ struct Pattern {
     bytes: u32,
     lanes: f32,
     writes: bool,
-    is_atomic: bool,
+    /// Whether neighbouring cells' accesses can become one.
+    merges: bool,
     /// How many times it runs.
     weight: f32,
+}
+
+impl Pattern {
+    /// What one cell's access costs, in a tile this wide.
+    fn cost(&self, across: u32) -> f32 {
+        let Some(stride) = self.stride.filter(|stride| (1..=16).contains(stride)) else {
+            return if self.writes && self.bytes < 4 { PARTIAL_WRITE_COST } else { ACCESS_COST };
+        };
+        let row_bytes = stride * across;
+        let at_once = if self.merges { row_bytes.min(16) } else { stride };
+        // A thread that takes several accesses for its row leaves gaps in each access of its warp.
+        let pieces = (row_bytes / at_once) as f32;
+        let base = match (self.writes, at_once < 4) {
+            (true, true) => PARTIAL_WRITE_COST * pieces,
+            (true, false) if pieces > 1.0 => ACCESS_COST * pieces * SPLIT_WRITE_FACTOR,
+            _ => ACCESS_COST * if self.merges { pieces } else { pieces.sqrt() },
+        };
+        base * self.bytes.min(stride) as f32 / at_once as f32
+    }
 }
 
 impl Model<'_> {
@@ -127,12 +149,17 @@ impl Model<'_> {
         form
     }
 
-    fn pattern(&mut self, access: &Access<'_>) -> Pattern {
+    fn pattern(&mut self, access: &Access<'_>, is_apart: bool) -> Pattern {
         let form = self.form(access.offset);
         let stride = match form.step(0).terms[..] {
             [((None, None), bytes)] => u32::try_from(bytes).ok(),
             _ => None,
         };
+        let is_aligned = form.terms.iter().all(|&((axis, factor), n)| match (axis, factor) {
+            (Some(0), _) | (None, None) => true,
+            (_, Some(offset)) if self.function.params()[3..].contains(&offset) => true,
+            _ => n.trailing_zeros() + factor.map_or(0, |it| self.function.bounds(it).int().trailing_zeros()) >= 4,
+        });
         let value = access.inst.results.first().or(access.inst.args.get(2));
         Pattern {
             fingerprint: form.fingerprint().wrapping_add(rustc_hash::FxBuildHasher.hash_one(access.region)),
@@ -141,7 +168,7 @@ impl Model<'_> {
             bytes: access.bytes,
             lanes: value.map_or(1.0, |&value| self.function.ty(value).lanes.into()),
             writes: access.writes,
-            is_atomic: matches!(access.inst.op, Op::Atomic(_)),
+            merges: is_aligned && !is_apart && !matches!(access.inst.op, Op::Atomic(_)),
             weight: if access.within_loop.is_some() { ROUNDS } else { 1.0 },
         }
     }
@@ -154,6 +181,7 @@ impl Model<'_> {
         for inst in function.insts(block) {
             let diverges = inst.op.is_construct() && self.varying.iter().any(|it| it.diverges(inst));
             work.has_divergent_loop |= inst.op == Op::Loop && (diverges || apart);
+            work.apart.extend(inst.op.accesses().iter().map(|_| apart));
             let rounds = if inst.op == Op::Loop { ROUNDS } else { 1.0 };
             size += inst.blocks.iter().map(|&it| self.work(it, weight * rounds, apart || diverges, work)).sum::<f32>();
             let Some(&result) = inst.results.first().filter(|_| !matches!(inst.op, Op::Construct | Op::Extract(_)))
@@ -176,6 +204,8 @@ struct Work {
     /// Uniform, varying along x, along y, along both.
     by_axes: [f32; 4],
     has_divergent_loop: bool,
+    /// By access, in source order: whether cells reach it one at a time.
+    apart: Vec<bool>,
 }
 
 /// What a tile's accesses cost, less what sharing loads saves of the work that was counted for each cell.
@@ -183,16 +213,7 @@ fn memory_cost(patterns: &[Pattern], [across, down]: [u32; 2]) -> f32 {
     let mut seen = FxHashSet::default();
     let mut cost = 0.0;
     for pattern in patterns {
-        let contiguous = pattern.stride.filter(|&stride| stride > 0 && stride <= 16 && !pattern.is_atomic);
-        let row_bytes = contiguous.map_or(pattern.bytes, |stride| stride * across);
-        // Past 16 bytes in a row, each access of a warp uses only part of the lines that it touches.
-        let share = match contiguous {
-            Some(stride) => (stride as f32 / row_bytes.min(16) as f32) * (row_bytes.max(16) / 16) as f32,
-            None => 1.0,
-        };
-        let merged = contiguous.map_or(1.0, |stride| (pattern.bytes as f32 / stride as f32).min(1.0));
-        let is_partial = pattern.writes && row_bytes < 4;
-        let each = if is_partial { PARTIAL_WRITE_COST } else { ACCESS_COST } * share * merged;
+        let each = pattern.cost(across);
         for (column, row) in
             (0..down).flat_map(|row| (0..across).map(move |column| (u64::from(column), u64::from(row))))
         {
@@ -226,9 +247,10 @@ pub(super) fn choose(
     let varying = [0, 1].map(|axis| Varying::across_cells(function, params[3..].iter().copied().chain([params[axis]])));
     let mut model = Model { function, cell, varying, forms: FxHashMap::default() };
     let all = accesses(function);
-    let patterns: Vec<_> = all.iter().filter(|it| it.space().is_some()).map(|it| model.pattern(it)).collect();
     let mut work = Work::default();
     let size = model.work(Function::BODY, 1.0, false, &mut work);
+    let far = all.iter().zip(&work.apart).filter(|(it, _)| it.space().is_some());
+    let patterns: Vec<_> = far.map(|(it, &is_apart)| model.pattern(it, is_apart && it.writes)).collect();
 
     let cost = |tile @ [across, down]: [u32; 2]| {
         let cells = (across * down) as f32;
@@ -242,8 +264,13 @@ pub(super) fn choose(
     let shares = shares_rows || shares_loads(&patterns, 0);
     let is_long = work.by_axes.iter().sum::<f32>() > LONG_CELL;
     let facts = lowering.facts();
+    let to_fill_a_word = patterns.iter().filter(|it| it.writes).map(|it| 4 / it.bytes.max(1)).fold(1, u32::max);
     // Locals that stay in memory are indexed at run time, and cost a GPU more the more of them a thread has.
-    let most_cells = if function.locals.is_empty() { facts.max_tile_cells.filter(|_| is_long).unwrap_or(u32::MAX) } else { 1 };
+    let most_cells = if function.locals.is_empty() {
+        facts.max_tile_cells.filter(|_| is_long).map_or(u32::MAX, |most| most.max(to_fill_a_word))
+    } else {
+        1
+    };
     let is_allowed = |&[across, down]: &[u32; 2]| {
         let cells = across * down;
         let fits = size * cells as f32 <= if shares { MAX_SHARING_TILE_SIZE } else { MAX_TILE_SIZE };

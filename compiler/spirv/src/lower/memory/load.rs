@@ -7,6 +7,9 @@ use rsc_ir::{BinaryOp, Builder, Function, GpuOp, Inst, Op, Scalar, Type, Value, 
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
+/// How deep a sum is taken apart.
+const MAX_TERMS: u32 = 8;
+
 /// Which words of each 16 bytes a function loads, by region, base and position.
 pub(super) struct Neighbours(Rc<FxHashMap<(Value, Option<Value>, i32), u8>>);
 
@@ -99,12 +102,49 @@ fn shift_left_by_complement(b: &mut Builder<'_>, word: Value, shift: Value) -> V
     b.binary(BinaryOp::Shl, doubled, rest)
 }
 
-/// The index of an aligned address in units of `width` words, kept within a known size if `clamps`.
-pub(super) fn index_of(b: &mut Builder<'_>, part: Part, address: Address, width: u32, clamps: bool) -> Value {
-    let (offset, unit) = (address.value(b), 4 * width);
-    let mut index = b.binary_int(BinaryOp::LShr, offset, unit.ilog2().into());
-    if let (Limit::Bytes(bytes), true) = (part.limit, clamps) {
-        index = b.binary_int(BinaryOp::UMin, index, (bytes / unit - 1).into());
+/// The index of an aligned address in units of `width` words. For a read, it is kept within a known size.
+pub(super) fn index_of(b: &mut Builder<'_>, part: Part, address: Address, width: u32, reads: bool) -> Value {
+    let (offset, shift) = (address.value(b), (4 * width).ilog2());
+    // A write is checked by its offset, so its index must be that very offset's.
+    let is_free = matches!((part.limit, reads), (Limit::Proven, _) | (Limit::Object(_), true));
+    let index = is_free.then(|| scaled_down(b, offset, shift, MAX_TERMS)).flatten();
+    let mut index = index.unwrap_or_else(|| b.binary_int(BinaryOp::LShr, offset, shift.into()));
+    if let (Limit::Bytes(bytes), true) = (part.limit, reads) {
+        index = b.binary_int(BinaryOp::UMin, index, ((bytes >> shift) - 1).into());
     }
-    b.add_i32(index, (part.start / unit) as i32)
+    b.add_i32(index, (part.start >> shift) as i32)
+}
+
+/// `offset >> shift` with the shift moved into the terms of the sum, where it mostly cancels a multiplication and lets
+/// the driver see neighbouring indices as such. The two differ only for an offset that has wrapped round.
+fn scaled_down(b: &mut Builder<'_>, offset: Value, shift: u32, depth: u32) -> Option<Value> {
+    let (function, bounds) = (b.function(), b.bounds(offset).int());
+    let zeros = |value| function.bounds(value).int().trailing_zeros();
+    // A pitch or a base, which is unsigned, is the only parameter known to be aligned.
+    let is_pitch =
+        |value| matches!(function.op_of(value), Some((Op::Gpu(GpuOp::Fetch(_)), _))) && zeros(value) >= shift;
+    if zeros(offset) < shift || depth == 0 {
+        return None;
+    }
+    let constant = |value| function.constant_bits(value).map(|bits| bits as i32);
+    match (function.op_of(offset), constant(offset)) {
+        (_, Some(near @ -0x100_0000..)) => Some(b.i32(near >> shift)),
+        (Some((Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), &[left, right])), _) => {
+            let (left, right) = (scaled_down(b, left, shift, depth - 1)?, scaled_down(b, right, shift, depth - 1)?);
+            Some(b.binary(op, left, right))
+        }
+        (Some((Op::Binary(BinaryOp::Mul), &[left, right])), _) if is_pitch(left) || is_pitch(right) => {
+            let (count, pitch) = if is_pitch(right) { (left, right) } else { (right, left) };
+            let pitch = b.binary_int(BinaryOp::LShr, pitch, shift.into());
+            Some(b.mul(count, pitch))
+        }
+        // With a stride of 2 or more, an index within 4 GiB is below 2³¹, so it may be read as signed.
+        (Some((Op::Binary(BinaryOp::Mul), &[count, stride])), _) if constant(stride).is_some_and(|it| it % 2 == 0) => {
+            let (stride, own) = (constant(stride)?, zeros(stride).min(shift));
+            let count = b.binary_int(BinaryOp::AShr, count, (shift - own).into());
+            Some(b.binary_int(BinaryOp::Mul, count, (stride >> own).into()))
+        }
+        _ if bounds.non_negative() || is_pitch(offset) => Some(b.binary_int(BinaryOp::LShr, offset, shift.into())),
+        _ => None,
+    }
 }

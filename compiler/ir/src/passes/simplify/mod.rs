@@ -1,18 +1,16 @@
 //! Copies a function through the builder while inlining calls, unrolling counted loops, turning early exits into
 //! `else` arms, and splitting the pointers that cross constructs into region and offset.
 
-use super::loops::{Counter, LoopShape};
+mod unroll;
+
 use crate::rewrite::Parts;
 use crate::{
-    Assumptions, BlockId, Bounds, Builder, Comparison, ExitKind, Function, FunctionId, Inst, IntBounds, LocalId, Op,
-    Span, Type, Value, Values,
+    Assumptions, BlockId, Builder, ExitKind, Function, FunctionId, Inst, LocalId, Op, Span, Type, Value, Values,
 };
 use smallvec::SmallVec;
 
 /// The most early exits in a row that become nested arms.
 const MAX_TAIL_DEPTH: u32 = 48;
-/// A loop of more rounds gains little from losing its counter.
-const MAX_UNROLLED_ROUNDS: usize = 128;
 /// The largest run-time-sized array that becomes an ordinary local when its size is known.
 const MAX_FIXED_BYTES: u64 = 1 << 16;
 /// Past this depth of blocks nothing is inlined. SPIR-V allows 1,023.
@@ -29,11 +27,36 @@ pub(super) fn simplify<'f>(
     assumptions: &Assumptions<'_>,
     callees: Callees<'_, 'f>,
 ) -> (Function, bool) {
+    run(source, assumptions, callees, false)
+}
+
+/// Makes each short counted loop that waits for memory do several rounds at a time, so that their loads overlap.
+pub fn unroll_partly(source: &Function, assumptions: &Assumptions<'_>) -> Option<Function> {
+    source.find(Function::BODY, &mut |inst| inst.op == Op::Loop && unroll::rounds_at_once(source, inst).is_some())?;
+    let (mut function, _) = run(source, assumptions, &mut |_| None, true);
+    super::sweep(&mut function);
+    Some(function)
+}
+
+fn run<'f>(
+    source: &'f Function,
+    assumptions: &Assumptions<'_>,
+    callees: Callees<'_, 'f>,
+    unrolls_partly: bool,
+) -> (Function, bool) {
     let mut b = Builder::like(source).assuming(assumptions);
     let args = b.params();
     let unroll_budget = assumptions.unroll_budget;
     let size_limit = MAX_GROWTH + source.inst_count();
-    let mut pass = Simplifier { b: &mut b, callees, active: Vec::new(), unroll_budget, size_limit, progress: false };
+    let mut pass = Simplifier {
+        b: &mut b,
+        callees,
+        active: Vec::new(),
+        unroll_budget,
+        unrolls_partly,
+        size_limit,
+        progress: false,
+    };
     let results = pass.body(source, &args);
     let progress = pass.progress;
     b.exit(ExitKind::Return, &results);
@@ -43,7 +66,16 @@ pub(super) fn simplify<'f>(
 /// Writes the body of a function where the builder stands, and gives what it returns.
 pub fn inline_into(b: &mut Builder<'_>, function: &Function, args: &[Value]) -> Values {
     let callees = &mut |_| None;
-    Simplifier { b, callees, active: Vec::new(), unroll_budget: 0, size_limit: 0, progress: false }.body(function, args)
+    Simplifier {
+        b,
+        callees,
+        active: Vec::new(),
+        unroll_budget: 0,
+        unrolls_partly: false,
+        size_limit: 0,
+        progress: false,
+    }
+    .body(function, args)
 }
 
 struct Simplifier<'s, 'b, 'f> {
@@ -52,6 +84,7 @@ struct Simplifier<'s, 'b, 'f> {
     /// The calls being inlined, to leave recursion alone.
     active: Vec<FunctionId>,
     unroll_budget: usize,
+    unrolls_partly: bool,
     size_limit: usize,
     progress: bool,
 }
@@ -66,6 +99,8 @@ struct Frame<'f> {
     call_span: Span,
     /// Whether a loop is being peeled, so that one instruction may be copied several times.
     repeats: bool,
+    /// A loop's condition, while it is known to have this value.
+    passed: Option<(Value, bool)>,
 }
 
 /// What the exits that name a block become.
@@ -108,6 +143,7 @@ impl<'f> Simplifier<'_, '_, 'f> {
             first_local: self.b.function().locals.len() as u32,
             call_span: self.b.span(),
             repeats: false,
+            passed: None,
         };
         source.params().iter().zip(args).for_each(|(param, &arg)| frame.values[param.index()] = Some(arg));
         if let Some(span) = source.spells_double.filter(|_| source.span != Span::NONE) {
@@ -224,13 +260,18 @@ impl<'f> Simplifier<'_, '_, 'f> {
             };
             return self.define(frame, &inst.results, &results);
         }
+        if let Some((condition, outcome)) = frame.passed.filter(|it| inst.results.first() == Some(&it.0)) {
+            frame.values[condition.index()] = Some(self.b.bool(outcome));
+            return;
+        }
         let args: Values = inst.args.iter().map(|&arg| self.value(frame, arg)).collect();
         let op = match inst.op {
             Op::Local(local) => Op::Local(LocalId(frame.first_local + local.0)),
             Op::Reserve(local) => Op::Reserve(LocalId(frame.first_local + local.0)),
             op => op,
         };
-        if let (Op::Reserve(local), Some(bytes @ 1..=MAX_FIXED_BYTES)) = (op, args.first().and_then(|&it| self.b.function().constant_bits(it)))
+        if let (Op::Reserve(local), Some(bytes @ 1..=MAX_FIXED_BYTES)) =
+            (op, args.first().and_then(|&it| self.b.function().constant_bits(it)))
             && !frame.repeats
         {
             // The size of a run-time-sized array has turned out to be constant.
@@ -280,108 +321,6 @@ impl<'f> Simplifier<'_, '_, 'f> {
         let arms: Vec<_> = inst.blocks.iter().map(&mut copy).collect();
         self.b.set_span(span);
         self.b.branch_like(source, inst, selector, &arms, types)
-    }
-
-    fn any_loop(&mut self, frame: &mut Frame<'f>, inst: &'f Inst, types: &[Type]) -> Values {
-        let (source, body) = (frame.source, inst.blocks[0]);
-        let shape = LoopShape::of(source, inst);
-        let kept: SmallVec<_> = shape.counters.iter().map(|&counter| counter != Counter::Invariant).collect();
-        for (param, &initial) in source[body].params.iter().zip(&inst.args) {
-            frame.values[param.index()] = Some(self.value(frame, initial));
-        }
-        let params: Values = source[body].params.iter().zip(&kept).filter(|it| *it.1).map(|it| *it.0).collect();
-        self.progress |= params.len() < kept.len();
-        // Only what is defined before the loop has a new value yet.
-        let limit = shape.test.map(|test| test.limit).filter(|&limit| {
-            source.constant(limit).is_some() || frame.values[limit.index()].is_some() && !params.contains(&limit)
-        });
-        let limit = limit.map(|limit| self.value(frame, limit));
-        let rounds = self.rounds_to_unroll(frame, inst, &shape, limit);
-        self.progress |= rounds > 0;
-
-        // Peeling is right however many rounds there turn out to be: what is left of the loop follows.
-        let leave = self.b.open_block();
-        let param_types = split_types(source, &params);
-        let outer_repeats = frame.repeats;
-        frame.repeats |= shape.repeats && rounds > 0;
-        for _ in 0..rounds {
-            let repeat = ExitKind::Break(self.b.open_block());
-            frame.targets[body.index()] = Some(Target { leave, repeat, kept: kept.clone() });
-            let tail = Tail { exit: ExitKind::Continue(body), types: &param_types, depth: 0 };
-            let values = self.block(frame, body, 0, Some(tail));
-            let next = self.b.close_scope(&values, &param_types);
-            self.define(frame, &params, &next);
-        }
-        if self.b.is_dead() {
-            frame.repeats = outer_repeats;
-            return self.b.close_scope(&[], types);
-        }
-        let bounds: Vec<_> = (0..kept.len()).map(|i| self.counter_bounds(frame, inst, &shape, i, limit)).collect();
-        let initial = self.halves(frame, params.iter().copied());
-        let (label, new_params) = self.b.open_loop(&initial, source.may_write(body));
-        self.define(frame, &params, &new_params);
-        for (param, bounds) in source[body].params.iter().zip(bounds) {
-            if let Some((new, bounds)) = frame.values[param.index()].zip(bounds) {
-                self.b.assume(new, Bounds::Int(bounds));
-            }
-        }
-        frame.targets[body.index()] = Some(Target { leave: label, repeat: ExitKind::Continue(label), kept });
-        self.block(frame, body, 0, None);
-        self.b.set_span(inst.span.or(frame.call_span));
-        frame.repeats = outer_repeats;
-        let results = self.b.close_loop(types);
-        self.b.close_scope(&results, types)
-    }
-
-    /// The copies of the body that would leave no loop, if they fit the budget; else 0.
-    fn rounds_to_unroll(&self, frame: &Frame<'f>, inst: &Inst, shape: &LoopShape, limit: Option<Value>) -> usize {
-        let counted = || {
-            let (test, limit, function) = (shape.test?, limit?, self.b.function());
-            let start = frame.values[frame.source[inst.blocks[0]].params[test.parameter].index()]?;
-            self.b.decide_comparison(test.goes_on, start, limit)?;
-            let ((base, start), (limit_base, limit)) = (function.linear_parts(start), function.linear_parts(limit));
-            let fits = base == limit_base && !shape.nests && function.inst_count() < self.size_limit;
-            test.passes(start, limit, (self.unroll_budget / shape.size.max(1)).min(MAX_UNROLLED_ROUNDS))
-                .filter(|_| fits)
-                .map(|passes| passes + 1)
-        };
-        if shape.repeats { counted().unwrap_or(0) } else { 1 }
-    }
-
-    /// The bounds of a parameter that steps: its alignment, and its range if the loop's test keeps it from wrapping.
-    fn counter_bounds(
-        &self,
-        frame: &Frame<'f>,
-        inst: &Inst,
-        shape: &LoopShape,
-        position: usize,
-        limit: Option<Value>,
-    ) -> Option<IntBounds> {
-        let (source, param) = (frame.source, frame.source[inst.blocks[0]].params[position]);
-        let (Counter::Steps(step), Type { scalar, lanes: 1 }) = (shape.counters[position], source.ty(param)) else {
-            return None;
-        };
-        let start = self.b.bounds(frame.values[param.index()]?).int();
-        let zeros = start.trailing_zeros().min(source.bounds(step).int().trailing_zeros()).min(31);
-        let range = || {
-            let test = shape.test.filter(|test| test.parameter == position && test.offset == 0)?;
-            let (limit, step) = (self.b.bounds(limit?).int(), i128::from(test.step));
-            let strict = match test.goes_on {
-                Comparison::SLt => 1,
-                Comparison::SLe => 0,
-                Comparison::ULt if start.non_negative() && limit.non_negative() && step > 0 => 1,
-                Comparison::ULe if start.non_negative() && limit.non_negative() && step > 0 => 0,
-                _ => return None,
-            };
-            let (min, max) = (i128::from(start.min), i128::from(start.max));
-            match (test.limit_first, step > 0) {
-                (false, true) => Some((min, max.max(i128::from(limit.max) - strict + step))),
-                (true, false) => Some((min.min(i128::from(limit.min) + strict + step), max)),
-                _ => None,
-            }
-        };
-        let (min, max) = range().unwrap_or((i128::MIN, i128::MAX));
-        Some(IntBounds::new(scalar, min, max, !0 << zeros))
     }
 }
 

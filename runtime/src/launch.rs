@@ -7,7 +7,7 @@ use crate::objects::argument_handle;
 use crate::program::Signature;
 use crate::shape::CellBox;
 use crate::storage::Storage;
-use crate::{CellRange, Element, RawAllocation, Result, Shape, host_run};
+use crate::{CellRange, Element, RawAllocation, Result, Shape, Value, host_run};
 use rsc_ir::interface::DataType;
 use rsc_spirv::abi::Routine;
 use smallvec::SmallVec;
@@ -21,6 +21,8 @@ pub struct Launch<'a> {
     pub(crate) inputs: SmallVec<[&'a RawAllocation; 8]>,
     pub(crate) output: Option<&'a RawAllocation>,
     pub(crate) user_data: Option<&'a [u8]>,
+    /// Where the user data came from, if it names objects.
+    pub(crate) user_value: Option<&'a Value>,
     pub(crate) size: Option<Shape>,
     pub(crate) range: CellRange,
 }
@@ -54,7 +56,12 @@ impl<'a> Launch<'a> {
 
     /// Sets what an old-style kernel's `usrData` points at. Without this it is null.
     pub fn user_data(self, bytes: &'a [u8]) -> Self {
-        Self { user_data: Some(bytes), ..self }
+        Self { user_data: Some(bytes), user_value: None, ..self }
+    }
+
+    /// As [`user_data`](Self::user_data), for data that holds handles or pointers.
+    pub fn user_value(self, value: &'a Value) -> Self {
+        Self { user_data: Some(value.bytes()), user_value: value.objects().next().map(|_| value), ..self }
     }
 }
 

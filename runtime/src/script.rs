@@ -130,7 +130,14 @@ impl Script {
             range: launch.range,
         };
         arguments.check_types(signature)?;
-        self.context.turn(|core| arguments.job(core, &self.instance, routine)?.run())
+        if let (Some(value), Some(ty)) = (launch.user_value, signature.user_data) {
+            value.check(ty, format_args!("the user data of `{}` ({ty})", signature.name))?;
+        }
+        self.context.turn(|core| {
+            let encoded = launch.user_value.map(|value| value.encode(&self.context)).transpose()?;
+            let user_data = encoded.as_deref().or(launch.user_data);
+            Arguments { user_data, ..arguments }.job(core, &self.instance, routine)?.run()
+        })
     }
 
     /// The global, if `value` may be stored in it.

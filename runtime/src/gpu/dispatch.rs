@@ -19,8 +19,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Tables up to this size travel with each launch. Larger ones stay in a buffer, and move only when they change.
 const MAX_SNAPSHOT_BYTES: usize = 16 << 10;
-/// Sizes reductions on a device that does not say how many compute units it has.
-const ASSUMED_COMPUTE_UNITS: u32 = 16;
 
 type Pieces = SmallVec<[CellBox; 1]>;
 
@@ -189,7 +187,7 @@ fn dispatches<'a>(
     entry: &'a Entry,
     pieces: &'a Pieces,
 ) -> impl Iterator<Item = (CellBox, Dispatch)> + 'a {
-    let units = gpu.device.info().compute_units.unwrap_or(ASSUMED_COMPUTE_UNITS);
+    let units = gpu.compute_units();
     let pieces = if entry.grid == Grid::Single { std::slice::from_ref(&job.cells) } else { pieces };
     pieces.iter().flat_map(move |&piece| entry.dispatches(piece.begin, piece.end, units).map(move |one| (piece, one)))
 }

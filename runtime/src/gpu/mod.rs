@@ -14,7 +14,7 @@ use crate::launch::{Job, Outcome};
 use crate::program::Compiled;
 use crate::{Counters, Error, Program, Result, lock};
 use report::Report;
-use rsc_driver::{Buffer, Device};
+use rsc_driver::{Buffer, Device, DeviceKind};
 use rsc_spirv::abi;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
@@ -22,12 +22,19 @@ use std::sync::{Arc, Mutex, Weak};
 /// Work of this many cells is submitted when its turn ends, so that the device starts on it while the caller goes on.
 const SUBMIT_CELLS: u64 = 4 << 20;
 
+/// Stands in on a device that does not say how many compute units it has.
+const ASSUMED_COMPUTE_UNITS: u32 = 16;
+/// The threads that keep one compute unit busy with arithmetic.
+const BUSY_THREADS: u64 = 2048;
+
 /// A context's Vulkan device.
 pub(crate) struct Gpu {
     pub device: Device,
     pub report: Report,
     /// The device as the compiler sees it.
     target: abi::Device,
+    /// `RSC_TUNE=eager`, for tests and benchmarks: every launch gets the code that a huge one would.
+    tunes_eagerly: bool,
     /// Bound where a kernel's object is no allocation.
     placeholder: Buffer,
     /// Code outlives a program's instances, since making one is cheap and a pipeline is not.
@@ -54,6 +61,7 @@ impl Gpu {
         Ok(Self {
             report: Report::default(),
             target,
+            tunes_eagerly: std::env::var_os("RSC_TUNE").is_some_and(|tuning| tuning == "eager"),
             placeholder: device.buffer(256)?,
             programs: Mutex::default(),
             launches: AtomicU64::new(0),
@@ -61,6 +69,17 @@ impl Gpu {
             unsubmitted_cells: AtomicU64::new(0),
             device,
         })
+    }
+
+    fn compute_units(&self) -> u32 {
+        self.device.info().compute_units.unwrap_or(ASSUMED_COMPUTE_UNITS).max(1)
+    }
+
+    /// The most cells for each thread that leave a launch enough threads to fill the device. A processor needs few.
+    fn max_tile_cells(&self, cells: u64) -> Option<u32> {
+        let share = cells / (u64::from(self.compute_units()) * BUSY_THREADS);
+        let matters = !self.tunes_eagerly && self.device.info().kind != DeviceKind::Software;
+        matters.then(|| 1 << share.clamp(1, u32::MAX.into()).ilog2())
     }
 
     pub fn variants_of(&self, program: &Program) -> Arc<Variants> {

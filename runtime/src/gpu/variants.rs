@@ -55,6 +55,7 @@ enum Knowledge {
 #[derive(Debug, Default, PartialEq)]
 struct Layout {
     single_row: bool,
+    max_tile_cells: Option<u32>,
     /// For each of the plan's `cell_sizes`.
     cell_bytes: SmallVec<[u32; 4]>,
     /// For each bound object, the position of the first that is the same allocation.
@@ -136,7 +137,7 @@ impl Node {
             Ok(code) => code.recipes.find(job)?,
             Err(fallback) => return Ok(Err(fallback.clone())),
         };
-        if let Some(knowledge) = self.learn(job, &found) {
+        if let Some(knowledge) = self.learn(gpu, job, &found) {
             let only_for_speed = !matches!(knowledge, Knowledge::Pointers(_) | Knowledge::NoUserData);
             match self.child(gpu, job, knowledge).launch(gpu, job, depth + 1)? {
                 Err(_) if only_for_speed => {}
@@ -152,7 +153,7 @@ impl Node {
     }
 
     /// The next thing worth telling the compiler: first what the code wrongly assumes, then what would make it faster.
-    fn learn(&mut self, job: &Job<'_>, found: &FoundObjects) -> Option<Knowledge> {
+    fn learn(&mut self, gpu: &Gpu, job: &Job<'_>, found: &FoundObjects) -> Option<Knowledge> {
         let (code, facts) = (self.code.as_ref().ok()?, &self.facts);
         let (plan, program) = (&code.plan, &job.instance.program);
         if job.user_data.is_none() && !facts.no_user_data && program.signature(job.routine).user_data.is_some() {
@@ -172,7 +173,7 @@ impl Node {
         if !program.0.spirv.options().optimize {
             return None;
         }
-        let layout = self.layout(code, job, found);
+        let layout = self.layout(gpu, code, job, found);
         if layout != Layout::default() {
             return Some(Knowledge::Layout(layout));
         }
@@ -183,16 +184,20 @@ impl Node {
             plan.loop_bounds.iter().map(|&(global, offset)| job.instance.word(global, offset)).collect();
         if self.children.iter().any(|(known, _)| matches!(known, Knowledge::Values(known) if *known == values)) {
             self.heat.reused(job.cells.count());
-        } else if !self.heat.is_hot(&values, job.cells.count()) {
+        } else if !gpu.tunes_eagerly && !self.heat.is_hot(&values, job.cells.count()) {
             return None;
         }
         Some(Knowledge::Values(values))
     }
 
-    fn layout(&self, code: &Code, job: &Job<'_>, found: &FoundObjects) -> Layout {
+    fn layout(&self, gpu: &Gpu, code: &Code, job: &Job<'_>, found: &FoundObjects) -> Layout {
         let tall = code.plan.stages.iter().any(|entry| entry.cells[1] > 1);
         let single_row = tall && !self.facts.single_row && job.cells.extents()[1..] == [1, 1];
         let mut layout = Layout { single_row, ..Layout::default() };
+        if code.plan.wants_threads && self.facts.max_tile_cells.is_none() {
+            let smaller = |&most: &u32| code.plan.stages.iter().any(|entry| most < entry.cells[0] * entry.cells[1]);
+            layout.max_tile_cells = gpu.max_tile_cells(job.cells.count()).filter(smaller);
+        }
         if self.facts.cell_bytes.is_empty() {
             let cell_bytes = |held| job.core.objects.query(held, Query::CellBytes);
             layout
@@ -236,11 +241,15 @@ impl Node {
                 facts.no_user_data = true;
                 "it has no user data".into()
             }
-            Knowledge::Layout(Layout { single_row, cell_bytes, aliases }) => {
+            Knowledge::Layout(Layout { single_row, max_tile_cells, cell_bytes, aliases }) => {
                 let mut reasons = Vec::new();
                 if *single_row {
                     facts.single_row = true;
                     reasons.push("the launch is a single row");
+                }
+                if max_tile_cells.is_some() {
+                    facts.max_tile_cells = *max_tile_cells;
+                    reasons.push("the launch is too small to fill the device with so many cells for each thread");
                 }
                 if !cell_bytes.is_empty() {
                     facts.cell_bytes = code.plan.cell_sizes.iter().cloned().zip(cell_bytes.iter().copied()).collect();

@@ -94,6 +94,13 @@ fn random_graphs_match_a_reference_fused_and_split() {
 }
 
 #[test]
+fn only_a_kernel_that_may_leave_cells_alone_needs_a_cleared_temporary() {
+    let program = program(FILTERS);
+    let needs_zeros = program.kernels().iter().filter(|kernel| !rsc_ir::fuse::fills_output(program.module(), kernel));
+    assert_eq!(needs_zeros.map(|kernel| &*kernel.name).collect::<Vec<_>>(), ["patch"]);
+}
+
+#[test]
 fn a_fused_chain_is_one_launch_with_no_temporary_and_a_split_one_reuses_two() {
     let programs = [
         "float gain = 1; float RS_KERNEL widen(uchar in) { return in * gain; } float RS_KERNEL bump(float in) { return in + 1; }",

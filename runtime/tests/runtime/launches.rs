@@ -90,6 +90,22 @@ fn old_style_kernels_take_user_data_or_null() {
 }
 
 #[test]
+fn user_data_may_hold_a_handle() {
+    let source = "
+        typedef struct { int bias; rs_allocation table; } Settings;
+        void root(int *out, const Settings *own, uint x) { *out = rsGetElementAt_int(own->table, 1 - x) + own->bias; }";
+    for (context, script) in scripts(source) {
+        let mut settings = Value::zeroed(40);
+        settings.put(0, &100);
+        settings.put_object(8, Some(Allocation::from_slice(&context, 2, &[1, 2]).unwrap().into()));
+        let output = Allocation::<i32>::new(&context, 2).unwrap();
+        script.launch("root", &Launch::new().output(&output).user_value(&settings)).unwrap();
+        drop(settings);
+        assert_eq!(output.to_vec().unwrap(), [102, 101]);
+    }
+}
+
+#[test]
 fn each_launch_sees_the_globals_as_they_were() {
     let source = "
         int gain; int small[5]; int large[6000];

@@ -6,8 +6,10 @@ mod geometry;
 mod numbers;
 mod system;
 
+use std::path::Path;
+
 use rsc_runtime::bytemuck::{self, Pod};
-use rsc_runtime::{Context, Launch, RawAllocation, Script, Shape};
+use rsc_runtime::{Context, Launch, Program, RawAllocation, Script, Shape};
 
 use crate::support;
 
@@ -19,6 +21,17 @@ fn allocation<T: Pod>(context: &Context, element: &str, shape: impl Into<Shape>,
 
 fn contents<T: Pod>(allocation: &RawAllocation) -> Vec<T> {
     bytemuck::pod_collect_to_vec(&allocation.to_bytes().unwrap())
+}
+
+/// Compiles with one cell for each thread. These kernels hold many functions, and each further cell would repeat them.
+fn untiled_program(source: &str, relaxed: bool) -> Program {
+    let source = format!("#pragma version(1)\n#pragma rs_fp_{}\n{source}", if relaxed { "relaxed" } else { "full" });
+    let load = |_: &Path| Ok(source.clone().into_bytes());
+    let (module, report) = rsc_front::compile(Path::new("test.rscript"), &rsc_front::Options::default(), load);
+    let module = module.unwrap_or_else(|| panic!("{}", report.render(rsc_front::Format::Plain)));
+    let mut options = rsc_spirv::Options::default();
+    options.optimize = false;
+    rsc_spirv::Program::new(module, options).into()
 }
 
 /// Statements that return a `float4`, and what it should be. They can use `one`, which no compiler knows to be 1.
@@ -33,8 +46,8 @@ fn check_with(prelude: &str, prepare: impl Fn(&Script), tolerance: f64, cases: &
          int one; {prelude}
          float4 RS_KERNEL probe(int x) {{ switch (x) {{ {arms} }} return -999.f; }}"
     );
-    for pragma in ["rs_fp_full", "rs_fp_relaxed"] {
-        let program = support::program(&format!("#pragma {pragma}\n{source}"));
+    for relaxed in [false, true] {
+        let program = untiled_program(&source, relaxed);
         for context in support::engines() {
             let script = Script::new(&context, &program).unwrap();
             script.set_as("one", &1).unwrap();
@@ -49,7 +62,7 @@ fn check_with(prelude: &str, prepare: impl Fn(&Script), tolerance: f64, cases: &
                 let device = &context.device().name;
                 assert!(
                     expected.iter().zip(got).all(close),
-                    "{code}\n{got:?} is not {expected:?} ({device}, {pragma})"
+                    "{code}\n{got:?} is not {expected:?} ({device}, relaxed: {relaxed})"
                 );
             }
         }

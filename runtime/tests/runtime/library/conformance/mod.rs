@@ -12,7 +12,7 @@ use error::{Format, Judge};
 use functions::Function;
 use rsc_runtime::{Context, Launch, Program, Script};
 
-use super::{allocation, contents};
+use super::{allocation, contents, untiled_program};
 use crate::support;
 
 /// The worst error of one function, and where it is.
@@ -55,14 +55,14 @@ fn statements(function: &Function, format: Format, relaxed: bool) -> String {
 const FUNCTIONS_IN_A_KERNEL: usize = 12;
 
 fn program(functions: &[Function], format: Format, relaxed: bool) -> Program {
-    let mut source = format!("#pragma {}\nint chosen;\n", if relaxed { "rs_fp_relaxed" } else { "rs_fp_full" });
+    let mut source = String::from("int chosen;\n");
     for (kernel, group) in functions.chunks(FUNCTIONS_IN_A_KERNEL).enumerate() {
         let arm = |(i, function)| format!("case {i}: {} break;\n", statements(function, format, relaxed));
         let arms: String = group.iter().enumerate().map(arm).collect();
         let signature = format!("float4 RS_KERNEL group{kernel}(float4 first, float4 second, float4 third)");
         writeln!(source, "{signature} {{ float4 out; switch (chosen) {{ {arms} }} return out; }}").unwrap();
     }
-    support::program(&source)
+    untiled_program(&source, relaxed)
 }
 
 /// Calls a function with each triple of arguments, which go in the first `lanes` lanes of the cells.

@@ -6,6 +6,7 @@
 
 pub mod abi;
 mod compile;
+mod compromises;
 mod describe;
 mod disassemble;
 mod emit;
@@ -16,6 +17,7 @@ mod program;
 mod shader;
 mod tune;
 
+pub use compromises::Compromise;
 pub use disassemble::disassemble;
 pub use grid::Dispatch;
 pub use program::{DecodeError, Options, Profile, Program, Variant};

@@ -174,9 +174,9 @@ impl Builder<'_> {
         Derivation::Array { size: size.map(Box::new), qualifiers, span }
     }
 
-    pub fn parameter(&mut self, specifiers: Box<Specifiers>, declarator: Box<Declarator>) -> Box<Parameter> {
+    pub fn parameter(&mut self, specifiers: Specifiers, declarator: Declarator) -> Box<Parameter> {
         let span = specifiers.span.to(declarator.span);
-        Box::new(Parameter { specifiers: *specifiers, declarator: *declarator, span })
+        Box::new(Parameter { specifiers, declarator, span })
     }
 
     pub fn add_parameter(&mut self, parameters: Option<Parameters>, parameter: Parameter) -> Parameters {

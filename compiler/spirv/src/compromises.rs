@@ -1,0 +1,50 @@
+//! Finds the kernels and reductions that the GPU does not run exactly as written, for the tools to warn of.
+
+use crate::Program;
+use crate::abi::Routine;
+use rsc_ir::Location;
+
+/// A way in which a kernel or a reduction does not run on the GPU as it is written.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compromise<'a> {
+    /// The text of a diagnostic.
+    pub message: String,
+    /// The cause.
+    pub location: Option<&'a Location>,
+    /// Whether it runs on the host engine.
+    pub is_fallback: bool,
+}
+
+impl Program {
+    /// What the user should be told of the program's kernels and reductions.
+    pub fn compromises(&self) -> impl Iterator<Item = Compromise<'_>> {
+        let module = self.module();
+        self.routines().filter_map(move |routine| {
+            let (what, declared) = match routine {
+                Routine::Kernel(index) => {
+                    let kernel = &module.kernels[index as usize];
+                    (format!("kernel '{}'", kernel.name), kernel.span)
+                }
+                Routine::Reduction(index) => {
+                    let reduction = &module.reductions[index as usize];
+                    (format!("reduction '{}'", reduction.name), reduction.span)
+                }
+            };
+            match self.plan(routine) {
+                Err(fallback) => Some(Compromise {
+                    message: format!("{what} runs on the host because {}", fallback.reason),
+                    location: module.location(fallback.span.or(declared)),
+                    is_fallback: true,
+                }),
+                Ok(plan) => plan.narrows_double.then(|| Compromise {
+                    message: format!(
+                        "{what} computes in 'float' where C would use 'double', because the profile has no Float64"
+                    ),
+                    location: module.location(declared),
+                    is_fallback: false,
+                }),
+            }
+        })
+    }
+}

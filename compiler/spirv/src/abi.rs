@@ -181,6 +181,8 @@ pub struct Plan {
     /// Whether each thread has several cells that take long, so that a small launch would leave much of a GPU idle
     /// and should give [`Facts::max_tile_cells`].
     pub wants_threads: bool,
+    /// If so, how many threads for each compute unit are enough.
+    pub threads_per_unit: u32,
     /// The optional features that the code uses.
     pub needs: Features,
     /// Whether `double` that the script did not spell is computed as `float`, for want of Float64.

@@ -105,12 +105,23 @@ impl Builder<'_> {
             self.append(self.current(), Op::If, &[condition], std::iter::empty(), &arms);
             return self.splice(staying);
         }
+        if yields[0]
+            && let Some(results) = self.store_after_branch(condition, [then, otherwise], types)
+        {
+            return results;
+        }
         if yields[0] && self.cost_to_speculate(then).saturating_add(self.cost_to_speculate(otherwise)) <= SELECT_BUDGET
         {
             let (if_true, if_false) = (self.splice(then), self.splice(otherwise));
             return if_true.into_iter().zip(if_false).map(|(a, b)| self.select(condition, a, b)).collect();
         }
         self.add_construct(Op::If, &[condition], &[then, otherwise], types)
+    }
+
+    /// Adds a further value to what a closed arm yields.
+    pub(super) fn also_yield(&mut self, arm: BlockId, value: Value) {
+        self.function.blocks[arm.index()].exit.args.push(value);
+        self.blocks[arm.index()].departures.iter_mut().for_each(|values| values.push(value));
     }
 
     /// Adds an `if` with no else and no results.

@@ -1,11 +1,16 @@
 //! Instructions with effects: loads are shared until a write may reach them, and constant memory is read at once.
 
 use super::{Builder, Key};
-use crate::{Constant, Effect, Fault, GlobalId, GpuOp, LocalId, Op, Scalar, Type, Value, Values, region};
+use crate::{
+    BlockId, Constant, Effect, Fault, GlobalId, GpuOp, Inst, LocalId, Op, Scalar, Type, Value, Values, region,
+};
 use rustc_hash::FxHashMap;
 
 /// The longest copy that becomes loads and stores, which let both ends live in registers.
 const LONGEST_EXPANDED_COPY: u32 = 128;
+
+/// How deep two addresses are compared.
+const MAX_ADDRESS_DEPTH: u32 = 6;
 
 /// The region that a value names, as far as its definition tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -139,6 +144,68 @@ impl Builder<'_> {
             let key = Key::new(Op::Load, &[region, offset], &[ty], self.writes.last(known));
             self.available.insert(key, (value, self.current()));
         }
+    }
+
+    /// Adds an `if` whose arms both end by storing to one place in a bound object, with that store after it. Neighbouring
+    /// cells' stores can then merge, whichever way each goes.
+    pub(super) fn store_after_branch(
+        &mut self,
+        condition: Value,
+        arms: [BlockId; 2],
+        types: &[Type],
+    ) -> Option<Values> {
+        let last_effect = |arm: BlockId| {
+            let is_inert = |inst: &Inst| inst.op.effect() == Effect::Pure && !inst.op.is_construct();
+            let position = self.function.insts(arm).rposition(|inst| !is_inert(inst))?;
+            let inst = &self.function[self.function[arm].insts[position]];
+            let is_bound =
+                inst.op == Op::Store && matches!(self.function.region_of(inst.args[0]), KnownRegion::Bound(_));
+            is_bound.then(|| (position, inst.args.clone()))
+        };
+        let stores = [last_effect(arms[0])?, last_effect(arms[1])?];
+        let [(_, first), (_, second)] = &stores;
+        let same_place = (0..2).all(|i| self.computes_alike(first[i], second[i], MAX_ADDRESS_DEPTH));
+        if !same_place || self.ty(first[2]) != self.ty(second[2]) {
+            return None;
+        }
+        for (arm, (position, args)) in arms.into_iter().zip(&stores) {
+            self.function.blocks[arm.index()].insts.remove(*position);
+            self.also_yield(arm, args[2]);
+        }
+        let [region, offset] = [0, 1].map(|i| self.recompute(first[i]));
+        let mut results = self.if_else(condition, arms[0], arms[1], &[types, &[self.ty(first[2])]].concat());
+        let value = results.pop()?;
+        self.store_to(region, offset, value);
+        Some(results)
+    }
+
+    /// Whether two values, perhaps out of sight, are the same pure computation from values in sight.
+    fn computes_alike(&self, a: Value, b: Value, depth: u32) -> bool {
+        if self.depth_of(a).is_some() {
+            return a == b;
+        }
+        let (Some((op, args)), Some((other, other_args))) = (self.function.op_of(a), self.function.op_of(b)) else {
+            return false;
+        };
+        let is_pure =
+            op.effect() == Effect::Pure && !op.is_construct() || op == Op::Load && self.is_unchanging(args[0]);
+        let pair = |(&a, &b)| self.computes_alike(a, b, depth - 1);
+        (is_pure && op == other && self.ty(a) == self.ty(b) && depth > 0)
+            && (args.iter().zip(other_args).all(pair)
+                || matches!(op, Op::Binary(op) if op.commutes()) && args.iter().zip(other_args.iter().rev()).all(pair))
+    }
+
+    /// Computes such a value again here.
+    fn recompute(&mut self, value: Value) -> Value {
+        let Some(inst) = self.function.inst_of(value).filter(|_| self.depth_of(value).is_none()).cloned() else {
+            return value;
+        };
+        let args: Values = inst.args.iter().map(|&arg| self.recompute(arg)).collect();
+        let copy = self.emit(inst.op, &args, self.ty(value));
+        if matches!(inst.op, Op::Gpu(_)) {
+            self.assume(copy, self.bounds(value));
+        }
+        copy
     }
 
     fn known_contents(&self, region: Value, offset: Value, ty: Type) -> Option<Constant> {

@@ -285,5 +285,7 @@ pub(super) fn choose(
     };
     let tile = tile.map_or([1, 1], |it| it.1);
     lowering.plan.wants_threads |= is_long && tile != [1, 1];
+    // A thread that loops hides latency by itself, and has no edge of the image to wait for.
+    lowering.plan.threads_per_unit = if patterns.iter().any(|it| it.weight > 1.0) { 384 } else { 2048 };
     (tile, max_width_log2)
 }

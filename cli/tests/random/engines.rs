@@ -73,8 +73,8 @@ impl Engine {
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.vulkan { "vulkan" } else { "host" })?;
-        f.write_str(if self.android { " android" } else { "" })?;
-        f.write_str(if self.optimize { "" } else { " -O0" })
+        f.write_str(if self.android { " android" } else { " desktop" })?;
+        f.write_str(if self.optimize { " optimised" } else { " -O0" })
     }
 }
 

@@ -24,8 +24,6 @@ const SUBMIT_CELLS: u64 = 4 << 20;
 
 /// Stands in on a device that does not say how many compute units it has.
 const ASSUMED_COMPUTE_UNITS: u32 = 16;
-/// The threads that keep one compute unit busy with arithmetic.
-const BUSY_THREADS: u64 = 2048;
 
 /// A context's Vulkan device.
 pub(crate) struct Gpu {
@@ -76,8 +74,8 @@ impl Gpu {
     }
 
     /// The most cells for each thread that leave a launch enough threads to fill the device. A processor needs few.
-    fn max_tile_cells(&self, cells: u64) -> Option<u32> {
-        let share = cells / (u64::from(self.compute_units()) * BUSY_THREADS);
+    fn max_tile_cells(&self, cells: u64, threads_per_unit: u32) -> Option<u32> {
+        let share = cells / (u64::from(self.compute_units()) * u64::from(threads_per_unit.max(1)));
         let matters = !self.tunes_eagerly && self.device.info().kind != DeviceKind::Software;
         matters.then(|| 1 << share.clamp(1, u32::MAX.into()).ilog2())
     }

@@ -196,7 +196,7 @@ impl Node {
         let mut layout = Layout { single_row, ..Layout::default() };
         if code.plan.wants_threads && self.facts.max_tile_cells.is_none() {
             let smaller = |&most: &u32| code.plan.stages.iter().any(|entry| most < entry.cells[0] * entry.cells[1]);
-            layout.max_tile_cells = gpu.max_tile_cells(job.cells.count()).filter(smaller);
+            layout.max_tile_cells = gpu.max_tile_cells(job.cells.count(), code.plan.threads_per_unit).filter(smaller);
         }
         if self.facts.cell_bytes.is_empty() {
             let cell_bytes = |held| job.core.objects.query(held, Query::CellBytes);

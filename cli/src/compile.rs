@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use rsc_front::{Format, Report, Warnings};
 use rsc_ir::Module;
 use rsc_spirv::Program;
-use rsc_spirv::abi::{Fallback, Routine};
+use rsc_spirv::abi::Fallback;
 
 use crate::args::{Check, CodeOptions, Compile, Emit, MessageFormat, Profile, Run, SourceOptions};
 use crate::files::{self, Files};
@@ -122,29 +122,11 @@ fn translate(module: Module, args: &Compile, report: &mut Report) -> Result<Opti
 
 /// Reports each kernel and reduction that the GPU does not run exactly as written.
 fn report_compromises(program: &Program, deny_fallback: bool, report: &mut Report) {
-    let module = program.module();
-    for routine in program.routines() {
-        let (what, declared) = match routine {
-            Routine::Kernel(index) => {
-                let kernel = &module.kernels[index as usize];
-                (format!("kernel '{}'", kernel.name), kernel.span)
-            }
-            Routine::Reduction(index) => {
-                let reduction = &module.reductions[index as usize];
-                (format!("reduction '{}'", reduction.name), reduction.span)
-            }
-        };
-        match program.plan(routine) {
-            Err(Fallback { reason, span }) => {
-                let (place, message) =
-                    (module.location(span.or(declared)), format!("{what} runs on the host because {reason}"));
-                if deny_fallback { report.error(place, message) } else { report.warn(place, message) }
-            }
-            Ok(plan) if plan.narrows_double => report.warn(
-                module.location(declared),
-                format!("{what} computes in 'float' where C would use 'double', because the profile has no Float64"),
-            ),
-            Ok(_) => {}
+    for compromise in program.compromises() {
+        if deny_fallback && compromise.is_fallback {
+            report.error(compromise.location, compromise.message);
+        } else {
+            report.warn(compromise.location, compromise.message);
         }
     }
 }

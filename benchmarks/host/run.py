@@ -20,7 +20,7 @@ HERE = Path(__file__).resolve().parent
 WIDTH, HEIGHT = 2048, 1024
 REPEATS = 5
 # For each workload, enough rounds to outweigh starting.
-ROUNDS = {"saturation": 100, "convolve": 40, "mandelbrot": 6, "dither": 200}
+ROUNDS = {"saturation": 30, "convolve": 12, "mandelbrot": 2, "dither": 60}
 INVOKABLES = {"dither"}
 
 

@@ -6,6 +6,7 @@
 //! A `half` is the `f32` of the same value.
 
 use super::{Translator, at_start};
+use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::types::{F32, F32X4, F64, I8, I8X16, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData};
 use rsc_ir::{Constant, Op, Scalar, Type, Value};
@@ -177,19 +178,20 @@ impl Translator<'_> {
         self.wide_constant(ty, u128::from_le_bytes(bytes.try_into().expect("a vector has 16 bytes")))
     }
 
-    /// No instruction can hold a float or a vector, so each is made once and left to the register allocator.
+    /// No instruction can hold a float or a vector, so one that a loop needs is made at the function's start.
     fn wide_constant(&mut self, ty: ir::Type, bits: u128) -> ir::Value {
-        *self.constants.entry((ty, bits)).or_insert_with(|| {
-            let mut start = at_start(&mut self.builder);
-            match ty {
-                F32 => start.ins().f32const(f32::from_bits(bits as u32)),
-                F64 => start.ins().f64const(f64::from_bits(bits as u64)),
-                _ => {
-                    let constant = start.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
-                    start.ins().vconst(ty, constant)
-                }
+        let make = |mut cursor: FuncCursor<'_>| match ty {
+            F32 => cursor.ins().f32const(f32::from_bits(bits as u32)),
+            F64 => cursor.ins().f64const(f64::from_bits(bits as u64)),
+            _ => {
+                let constant = cursor.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
+                cursor.ins().vconst(ty, constant)
             }
-        })
+        };
+        if self.loop_depth == 0 {
+            return make(self.builder.cursor());
+        }
+        *self.constants.entry((ty, bits)).or_insert_with(|| make(at_start(&mut self.builder)))
     }
 
     /// A constant with these bits in every lane.

@@ -17,7 +17,8 @@ macro_rules! convolution {
             usual_output: like_input,
         };
 
-        #[doc = concat!("A ", $side, " x ", $side, " convolution. Edges are clamped, and bytes are rounded and saturated.")]
+        #[doc = concat!("A ", $side, " x ", $side, " convolution.")]
+        /// Edges are clamped, and bytes are rounded and saturated.
         #[derive(Debug)]
         pub struct $type(Intrinsic);
 

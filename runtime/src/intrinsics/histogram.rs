@@ -25,9 +25,9 @@ pub(super) static RECIPE: Recipe = Recipe {
 
 /// Counts how many cells have each of the 256 values.
 ///
-/// The bins are an allocation of 256 cells, which each run overwrites. Each of their lanes counts that lane of the input,
-/// so they may have fewer lanes than the input but not more. The `dot` forms count a weighted sum of the input's lanes, in
-/// bins of one lane.
+/// The bins are an allocation of 256 cells, which each run overwrites. Each of their lanes counts that lane of the
+/// input, so they may have fewer lanes than the input but not more. The `dot` forms count a weighted sum of the
+/// input's lanes, in bins of one lane.
 #[derive(Debug)]
 pub struct Histogram(Intrinsic);
 

@@ -27,8 +27,9 @@ pub(super) static RECIPE: Recipe = Recipe {
 
 /// Converts YUV 4:2:0 with BT.601's limited range to opaque RGBA.
 ///
-/// The input is a [YUV allocation](crate::AllocationType::yuv) of the output's shape, or plain `u8` cells that hold NV21:
-/// the rows of Y, then half as many rows of V and U in pairs. In one dimension each row is as long as the output is wide.
+/// The input is a [YUV allocation](crate::AllocationType::yuv) of the output's shape, or plain `u8` cells that hold
+/// NV21: the rows of Y, then half as many rows of V and U in pairs. In one dimension each row is as long as
+/// the output is wide.
 #[derive(Debug)]
 pub struct YuvToRgb(Intrinsic);
 

@@ -12,7 +12,7 @@ struct Parameters {
     const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;                    \
     if (x >= p.width || y >= p.height)                                                                                 \
         return;                                                                                                        \
-    const int cell = y * p.width + x;
+    const int cell = y * p.width + x
 
 typedef unsigned char uchar;
 
@@ -27,7 +27,7 @@ __device__ uchar4 to_bytes(float4 a) { return {to_byte(a.x), to_byte(a.y), to_by
 __device__ int brightness(uchar4 a) { return (77 * a.x + 150 * a.y + 29 * a.z) >> 8; }
 
 KERNEL(saturation, uchar4, void, uchar4) {
-    CELL
+    CELL;
     float4 colour = widen(in[cell]) * (1.0f / 255.0f);
     float grey = colour.x * 0.299f + colour.y * 0.587f + colour.z * 0.114f;
     uchar4 pixel = to_bytes((splat(grey) + (colour + splat(-grey)) * p.weights[0]) * 255.0f + splat(0.5f));
@@ -41,18 +41,15 @@ __device__ uchar level(uchar in, const float *weights) {
 }
 
 KERNEL(levels, uchar4, void, uchar4) {
-    CELL
+    CELL;
     uchar4 pixel = in[cell];
     out[cell] = {level(pixel.x, p.weights), level(pixel.y, p.weights), level(pixel.z, p.weights), pixel.w};
 }
 
-KERNEL(contrast, uchar, void, uchar) {
-    CELL
-    out[cell] = to_byte((in[cell] - 128) * p.weights[0] + p.weights[1]);
-}
+KERNEL(contrast, uchar, void, uchar) { CELL out[cell] = to_byte((in[cell] - 128) * p.weights[0] + p.weights[1]); }
 
 KERNEL(yuv, uchar, void, uchar4) {
-    CELL
+    CELL;
     const uchar *chroma = in + (p.height + y / 2) * p.width + (x & ~1);
     int luma = 298 * (in[cell] - 16) + 128, u = chroma[1] - 128, v = chroma[0] - 128;
     out[cell] = {(uchar)clamp((luma + 409 * v) >> 8, 0, 255), (uchar)clamp((luma - 100 * u - 208 * v) >> 8, 0, 255),
@@ -70,18 +67,12 @@ template <int radius> __device__ uchar4 convolve(const uchar4 *in, int x, int y,
     return to_bytes(sum);
 }
 
-KERNEL(convolve3, uchar4, void, uchar4) {
-    CELL
-    out[cell] = convolve<1>(in, x, y, p);
-}
+KERNEL(convolve3, uchar4, void, uchar4) { CELL out[cell] = convolve<1>(in, x, y, p); }
 
-KERNEL(convolve5, uchar4, void, uchar4) {
-    CELL
-    out[cell] = convolve<2>(in, x, y, p);
-}
+KERNEL(convolve5, uchar4, void, uchar4) { CELL out[cell] = convolve<2>(in, x, y, p); }
 
 KERNEL(blur_rows, uchar4, void, uchar4) {
-    CELL
+    CELL;
     float4 sum = splat(0.5f);
     for (int i = -p.count; i <= p.count; i++)
         sum = sum + widen(in[y * p.width + clamp(x + i, 0, p.width - 1)]) * p.weights[i + p.count];
@@ -89,7 +80,7 @@ KERNEL(blur_rows, uchar4, void, uchar4) {
 }
 
 KERNEL(blur_columns, uchar4, void, uchar4) {
-    CELL
+    CELL;
     float4 sum = splat(0.5f);
     for (int i = -p.count; i <= p.count; i++)
         sum = sum + widen(in[clamp(y + i, 0, p.height - 1) * p.width + x]) * p.weights[i + p.count];
@@ -97,7 +88,7 @@ KERNEL(blur_columns, uchar4, void, uchar4) {
 }
 
 KERNEL(sobel, uchar, void, uchar) {
-    CELL
+    CELL;
     if (x == 0 || y == 0 || x == p.width - 1 || y == p.height - 1) {
         out[cell] = 0;
         return;
@@ -108,13 +99,10 @@ KERNEL(sobel, uchar, void, uchar) {
     out[cell] = min((abs(across) + abs(down)) / 4, 255);
 }
 
-KERNEL(histogram, uchar4, void, int) {
-    CELL
-    atomicAdd(&out[brightness(in[cell])], 1);
-}
+KERNEL(histogram, uchar4, void, int) { CELL atomicAdd(&out[brightness(in[cell])], 1); }
 
 KERNEL(mandelbrot, void, void, uchar4) {
-    CELL
+    CELL;
     float2 c = {x * 3.0f / p.width - 2.1f, y * 2.4f / p.height - 1.2f}, z = {0.0f, 0.0f};
     int rounds = 0;
     while (rounds < p.count && z.x * z.x + z.y * z.y < 4.0f) {
@@ -125,7 +113,7 @@ KERNEL(mandelbrot, void, void, uchar4) {
 }
 
 KERNEL(nbody, float4, void, float4) {
-    CELL
+    CELL;
     float4 body = in[cell], pull = splat(0.0f);
     for (int i = 0; i < p.width; i++) {
         float4 far = in[i];
@@ -138,7 +126,7 @@ KERNEL(nbody, float4, void, float4) {
 }
 
 KERNEL(layer, float4, float4, float4) {
-    CELL
+    CELL;
     const int z = blockIdx.z;
     float4 sum = splat(0.0f);
     for (int slice = 0; slice < p.count; slice++) {
@@ -155,13 +143,10 @@ KERNEL(layer, float4, float4, float4) {
     out[z * p.height * p.width + cell] = {fmaxf(sum.x, 0), fmaxf(sum.y, 0), fmaxf(sum.z, 0), fmaxf(sum.w, 0)};
 }
 
-KERNEL(to_grey, uchar4, void, uchar) {
-    CELL
-    out[cell] = brightness(in[cell]);
-}
+KERNEL(to_grey, uchar4, void, uchar) { CELL out[cell] = brightness(in[cell]); }
 
 KERNEL(find_detail, uchar, void, signed char) {
-    CELL
+    CELL;
     int sum = 0;
     for (int j = -1; j <= 1; j++)
         for (int i = -1; i <= 1; i++)
@@ -170,7 +155,7 @@ KERNEL(find_detail, uchar, void, signed char) {
 }
 
 KERNEL(add_detail, uchar4, signed char, uchar4) {
-    CELL
+    CELL;
     uchar4 pixel = in[cell], sharper = to_bytes(widen(pixel) + splat(other[cell] * p.weights[0]));
     sharper.w = pixel.w;
     out[cell] = sharper;
@@ -178,7 +163,7 @@ KERNEL(add_detail, uchar4, signed char, uchar4) {
 
 // Not a workload: reads a buffer, which pushes everything else out of the cache.
 KERNEL(sweep, uint4, void, uint4) {
-    CELL
+    CELL;
     uint4 words = in[cell];
     if ((words.x ^ words.y) == 0x12345678 && (words.z ^ words.w) == 0x12345678)
         out[0] = words;

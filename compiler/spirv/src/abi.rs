@@ -122,9 +122,10 @@ pub struct Binding {
 }
 
 /// How an entry's workgroups cover a launch; see [`Entry::dispatches`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Grid {
     /// One workgroup for each tile of cells.
+    #[default]
     Tiled,
     /// Any number of workgroups along x, which share the tiles among them.
     Strided,
@@ -133,7 +134,7 @@ pub enum Grid {
 }
 
 /// One entry point.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     /// The string of its `OpEntryPoint`.
     pub name: String,

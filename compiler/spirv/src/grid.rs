@@ -80,3 +80,42 @@ impl Entry {
         width_log2.max(size_log2.saturating_sub(down))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(cells: [u32; 2]) -> Entry {
+        Entry { workgroup_size: 256, cells, max_width_log2: 5, grid: Grid::Tiled, ..Entry::default() }
+    }
+
+    #[test]
+    fn dispatches_cover_a_range_once_within_the_limit_on_groups() {
+        let ranges = [
+            ([0; 3], [1; 3]),
+            ([3, 5, 1], [67, 41, 4]),
+            ([7, 0, 0], [2_000_000_001, 1, 1]),
+            ([0; 3], [1, 90_000_000, 1]),
+            ([0; 3], [2, 2, 70_000]),
+        ];
+        for (cells, (begin, end)) in
+            [[1, 1], [16, 1], [4, 4]].into_iter().flat_map(|cells| ranges.map(|range| (cells, range)))
+        {
+            let volume =
+                |begin: [u32; 3], end: [u32; 3]| (0..3).map(|axis| u64::from(end[axis] - begin[axis])).product::<u64>();
+            let mut covered = 0;
+            for dispatch in entry(cells).dispatches(begin, end, 132) {
+                let tile = [cells[0], cells[1], 1];
+                let threads = [1 << dispatch.width_log2, 256 >> dispatch.width_log2, 1];
+                for axis in 0..3 {
+                    let origin = dispatch.begin[axis] / tile[axis] * tile[axis];
+                    assert!(dispatch.groups[axis] <= MAX_GROUPS);
+                    assert!(origin + dispatch.groups[axis] * threads[axis] * tile[axis] >= dispatch.end[axis]);
+                    assert!(begin[axis] <= dispatch.begin[axis] && dispatch.end[axis] <= end[axis]);
+                }
+                covered += volume(dispatch.begin, dispatch.end);
+            }
+            assert_eq!(covered, volume(begin, end));
+        }
+    }
+}

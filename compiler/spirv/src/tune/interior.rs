@@ -136,7 +136,9 @@ impl Guess {
                     [0, 1].map(|arm| arms[arm] + if leaves(1 - arm) && !leaves(arm) { after } else { 0 });
                 if then.max(otherwise) > 2 * then.min(otherwise) {
                     self.expect(function, inst.args[0], then > otherwise);
-                } else if let (Some((Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)), _)), 1..) = (function.op_of(inst.args[0]), then) {
+                } else if let (Some((Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)), _)), 1..) =
+                    (function.op_of(inst.args[0]), then)
+                {
                     // A script with its own code for the interior says so with a test on both sides.
                     self.expect(function, inst.args[0], op == BinaryOp::And);
                 }

@@ -52,19 +52,7 @@ impl Lowering<'_> {
 
         let Shape { grid, workgroup_size, cells, max_width_log2 } = shape;
         let name = wrapper.name.clone();
-        let mut entry = Entry {
-            name: name.clone(),
-            workgroup_size,
-            cells,
-            max_width_log2,
-            grid,
-            bindings: Vec::new(),
-            push_words: Vec::new(),
-            uniform_words: Vec::new(),
-            uniform_globals: Vec::new(),
-            table_globals: Vec::new(),
-            shared_globals: Vec::new(),
-        };
+        let mut entry = Entry { name: name.clone(), workgroup_size, cells, max_width_log2, grid, ..Entry::default() };
         let memories = pass.memories.finish(self, &function, &mut entry)?;
         self.plan.stages.push(entry);
         self.shaders.push(Shader { symbol: name.replace('.', "_"), name, workgroup_size, memories, function });

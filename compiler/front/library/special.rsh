@@ -62,7 +62,7 @@ static float lgamma_of_large(float v) {
 float lgamma(float v, int *sign_of_gamma) {
     float a = fabs(v), whole = rint(v), f = v - whole;
     int pole = (v <= 0.0f) & (whole == v);
-    *sign_of_gamma = select_int((bits(v) == _SIGN_BIT) | (!pole & (v < 0.0f) & is_odd(floor(v))), -1, 1);
+    *sign_of_gamma = select_int(((v == 0.0f) & (bits(v) < 0)) | (!pole & (v < 0.0f) & is_odd(floor(v))), -1, 1);
     if (pole | !(a < _INFINITY))
         return a + _INFINITY;
     if ((v >= 8.0f) | (v < -16.0f)) {

@@ -80,7 +80,7 @@ static float$N reduce_half_turns(float$N angle, int$N *quadrant) {
     float$N rounded = muladd(within_turn, 2.0f, _ROUNDER);
     float$N rest = muladd(rounded - _ROUNDER, -0.5f, within_turn);
     *quadrant = bits(rounded);
-    return muladd(rest, 3.140625f, rest * 9.6765359e-4f);
+    return muladd(rest, M_PI, rest * -8.742278e-8f);
 }
 
 static float$N sine_of_reduced(float$N rest, int$N quadrant) {
@@ -204,11 +204,19 @@ static float$N arctangent_series(float$N z) {
     return horner(z, -3.3333153e-1f, 1.9993769e-1f, -1.4211024e-1f, 1.0665893e-1f, -7.5519934e-2f, 4.3209426e-2f,
                   -1.636652e-2f, 2.9203598e-3f);
 }
+
+static float$N slope(float$N rise, float$N run) = divide;
 @end
 
 @only relaxed
 static float$N arctangent_series(float$N z) {
     return horner(z, -3.332849e-1f, 1.9897868e-1f, -1.3544554e-1f, 8.484062e-2f, -3.7796356e-2f, 8.106249e-3f);
+}
+
+// The hardware's division gives 0 for a divisor past 2^126.
+static float$N slope(float$N rise, float$N run) {
+    float$N scale = select(run > 0x1p126f, 0.25f, 1.0f);
+    return divide_roughly(rise * scale, run * scale);
 }
 @end
 
@@ -240,7 +248,7 @@ float$N atan$U(float$N v) {
 float$N atan2$U(float$N y, float$N x) {
     float$N rise = fabs(y), run = fabs(x);
     int$N steep = rise > run;
-    float$N t = divide(select(steep, run, rise), select(steep, rise, run));
+    float$N t = slope(select(steep, run, rise), select(steep, rise, run));
     // Two zeros, or two infinities, have no quotient.
     t = select(rise == run, select(run == 0.0f, 0.0f, 1.0f), t);
     float$N z = t * t, angle = muladd(arctangent_series(z) * z, t, t) * $S;

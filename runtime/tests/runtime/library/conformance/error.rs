@@ -2,6 +2,9 @@
 
 use super::functions::{Domain, Function};
 
+/// 2⁻¹²³. The quick sine divides by 2π first, which may flush anything smaller.
+const LEAST_RELAXED_ARGUMENT: f64 = 8.0 * f32::MIN_POSITIVE as f64;
+
 /// A binary floating-point format.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -37,7 +40,7 @@ pub struct Judge<'a> {
     pub format: Format,
     pub limit: f64,
     /// Android's rule for relaxed and native functions: an error of n ULP lets each argument move by n ULP too.
-    /// Infinities, NaNs, subnormal floats as arguments and the sign of zero are not promised.
+    /// Infinities, NaNs, tiny arguments and the sign of zero are not promised.
     pub approximate: bool,
     /// Whether subnormal arguments and results may count as zero.
     pub may_flush: bool,
@@ -47,11 +50,17 @@ impl Judge<'_> {
     /// The error of `result`, or, if that is no more than `known`, any figure up to `known`.
     pub fn error(&self, arguments: [f64; 3], result: f64, known: f64) -> f64 {
         let flushable = |value: f64| self.may_flush && value != 0.0 && value.abs() < self.format.least_normal();
+        // Which way remquo's quotient rounds can hang on a subnormal remainder.
+        if self.function.name == "remquo" && flushable(arguments[1] / 2.0) {
+            return 0.0;
+        }
         let subnormal: u32 = (0..3).map(|i| u32::from(flushable(arguments[i])) << i).sum();
         let flushed = |mask: u32| std::array::from_fn(|i| arguments[i] * if mask >> i & 1 == 1 { 0.0 } else { 1.0 });
         let errors =
             (0..8).filter(|mask| mask & !subnormal == 0).map(|mask| self.measure(flushed(mask), result, known));
-        errors.fold(f64::INFINITY, f64::min)
+        let error = errors.fold(f64::INFINITY, f64::min);
+        // A subnormal that only passed through keeps its bits, though the device takes it for zero.
+        if flushable(result) { error.min(self.error(arguments, result * 0.0, known)) } else { error }
     }
 
     fn reference(&self, [a, b, c]: [f64; 3]) -> f64 {
@@ -61,7 +70,7 @@ impl Judge<'_> {
     fn measure(&self, arguments: [f64; 3], result: f64, known: f64) -> f64 {
         let truth = self.reference(arguments);
         let rounded = self.format.round(truth);
-        let ordinary = |value: &f64| *value == 0.0 || (*value as f32).is_normal();
+        let ordinary = |value: &f64| *value == 0.0 || value.is_finite() && value.abs() >= LEAST_RELAXED_ARGUMENT;
         let product_overflows = self.function.name == "fma" && (arguments[0] * arguments[1]).abs() > f32::MAX.into();
         if self.approximate && (!rounded.is_finite() || !arguments.iter().all(ordinary) || product_overflows) {
             return 0.0;
@@ -89,7 +98,8 @@ impl Judge<'_> {
             return plain;
         }
         // The least allowance that passes, to within a few percent.
-        let steps = std::iter::successors(Some(known.max(0.5)), |allowance| Some(allowance * 1.04));
+        let steps =
+            std::iter::successors(Some(known.clamp(0.5, self.limit.max(0.5))), |allowance| Some(allowance * 1.04));
         let mut allowances = steps.take_while(|&allowance| allowance < plain.min(4.0 * self.limit));
         allowances.find(|&allowance| self.passes_within(arguments, result, allowance)).unwrap_or(plain)
     }

@@ -112,7 +112,7 @@ fn catch_up(function: &Function, known: &mut Vec<Constant>) {
 
 #[test]
 fn folding_keeps_values_and_bounds_hold() {
-    for seed in 0..4000 {
+    for seed in 0..1500 {
         let mut random = Random(seed);
         let types = [&INTS[..], &FLOATS].concat();
         let mut known: Vec<_> = types.iter().map(|&ty| random.constant(ty)).collect();

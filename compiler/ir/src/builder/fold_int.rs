@@ -4,6 +4,9 @@
 use super::Builder;
 use crate::{BinaryOp, Comparison, Function, IntBounds, Op, Scalar, Value};
 
+/// The largest constant that moves out of a product.
+const NEAR: u64 = 1 << 24;
+
 impl Function {
     /// An integer as another plus a constant, which is 0 if it is no such sum.
     pub fn base_and_offset(&self, value: Value) -> (Value, i64) {
@@ -101,9 +104,12 @@ impl Builder<'_> {
             UDiv if bits.is_power_of_two() => self.binary_int(LShr, a, bits.ilog2().into()),
             URem if bits.is_power_of_two() => self.binary_int(And, a, constant.wrapping_sub(1)),
             Add if offset != 0 => self.binary_int(Add, base, offset.wrapping_add(constant)),
+            // A large constant stays inside, so that an index which did not wrap does not become two terms that do.
             Mul | Shl if offset != 0 => {
+                let moved = offset.checked_mul(if op == Mul { constant } else { 1 << count });
+                let moved = moved.filter(|moved| moved.unsigned_abs() <= NEAR)?;
                 let scaled = self.binary_int(op, base, constant);
-                self.binary_int(Add, scaled, if op == Mul { offset.wrapping_mul(constant) } else { offset << count })
+                self.binary_int(Add, scaled, moved)
             }
             // Where the constant lies wholly within the base's low zeros, or wholly above the cut, no carry crosses.
             And | LShr if offset != 0 => return self.split_aligned_sum(op, base, offset, bits),

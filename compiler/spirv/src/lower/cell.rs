@@ -27,7 +27,7 @@ pub(super) struct Signature<'s> {
     pub accumulator: bool,
     pub inputs: &'s [Input],
     pub output: Option<&'s DataType>,
-    pub user_data: bool,
+    pub user_data: Option<&'s DataType>,
 }
 
 /// One access of a function to one region.
@@ -118,6 +118,7 @@ impl Lowering<'_> {
                 operands.push(Operand { space, ty: ty.clone(), bytes });
             }
         }
+        self.pointer_operands.extend(operands.iter().filter(|it| it.ty.holds_pointers()).map(|it| it.space));
         positions.rotate_left(usize::from(signature.output.is_some()));
 
         let mut b = coordinate_function(name, operands.len() + usize::from(signature.accumulator));
@@ -131,8 +132,9 @@ impl Lowering<'_> {
             b.assume(params[3 + position], Bounds::i32(i32::MIN, i32::MAX, zeros));
             args.push(pointer(&mut b, operands[position].space, params[3 + position]));
         }
-        if signature.user_data {
+        if let Some(ty) = signature.user_data {
             let space = self.space(Space::Object(Object::UserData));
+            self.pointer_operands.extend(ty.holds_pointers().then_some(space));
             args.push(if self.facts().no_user_data { b.zero(Type::POINTER) } else { pointer(&mut b, space, start) });
         }
         b.emit_many(Op::Call(adapter), &args, &[]);

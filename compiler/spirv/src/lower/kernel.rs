@@ -9,7 +9,7 @@ use rsc_ir::{Assumptions, Builder};
 
 impl Lowering<'_> {
     pub(super) fn kernel(&mut self, kernel: &Kernel) -> Result<(), Fallback> {
-        let (inputs, output, user_data) = (&kernel.inputs, kernel.output.as_ref(), kernel.user_data.is_some());
+        let (inputs, output, user_data) = (&kernel.inputs, kernel.output.as_ref(), kernel.user_data.as_ref());
         let signature = Signature { inputs, output, user_data, ..Signature::default() };
         let mut cell = self.call_adapter(&kernel.name, kernel.function, &signature);
         let assumptions = self.bind(std::slice::from_mut(&mut cell.function))?;

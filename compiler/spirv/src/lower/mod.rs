@@ -58,6 +58,7 @@ impl<'a> Script<'a> {
             span: crate::compile::span_of(module, routine),
             spaces: Vec::new(),
             own_cells: Vec::new(),
+            pointer_operands: Vec::new(),
             words: Vec::new(),
             written_globals: vec![false; module.globals.len()],
             written_spaces: Vec::new(),
@@ -94,6 +95,8 @@ pub(crate) struct Lowering<'a> {
     spaces: Vec<Space>,
     /// The inputs and the output in which each cell touches only its own.
     own_cells: Vec<u32>,
+    /// The inputs, output and user data whose types have pointers or handles in them.
+    pointer_operands: Vec<u32>,
     /// By [`GpuOp::Parameter`].
     words: Vec<Word>,
     written_globals: Vec<bool>,

@@ -172,8 +172,10 @@ impl<'f> Tracer<'f> {
             function[block].exit.args.iter().for_each(|&arg| escapes(lowering, arg));
         });
         for holder in holders {
-            if let Source::Global(id) = holder {
-                self.add_contents_of(lowering, id, &mut found);
+            match holder {
+                Source::Global(id) => self.add_contents_of(lowering, id, &mut found),
+                Source::Space(space) if lowering.holds_pointers(space) => _ = found.insert(Source::Stored),
+                _ => {}
             }
         }
         self.anything.insert(found.into()).clone()
@@ -202,6 +204,17 @@ pub(crate) fn is_dynamic(function: &Function, region: Value) -> bool {
 }
 
 impl Lowering<'_> {
+    /// Whether the script declares an object's contents to have pointers or handles in them.
+    fn holds_pointers(&self, space: u32) -> bool {
+        let mut holds = self.pointer_operands.contains(&space);
+        if let Some(&Object::Held(Slot { holder: Holder::Global(id), offset })) = self.object(space) {
+            self.module[id].ty.for_each_pointer(0, &mut |at, ty| {
+                holds |= at == offset && matches!(ty, DataType::Pointer(target) if target.holds_pointers());
+            });
+        }
+        holds
+    }
+
     fn pointee(&self, slot: &Slot) -> Option<Pointee> {
         self.facts().pointers.iter().find(|(known, _)| known == slot).map(|&(_, pointee)| pointee)
     }

@@ -128,7 +128,7 @@ fn scaled_down(b: &mut Builder<'_>, offset: Value, shift: u32, depth: u32) -> Op
     }
     let constant = |value| function.constant_bits(value).map(|bits| bits as i32);
     match (function.op_of(offset), constant(offset)) {
-        (_, Some(near @ -0x100_0000..)) => Some(b.i32(near >> shift)),
+        (_, Some(near @ -0x100_0000..=0x100_0000)) => Some(b.i32(near >> shift)),
         (Some((Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), &[left, right])), _) => {
             let (left, right) = (scaled_down(b, left, shift, depth - 1)?, scaled_down(b, right, shift, depth - 1)?);
             Some(b.binary(op, left, right))
@@ -144,6 +144,7 @@ fn scaled_down(b: &mut Builder<'_>, offset: Value, shift: u32, depth: u32) -> Op
             let count = b.binary_int(BinaryOp::AShr, count, (shift - own).into());
             Some(b.binary_int(BinaryOp::Mul, count, (stride >> own).into()))
         }
+        (_, Some(_)) => None,
         _ if bounds.non_negative() || is_pitch(offset) => Some(b.binary_int(BinaryOp::LShr, offset, shift.into())),
         _ => None,
     }

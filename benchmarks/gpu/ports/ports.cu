@@ -46,7 +46,10 @@ KERNEL(levels, uchar4, void, uchar4) {
     out[cell] = {level(pixel.x, p.weights), level(pixel.y, p.weights), level(pixel.z, p.weights), pixel.w};
 }
 
-KERNEL(contrast, uchar, void, uchar) { CELL out[cell] = to_byte((in[cell] - 128) * p.weights[0] + p.weights[1]); }
+KERNEL(contrast, uchar, void, uchar) {
+    CELL;
+    out[cell] = to_byte((in[cell] - 128) * p.weights[0] + p.weights[1]);
+}
 
 KERNEL(yuv, uchar, void, uchar4) {
     CELL;
@@ -67,9 +70,15 @@ template <int radius> __device__ uchar4 convolve(const uchar4 *in, int x, int y,
     return to_bytes(sum);
 }
 
-KERNEL(convolve3, uchar4, void, uchar4) { CELL out[cell] = convolve<1>(in, x, y, p); }
+KERNEL(convolve3, uchar4, void, uchar4) {
+    CELL;
+    out[cell] = convolve<1>(in, x, y, p);
+}
 
-KERNEL(convolve5, uchar4, void, uchar4) { CELL out[cell] = convolve<2>(in, x, y, p); }
+KERNEL(convolve5, uchar4, void, uchar4) {
+    CELL;
+    out[cell] = convolve<2>(in, x, y, p);
+}
 
 KERNEL(blur_rows, uchar4, void, uchar4) {
     CELL;
@@ -99,7 +108,10 @@ KERNEL(sobel, uchar, void, uchar) {
     out[cell] = min((abs(across) + abs(down)) / 4, 255);
 }
 
-KERNEL(histogram, uchar4, void, int) { CELL atomicAdd(&out[brightness(in[cell])], 1); }
+KERNEL(histogram, uchar4, void, int) {
+    CELL;
+    atomicAdd(&out[brightness(in[cell])], 1);
+}
 
 KERNEL(mandelbrot, void, void, uchar4) {
     CELL;
@@ -143,7 +155,10 @@ KERNEL(layer, float4, float4, float4) {
     out[z * p.height * p.width + cell] = {fmaxf(sum.x, 0), fmaxf(sum.y, 0), fmaxf(sum.z, 0), fmaxf(sum.w, 0)};
 }
 
-KERNEL(to_grey, uchar4, void, uchar) { CELL out[cell] = brightness(in[cell]); }
+KERNEL(to_grey, uchar4, void, uchar) {
+    CELL;
+    out[cell] = brightness(in[cell]);
+}
 
 KERNEL(find_detail, uchar, void, signed char) {
     CELL;

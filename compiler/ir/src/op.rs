@@ -278,13 +278,11 @@ pub enum Fault {
     OutOfRange,
     /// A handle or a pointer was null. The condition is always `region != 0`.
     Null,
-    /// The driver ended a loop early.
-    LoopCut,
 }
 
 impl Fault {
     /// In the order of their numbers in a device's report.
-    pub const ALL: [Self; 3] = [Self::OutOfRange, Self::Null, Self::LoopCut];
+    pub const ALL: [Self; 2] = [Self::OutOfRange, Self::Null];
 }
 
 /// Requests to the runtime. Operands and results are `i32` unless marked; a pointer is `region, offset`.

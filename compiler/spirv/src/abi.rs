@@ -175,7 +175,7 @@ pub struct Plan {
     pub not_objects: Vec<Slot>,
     /// Allocations whose cell size the code asks for: [`Facts::cell_bytes`] for them would give faster code.
     pub cell_sizes: Vec<Object>,
-    /// Words of globals that bound loops: [`Facts::values`] for them would give faster code.
+    /// Words of globals that bound loops or place stores: [`Facts::values`] for them would give faster code.
     pub loop_bounds: Vec<(GlobalId, u32)>,
     /// Whether [`Facts::aliases`] would give faster code.
     pub gains_from_aliases: bool,

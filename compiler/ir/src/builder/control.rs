@@ -274,7 +274,12 @@ impl Builder<'_> {
     fn cost_to_speculate(&self, block: BlockId) -> usize {
         let cost = |inst: &crate::Inst| match inst.op {
             op if op.is_construct() => usize::MAX,
-            Op::Load if self.is_unchanging(inst.args[0]) && self.function.constant(inst.args[1]).is_some() => 1,
+            Op::Load
+                if self.may_move_load(inst.args[0], inst.args[1], self.ty(inst.results[0]))
+                    && self.function.constant(inst.args[1]).is_some() =>
+            {
+                1
+            }
             op if op.effect() != Effect::Pure => usize::MAX,
             Op::Gpu(GpuOp::Fetch(_)) if self.function.constant(inst.args[0]).is_none() => usize::MAX,
             Op::Construct | Op::Extract(_) | Op::Local(_) | Op::Global(_) => 0,

@@ -104,6 +104,15 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether a load may run earlier, or where it would not have. A checked run would report it if it were stray.
+    pub(super) fn may_move_load(&self, region: Value, offset: Value, ty: Type) -> bool {
+        let (KnownRegion::Global(global), Some(known)) = (self.function.region_of(region), self.assumptions) else {
+            return false;
+        };
+        let last = || i64::from(known.module[global].ty.size()) - i64::from(ty.bytes());
+        self.is_unchanging(region) && (!known.checked || self.bounds(offset).int().within(0, last()))
+    }
+
     fn load_from(&mut self, region: Value, offset: Value, ty: Type) -> Value {
         // The halves of a pointer go separate ways: the region is often known when the offset is not.
         if ty == Type::POINTER {
@@ -116,7 +125,8 @@ impl Builder<'_> {
         if let Some(constant) = self.known_contents(region, offset, ty) {
             return self.constant(constant);
         }
-        let written = (!self.is_unchanging(region)).then(|| self.writes.last(self.function.region_of(region)));
+        let written =
+            (!self.may_move_load(region, offset, ty)).then(|| self.writes.last(self.function.region_of(region)));
         self.shared(Op::Load, &[region, offset], &[ty], written)[0]
     }
 
@@ -162,6 +172,8 @@ impl Builder<'_> {
                 inst.op == Op::Store && matches!(self.function.region_of(inst.args[0]), KnownRegion::Bound(_));
             is_bound.then(|| (position, inst.args.clone()))
         };
+        // A checked run names the line of the store that strays.
+        self.assumptions.filter(|known| !known.checked)?;
         let stores = [last_effect(arms[0])?, last_effect(arms[1])?];
         let [(_, first), (_, second)] = &stores;
         let same_place = (0..2).all(|i| self.computes_alike(first[i], second[i], MAX_ADDRESS_DEPTH));

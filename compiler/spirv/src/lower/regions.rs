@@ -155,9 +155,10 @@ impl<'f> Tracer<'f> {
         let function = self.function;
         let mut holders: BTreeSet<_> = escaping_globals(lowering).collect();
         let mut found = holders.clone();
-        let mut escapes = |lowering: &Lowering<'_>, value: Value| match function.region_of(value) {
-            region @ (KnownRegion::Local(_) | KnownRegion::Bound(_)) => found.extend(plain_source(lowering, region)),
-            _ => {}
+        let mut escapes = |lowering: &Lowering<'_>, value: Value| {
+            if let region @ (KnownRegion::Local(_) | KnownRegion::Bound(_)) = function.region_of(value) {
+                found.extend(plain_source(lowering, region));
+            }
         };
         function.walk_blocks(Function::BODY, &mut |block| {
             for inst in function.insts(block) {

@@ -86,11 +86,11 @@ impl Lowering<'_> {
         let mut arguments = Vec::new();
         for (column, row) in places {
             let at = [b.add_i32(x, column), b.add_i32(y, row), z];
-            for axis in 0..2 {
+            for (axis, coordinate) in at.into_iter().enumerate().take(2) {
                 if layout.cells[axis] > 1 {
-                    guard.require(b, Comparison::SLe, layout.begin[axis], at[axis], false);
+                    guard.require(b, Comparison::SLe, layout.begin[axis], coordinate, false);
                 }
-                guard.require(b, Comparison::SLt, at[axis], layout.end[axis], true);
+                guard.require(b, Comparison::SLt, coordinate, layout.end[axis], true);
             }
             arguments.push(self.arguments(b, cell, at, more));
             if let Some(interior) = &tuning.interior {

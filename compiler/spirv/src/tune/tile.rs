@@ -28,11 +28,14 @@ const ROUNDS: f32 = 16.0;
 /// What doubling a tile costs in registers, and so in threads that hide latency.
 const DOUBLING_PENALTY: f32 = 1.04;
 
+/// A coordinate, by its axis, times a value; either may be absent.
+type Product = (Option<u8>, Option<Value>);
+
 /// An offset as `x * (a, by) + y * (b, by) + constant + the rest`, where `by` is an optional uniform factor.
 #[derive(Clone, Default)]
 struct Affine {
-    /// By axis, if any, and factor; sorted.
-    terms: Vec<((Option<u8>, Option<Value>), i64)>,
+    /// Each with its coefficient; sorted.
+    terms: Vec<(Product, i64)>,
 }
 
 impl Affine {
@@ -277,13 +280,13 @@ pub(super) fn choose(
         cells == 1 || fits && cells <= most_cells && (down == 1 || shares_rows && !takes_turns && !facts.single_row)
     };
     let tile = TILES.into_iter().filter(is_allowed).map(|tile| (cost(tile), tile)).min_by(|a, b| a.0.total_cmp(&b.0));
-    let max_width_log2 = match (work.has_divergent_loop, shares_rows) {
+    let tile = tile.map_or([1, 1], |it| it.1);
+    let max_width_log2 = match (work.has_divergent_loop, shares_rows || tile == [1, 1]) {
         // Cells close together tend to loop alike.
         (true, _) => 3,
         (false, true) => 5,
         (false, false) => 8,
     };
-    let tile = tile.map_or([1, 1], |it| it.1);
     lowering.plan.wants_threads |= is_long && tile != [1, 1];
     // A thread that loops hides latency by itself, and has no edge of the image to wait for.
     lowering.plan.threads_per_unit = if patterns.iter().any(|it| it.weight > 1.0) { 384 } else { 2048 };

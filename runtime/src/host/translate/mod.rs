@@ -294,7 +294,7 @@ impl<'a> Translator<'a> {
         let stop = match fault {
             Fault::OutOfRange if self.unit.checked => Stop::OutOfRange,
             Fault::Null => Stop::Null,
-            Fault::OutOfRange | Fault::LoopCut => return,
+            Fault::OutOfRange => return,
         };
         let holds = self.scalar(condition);
         self.require(holds, stop);

@@ -11,3 +11,7 @@ struct BuildRs;
 #[cfg(doctest)]
 #[doc = include_str!("../manual/moving-from-android.md")]
 struct MovingFromAndroid;
+
+#[cfg(doctest)]
+#[doc = include_str!("../manual/README.md")]
+struct Readme;

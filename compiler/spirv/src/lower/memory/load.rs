@@ -10,8 +10,11 @@ use std::rc::Rc;
 /// How deep a sum is taken apart.
 const MAX_TERMS: u32 = 8;
 
-/// Which words of each 16 bytes a function loads, by region, base and position.
-pub(super) struct Neighbours(Rc<FxHashMap<(Value, Option<Value>, i32), u8>>);
+/// Sixteen aligned bytes: their region, their base and their position from it.
+type Line = (Value, Option<Value>, i32);
+
+/// Which words of each line a function loads.
+pub(super) struct Neighbours(Rc<FxHashMap<Line, u8>>);
 
 impl Neighbours {
     pub(super) fn of(function: &Function) -> Self {
@@ -54,7 +57,7 @@ impl MemoryLowering<'_, '_, '_> {
             b.or(low, high)
         };
         let words: Vec<_> = (0..ty.bytes().div_ceil(4) as usize).map(align).collect();
-        if ty.bytes() % 4 == 0 {
+        if ty.bytes().is_multiple_of(4) {
             return b.join_units(&words, ty);
         }
         let width = ty.scalar.bytes();

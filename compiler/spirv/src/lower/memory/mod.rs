@@ -265,7 +265,7 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
                 Values::new()
             });
         }
-        if bytes % 4 != 0 {
+        if !bytes.is_multiple_of(4) {
             unit(self, b, Type::new(Scalar::I8, (bytes % 4) as u8), &|_, address| address.plus(4 * words as i32));
         }
     }

@@ -28,7 +28,7 @@ fn writable(place: Place) -> Option<Part> {
 /// A value's bytes in words, each with the bits that it fills.
 fn to_words(b: &mut Builder<'_>, value: Value) -> Vec<(Value, u32)> {
     let ty = b.ty(value);
-    if ty.bytes() % 4 == 0 {
+    if ty.bytes().is_multiple_of(4) {
         return b.split_units(value, Scalar::I32).into_iter().map(|word| (word, u32::MAX)).collect();
     }
     let width = ty.scalar.bytes();

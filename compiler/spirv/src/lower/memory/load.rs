@@ -1,14 +1,11 @@
 //! Loads: whole words are read, as many at once as the shader wants from one aligned 16 bytes, and then cut to size.
 
 use super::place::{Limit, Part, Place, Sharing};
-use super::{Address, MemoryLowering};
+use super::{Address, MAX_TERMS, MemoryLowering};
 use crate::abi::Word;
 use rsc_ir::{BinaryOp, Builder, Function, GpuOp, Inst, Op, Scalar, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-
-/// How deep a sum is taken apart.
-const MAX_TERMS: u32 = 8;
 
 /// Sixteen aligned bytes: their region, their base and their position from it.
 type Line = (Value, Option<Value>, i32);

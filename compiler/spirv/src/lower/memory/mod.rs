@@ -20,6 +20,9 @@ use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{BinaryOp, Builder, Effect, Function, GpuOp, Inst, Op, Scalar, Type, Value, Values, region};
 use store::PendingStores;
 
+/// How deep an offset is taken apart.
+const MAX_TERMS: u32 = 8;
+
 /// The most words that are cleared or copied without a loop.
 const UNROLLED_WORDS: u32 = 16;
 
@@ -67,11 +70,14 @@ struct Address {
     /// The low bits of the base that are zero.
     zeros: u32,
     constant: i32,
+    /// Whether two cells are likely to write the very same bytes.
+    contested: bool,
 }
 
 impl Address {
     fn of(function: &Function, base: Option<Value>, constant: i32) -> Self {
-        Self { base, zeros: base.map_or(32, |base| function.bounds(base).int().trailing_zeros()), constant }
+        let zeros = base.map_or(32, |base| function.bounds(base).int().trailing_zeros());
+        Self { base, zeros, constant, contested: false }
     }
 
     fn parse(function: &Function, offset: Value) -> Self {
@@ -102,7 +108,7 @@ impl Address {
         }
         let offset = self.value(b);
         let (word, byte) = (b.binary_int(BinaryOp::And, offset, !3), b.binary_int(BinaryOp::And, offset, 3));
-        (Self { base: Some(word), zeros: 2, constant: 0 }, b.binary_int(BinaryOp::Shl, byte, 3))
+        (Self { base: Some(word), zeros: 2, constant: 0, ..self }, b.binary_int(BinaryOp::Shl, byte, 3))
     }
 
     /// The most words that this many bytes from here may touch.
@@ -200,7 +206,9 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     fn target(&mut self, to: &Rewriter<'_>, inst: &Inst, position: usize) -> dispatch::Target {
         let (source, region) = (to.source, inst.args[position]);
         let known = Address::parse(source, inst.args[position + 1]);
-        let address = Address { base: known.base.map(|base| to.value(base)), ..known };
+        let contested =
+            inst.op != Op::Load && store::follows_cell(source, inst.args[position + 1], MAX_TERMS) != Some(true);
+        let address = Address { base: known.base.map(|base| to.value(base)), contested, ..known };
         let choice = if is_dynamic(source, region) {
             dispatch::Choice::Among(to.value(region), self.tracer.sources(self.lowering, region))
         } else {

@@ -1,12 +1,16 @@
 //! Stores and atomics. Stores in a row to one base are held back and merged into words and vectors of words.
 //!
 //! Another thread may own the rest of a word that is only partly written, so that takes an atomic `and` and `or`.
+//! Two such stores to one byte could leave a mixture, so a scatter compares and swaps instead.
 
 use super::load::index_of;
 use super::place::{Limit, Part, Place, Sharing};
 use super::{Address, MemoryLowering};
 use crate::abi::Word;
-use rsc_ir::{AtomicOp, BinaryOp, Builder, Comparison, GpuOp, Op, Query, Scalar, Type, Value, Values};
+use rsc_ir::{
+    AtomicOp, BinaryOp, Builder, Comparison, ExitKind, Function, GpuOp, MAX_DIMENSION, Op, Query, Scalar, Type, Value,
+    Values,
+};
 use std::collections::BTreeMap;
 
 /// Stores that have not been written yet.
@@ -57,6 +61,35 @@ fn shifted(b: &mut Builder<'_>, words: &[Value], shift: Value, count: u32) -> Ve
         b.or(low.unwrap_or(zero), carried.unwrap_or(zero))
     };
     (0..count as usize).map(word).collect()
+}
+
+/// For an offset that is a sum of multiples of uniform values and coordinates, whether it has a coordinate.
+pub(super) fn follows_cell(function: &Function, offset: Value, depth: u32) -> Option<bool> {
+    let is_coordinate = function.bounds(offset).int().max == MAX_DIMENSION.into();
+    match function.op_of(offset) {
+        Some((Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl), &[a, b])) => {
+            Some(follows_cell(function, a, depth.checked_sub(1)?)? | follows_cell(function, b, depth - 1)?)
+        }
+        Some((Op::Gpu(GpuOp::Parameter(_)), _)) => Some(false),
+        Some((Op::Load, args)) if args.iter().all(|&arg| function.constant(arg).is_some()) => Some(false),
+        None if function.constant(offset).is_some() => Some(false),
+        Some((Op::Binary(BinaryOp::UMin), _)) | None => is_coordinate.then_some(true),
+        _ => None,
+    }
+}
+
+/// Puts `bits` in a word in one step, keeping the bits in `others`.
+fn replace_bits(b: &mut Builder<'_>, part: Part, index: Value, bits: Value, others: Value) {
+    let guess = b.emit(Op::Gpu(GpuOp::Read(part.memory)), &[index], Type::I32);
+    let (label, expected) = b.open_loop(&[guess], true);
+    let kept = b.and(expected[0], others);
+    let new = b.or(kept, bits);
+    let found =
+        b.emit(Op::Gpu(GpuOp::Atomic(part.memory, AtomicOp::CompareSwap)), &[index, new, expected[0]], Type::I32);
+    let swapped = b.compare(Comparison::Eq, found, expected[0]);
+    b.when(swapped, |b| b.exit(ExitKind::Break(label), &[]));
+    b.exit(ExitKind::Continue(label), &[found]);
+    b.close_loop(&[]);
 }
 
 impl MemoryLowering<'_, '_, '_> {
@@ -163,6 +196,10 @@ impl MemoryLowering<'_, '_, '_> {
                 let kept = b.and(old, others);
                 let new = b.or(kept, bits);
                 return b.emit_many(Op::Gpu(GpuOp::Write(part.memory)), &[index, new], &[]);
+            }
+            if address.contested && part.limit != Limit::Proven {
+                replace_bits(b, part, index, bits, others);
+                return Values::new();
             }
             for (op, operand) in [(AtomicOp::And, others), (AtomicOp::Or, bits)] {
                 b.emit(Op::Gpu(GpuOp::Atomic(part.memory, op)), &[index, operand], Type::I32);

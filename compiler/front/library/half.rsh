@@ -2,7 +2,7 @@
 
 @set of_one_half acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi degrees erf erfc exp
 @set of_one_half exp10 exp2 expm1 fabs floor lgamma log log10 log1p log2 logb radians rint round rsqrt sign sin sinh
-@set of_one_half sinpi sqrt tan tanh tanpi tgamma trunc normalize native_normalize
+@set of_one_half sinpi sqrt tanh tanpi tgamma trunc normalize native_normalize
 @set of_one_half native_acos native_acosh native_acospi native_asin native_asinh native_asinpi native_atan native_atanh
 @set of_one_half native_atanpi native_cbrt native_cos native_cosh native_cospi native_exp native_exp10 native_exp2
 @set of_one_half native_expm1 native_log native_log10 native_log1p native_log2 native_recip native_rsqrt native_sin
@@ -69,12 +69,18 @@ half $F(half$N a, half$N b) {
 }
 @end
 
+// Near a pole, the quick tangent's error could overflow a half.
+half$N tan(half$N v) {
+    return narrow(precise_tan(widen(v)));
+}
+
 half$N remquo(half$N numerator, half$N denominator, int$N *quotient) {
     return narrow(remquo(widen(numerator), widen(denominator), quotient));
 }
 
+// Android gives the least int for a zero half, and one more for a zero float.
 int$N ilogb(half$N v) {
-    return ilogb(widen(v));
+    return select_int(widen(v) == 0.0f, _SIGN_BIT, ilogb(widen(v)));
 }
 
 half$N fract(half$N v) {

@@ -91,7 +91,8 @@ float$N powr(float$N x, float$N y) {
 
 static float$N with_root_edges(float$N result, float$N x, int$N n) {
     result = with_power_edges(result, x, to_float(n), n & 1);
-    return select((n == 0) | ((x < 0.0f) & ((n & 1) == 0)), _NAN, result);
+    // Android's zeroth root of anything is infinity.
+    return select(n == 0, _INFINITY, select((x < 0.0f) & ((n & 1) == 0), _NAN, result));
 }
 
 // The limit is 16 ULP in both precisions, which the hardware's logarithm does not meet.

@@ -97,6 +97,12 @@ static float$N tangent_of_reduced(float$N rest, int$N quadrant) {
     return select(quadrant & 1, divide(-1.0f, tangent), tangent);
 }
 
+static float$N precise_tan(float$N v) {
+    int$N quadrant;
+    float$N rest = reduce_angle(fabs(v), &quadrant);
+    return flip_sign(tangent_of_reduced(rest, quadrant), bits(v));
+}
+
 // Vulkan lets the hardware's sine be 2^-11 off, far past the relaxed limit, so the quick forms are polynomials too.
 // This one takes up to a quarter turn. It is exactly 1 there, and nowhere more.
 static float$N sine_of_quarter_turn(float$N turns) {
@@ -147,9 +153,7 @@ float$N sincos(float$N v, float$N *cosine) {
 }
 
 float$N tan(float$N v) {
-    int$N quadrant;
-    float$N rest = reduce_angle(fabs(v), &quadrant);
-    return flip_sign(tangent_of_reduced(rest, quadrant), bits(v));
+    return precise_tan(v);
 }
 
 float$N sinpi(float$N v) {

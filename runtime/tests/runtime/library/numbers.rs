@@ -41,6 +41,10 @@ fn signs_and_ties_survive_in_both_precisions() {
         0.0,
         &[
             ("return round(V(2.5f, -2.5f, 0.49999997f, 8388609.f) * (float)one)", [3.0, -3.0, 0.0, 8388609.0]),
+            (
+                "int zero = one - 1; return V(ilogb((half)zero) & 3, ilogb((float)zero) & 3, ilogb((half)(9 * one)), 0)",
+                [0.0, 1.0, 3.0, 0.0],
+            ),
             ("return rint(V(2.5f, -3.5f, 0.5f, 1.5f) * (float)one)", [2.0, -4.0, 0.0, 2.0]),
             ("return pow(V(-2, -2, 0, 0) * (float)one, V(3, 2, 0, 2.2f) * (float)one)", [-8.0, 4.0, 1.0, 0.0]),
             (

@@ -128,7 +128,8 @@ fn rootn(x: f64, n: f64) -> f64 {
     let (root, odd) = (x.abs().powf(n.recip()), n % 2.0 != 0.0);
     match () {
         () if odd => root.copysign(x),
-        () if n == 0.0 || x < 0.0 => f64::NAN,
+        () if n == 0.0 => f64::INFINITY,
+        () if x < 0.0 => f64::NAN,
         () => root,
     }
 }

@@ -37,6 +37,12 @@ impl Lowering<'_> {
                     let bits = self.random(&mut to.b, draws);
                     to.define(inst.results[0], &[bits]);
                 }
+                // A handle that was traced to no object must not pass for an empty allocation.
+                Op::Query(Query::Dimension(_)) if is_dynamic(source, inst.args[0]) => {
+                    let is_set = to.b.compare_int(Comparison::Ne, args[0], 0);
+                    to.b.when(is_set, |b| self.check_access(b, [args[0]; 2], true, None));
+                    to.copy(inst);
+                }
                 _ => {
                     for &(region, _) in inst.op.accesses() {
                         let suspect = is_suspect(self, inst.args[region]);

@@ -24,8 +24,8 @@ pub(crate) use widen::widen;
 use crate::lower::Lowering;
 use crate::lower::cell::{CellFunction, accesses};
 use interior::Interior;
-use rsc_ir::Assumptions;
 use rsc_ir::passes::unroll_partly;
+use rsc_ir::{Assumptions, AtomicOp, Function, Op};
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
@@ -48,7 +48,9 @@ impl Tuning {
         takes_turns: bool,
     ) -> Self {
         lowering.plan.loop_bounds = loop_bounds::of(&cell.function, assumptions);
-        if cell.is_opaque() {
+        // A cell that spins on a lock would wait for ever for its neighbour in the same thread.
+        let may_spin = cell.function.find(Function::BODY, &mut |inst| inst.op == Op::Atomic(AtomicOp::CompareSwap));
+        if cell.is_opaque() || may_spin.is_some() {
             return Self::ONE_CELL;
         }
         if let Some(unrolled) = unroll_partly(&cell.function, assumptions) {

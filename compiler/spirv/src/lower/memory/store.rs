@@ -65,7 +65,7 @@ fn shifted(b: &mut Builder<'_>, words: &[Value], shift: Value, count: u32) -> Ve
 
 /// For an offset that is a sum of multiples of uniform values and coordinates, whether it has a coordinate.
 pub(super) fn follows_cell(function: &Function, offset: Value, depth: u32) -> Option<bool> {
-    let is_coordinate = function.bounds(offset).int().max == MAX_DIMENSION.into();
+    let is_coordinate = function.bounds(offset).int().max == i64::from(MAX_DIMENSION);
     match function.op_of(offset) {
         Some((Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl), &[a, b])) => {
             Some(follows_cell(function, a, depth.checked_sub(1)?)? | follows_cell(function, b, depth - 1)?)

@@ -12,7 +12,7 @@ const TILES: [[u32; 2]; 14] =
 
 /// The most instructions, counted by lane, in the cells of a tile together: if they share loads, and if not.
 const MAX_SHARING_TILE_SIZE: f32 = 16_000.0;
-const MAX_TILE_SIZE: f32 = 1_600.0;
+const MAX_TILE_SIZE: f32 = 2_400.0;
 /// The work for one cell past which a thread's latency is its arithmetic, not its wait for memory.
 const LONG_CELL: f32 = 100.0;
 /// What finding its cells costs a thread.

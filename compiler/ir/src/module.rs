@@ -164,13 +164,22 @@ impl Module {
     /// The functions that `roots` may call directly or through others, themselves included, callees first wherever
     /// there is no recursion.
     pub fn reachable_from(&self, roots: impl IntoIterator<Item = FunctionId>) -> Vec<FunctionId> {
-        let mut seen = vec![false; self.functions.len()];
+        self.reachable_short_of(roots, |_| false)
+    }
+
+    /// As [`reachable_from`](Self::reachable_from), but neither including nor passing through what is `excluded`.
+    pub fn reachable_short_of(
+        &self,
+        roots: impl IntoIterator<Item = FunctionId>,
+        excluded: impl Fn(FunctionId) -> bool,
+    ) -> Vec<FunctionId> {
+        let mut seen = rustc_hash::FxHashSet::default();
         let mut order = Vec::new();
         let mut pending: Vec<_> = roots.into_iter().map(|root| (root, false)).collect();
         while let Some((id, callees_done)) = pending.pop() {
             if callees_done {
                 order.push(id);
-            } else if !std::mem::replace(&mut seen[id.index()], true) {
+            } else if !excluded(id) && seen.insert(id) {
                 pending.push((id, true));
                 self[id].walk(Function::BODY, &mut |inst| {
                     if let crate::Op::Call(callee) = inst.op {

@@ -57,7 +57,7 @@ impl<'m> Prepared<'m> {
     /// A function with [`Inlining::Sensible`].
     pub fn function(&self, id: FunctionId) -> &Function {
         if self.functions[id.index()].get().is_none() {
-            for id in self.module().reachable_from([id]) {
+            for id in self.module().reachable_short_of([id], |it| self.functions[it.index()].get().is_some()) {
                 self.functions[id.index()].get_or_init(|| self.prepare(id));
             }
         }

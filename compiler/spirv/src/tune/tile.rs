@@ -28,6 +28,9 @@ const ROUNDS: f32 = 16.0;
 /// What doubling a tile costs in registers, and so in threads that hide latency.
 const DOUBLING_PENALTY: f32 = 1.04;
 
+/// The most terms in an offset that is worth following.
+const MAX_TERMS: usize = 16;
+
 /// A coordinate, by its axis, times a value; either may be absent.
 type Product = (Option<u8>, Option<Value>);
 
@@ -141,15 +144,18 @@ impl Model<'_> {
                 };
                 self.form(moving).terms.iter().fold(Affine::default(), scaled)
             }
-            // It moves in some way of its own along each axis on which it varies.
-            _ => (0..2)
-                .filter(|&axis| self.varying[axis].value(value))
-                .fold(Affine::term(None, Some(value), 1), |sum, axis| {
-                    sum.plus(&Affine::term(Some(axis as u8), Some(value), 1 << (20 + 10 * axis)), 1)
-                }),
+            _ => self.opaque(value),
         };
+        let form = if form.terms.len() > MAX_TERMS { self.opaque(value) } else { form };
         self.forms.insert(value, form.clone());
         form
+    }
+
+    /// A value that moves in some way of its own along each axis on which it varies.
+    fn opaque(&self, value: Value) -> Affine {
+        (0..2).filter(|&axis| self.varying[axis].value(value)).fold(Affine::term(None, Some(value), 1), |sum, axis| {
+            sum.plus(&Affine::term(Some(axis as u8), Some(value), 1 << (20 + 10 * axis)), 1)
+        })
     }
 
     fn pattern(&mut self, access: &Access<'_>, is_apart: bool) -> Pattern {

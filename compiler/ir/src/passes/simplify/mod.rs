@@ -55,6 +55,7 @@ fn run<'f>(
         unroll_budget,
         unrolls_partly,
         size_limit,
+        copied: 0,
         progress: false,
     };
     let results = pass.body(source, &args);
@@ -73,6 +74,7 @@ pub fn inline_into(b: &mut Builder<'_>, function: &Function, args: &[Value]) -> 
         unroll_budget: 0,
         unrolls_partly: false,
         size_limit: 0,
+        copied: 0,
         progress: false,
     }
     .body(function, args)
@@ -86,6 +88,8 @@ struct Simplifier<'s, 'b, 'f> {
     unroll_budget: usize,
     unrolls_partly: bool,
     size_limit: usize,
+    /// The instructions of the calls inlined so far.
+    copied: usize,
     progress: bool,
 }
 
@@ -294,7 +298,10 @@ impl<'f> Simplifier<'_, '_, 'f> {
     fn inlined(&mut self, op: Op, args: &[Value]) -> Option<Values> {
         let Op::Call(id) = op else { return None };
         let has_room = self.b.function().inst_count() < self.size_limit && self.b.depth() < MAX_INLINE_DEPTH;
-        let callee = (self.callees)(id).filter(|_| has_room && !self.active.contains(&id))?;
+        let callee = (self.callees)(id)
+            .filter(|_| has_room && self.copied < 4 * self.size_limit && !self.active.contains(&id))?;
+        // What folds away takes no room, but it does take time.
+        self.copied += callee.inst_count() + 1;
         self.active.push(id);
         let results = self.body(callee, args);
         self.active.pop();

@@ -16,7 +16,7 @@ pub fn generate(seed: u64) -> Case {
     let (rng, prefix) = (&Rng::new(seed), &format!("p{seed}_"));
     let spells_double = rng.one_in(8);
     let floats = &[Scalar::Float, Scalar::Double][..1 + usize::from(spells_double)];
-    let light = seed % 3 != 0;
+    let light = !seed.is_multiple_of(3);
     let mut program = Program { rng, prefix, floats, light, record: Record::new(rng, prefix), helpers: Vec::new() };
 
     let table = join((0..8).map(|_| literal(rng, Scalar::Short)), ", ");

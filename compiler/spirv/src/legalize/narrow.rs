@@ -14,7 +14,13 @@ pub(super) fn extend(b: &mut Builder<'_>, lane: Lane, signed: bool) -> Value {
         return lane.value;
     }
     let spare = 32 - lane.scalar.bits();
-    let raised = b.shl(lane.value, spare);
+    // A lane that was shifted down from a word goes straight from there to the top.
+    let lowered = match b.function().op_of(lane.value) {
+        Some((Op::Binary(BinaryOp::LShr), &[word, count])) => Some(word).zip(b.function().constant_bits(count)),
+        _ => None,
+    };
+    let (word, count) = lowered.filter(|&(_, count)| count <= spare.into()).unwrap_or((lane.value, 0));
+    let raised = b.shl(word, spare - count as u32);
     b.with(BinaryOp::AShr, raised, spare)
 }
 

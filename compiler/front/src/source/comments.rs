@@ -39,7 +39,8 @@ pub fn file_doc(text: &Text) -> Option<String> {
     let mut paragraphs: Vec<Vec<&str>> = Vec::new();
     let mut end = 0;
     for comment in &text.comments {
-        let (gap, words) = (&source[end..comment.start as usize], &source[comment.start as usize..comment.end as usize]);
+        let (gap, words) =
+            (&source[end..comment.start as usize], &source[comment.start as usize..comment.end as usize]);
         match paragraphs.last_mut() {
             _ if !gap.trim_start().is_empty() => break,
             Some(paragraph) if gap.matches('\n').count() <= 1 => paragraph.push(words),

@@ -36,6 +36,8 @@ struct Usage {
     reads: bool,
     fetches: bool,
     writes: bool,
+    /// Whether some access has a constant index.
+    at_fixed_place: bool,
 }
 
 impl Usage {
@@ -66,6 +68,7 @@ impl ShaderWriter<'_> {
             };
             let usage = &mut usages[memory.index()];
             usage.widths |= width as u32;
+            usage.at_fixed_place |= self.function.constant(inst.args[0]).is_some();
             usage.reads |= matches!(op, GpuOp::Read(_) | GpuOp::Atomic(..));
             usage.fetches |= matches!(op, GpuOp::Fetch(_));
             usage.writes |= matches!(op, GpuOp::Write(_) | GpuOp::Atomic(..));
@@ -92,7 +95,8 @@ impl ShaderWriter<'_> {
         // A driver may read a `NonWritable` buffer through a cache that misses writes made under another name.
         let changes = usage.writes || (aliased && usage.reads);
         let access = Access {
-            non_writable: !changes,
+            // With it, NVIDIA's driver 580 miscompiles some long chains of arithmetic on words from fixed places.
+            non_writable: !changes && !usage.at_fixed_place,
             non_readable: !usage.reads && !usage.fetches,
             coherent: exchanged && usage.writes && usage.reads,
         };

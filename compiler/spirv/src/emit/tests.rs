@@ -177,6 +177,17 @@ fn a_buffer_promises_only_what_holds_under_aliasing() {
 }
 
 #[test]
+fn a_buffer_that_is_read_at_a_fixed_place_is_not_declared_non_writable() {
+    let text =
+        text_of(shader("fixed", &[STORAGE, Memory::Storage { binding: 1, aliased: false, exchanged: false }], |b| {
+            let index = b.i32(3);
+            let word = gpu(b, GpuOp::Fetch(MemoryId(1)), &[index], 1)[0];
+            store(b, word);
+        }));
+    assert!(text.contains("OpDecorate %memory1 Restrict") && !text.contains("NonWritable"), "{text}");
+}
+
+#[test]
 fn storage_that_crosses_a_barrier_is_coherent() {
     let text = text_of(shader("exchange", &[STORAGE], |b| {
         let (index, first) = (thread(b), b.i32(0));

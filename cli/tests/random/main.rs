@@ -16,6 +16,7 @@ mod case;
 mod compare;
 mod engines;
 mod expressions;
+mod histograms;
 mod launches;
 mod operations;
 #[expect(dead_code, reason = "these tests need no file of the repository")]
@@ -36,4 +37,10 @@ fn programs_agree() {
 #[test]
 fn launches_agree() {
     compare::check_family(launches::generate, 12);
+}
+
+/// Tables of counters in every layout, which atomics reach through workgroup memory or bins for each thread.
+#[test]
+fn histograms_agree() {
+    compare::check_family(histograms::generate, 12);
 }

@@ -103,9 +103,7 @@ impl<'a> Rewriter<'a> {
         let results = self.b.emit_many(inst.op, args, &types);
         for (&old, new) in inst.results.iter().zip(results) {
             self.define(old, &[new]);
-            if matches!(inst.op, Op::Gpu(_)) {
-                self.b.assume(new, self.source.bounds(old));
-            }
+            self.b.inherit_bounds(inst.op, new, self.source.bounds(old));
         }
     }
 

@@ -176,14 +176,14 @@ pub struct Plan {
     /// Allocations whose cell size the code asks for: [`Facts::cell_bytes`] for them would give faster code.
     pub cell_sizes: Vec<Object>,
     /// Words of globals that bound loops or place stores: [`Facts::values`] for them would give faster code.
-    pub loop_bounds: Vec<(GlobalId, u32)>,
+    pub shaping_words: Vec<(GlobalId, u32)>,
     /// Whether [`Facts::aliases`] would give faster code.
     pub gains_from_aliases: bool,
-    /// Whether each thread has several cells that take long, so that a small launch would leave much of a GPU idle
-    /// and should give [`Facts::max_tile_cells`].
-    pub wants_threads: bool,
-    /// If so, how many threads for each compute unit are enough.
-    pub threads_per_unit: u32,
+    /// Whether a greater [`Device::max_workgroup_size`] than a profile's would give faster code.
+    pub gains_from_large_workgroups: bool,
+    /// The threads that each compute unit needs, if each has several cells that take long. A launch with fewer would
+    /// leave much of a GPU idle, and should give [`Facts::max_tile_cells`].
+    pub threads_per_unit: Option<u32>,
     /// The optional features that the code uses.
     pub needs: Features,
     /// Whether `double` that the script did not spell is computed as `float`, for want of Float64.
@@ -264,11 +264,11 @@ pub struct Facts {
     pub no_user_data: bool,
     /// The bytes in a cell of some of [`Plan::cell_sizes`].
     pub cell_bytes: Vec<(Object, u32)>,
-    /// The values of some of [`Plan::loop_bounds`].
+    /// The values of some of [`Plan::shaping_words`].
     pub values: Vec<((GlobalId, u32), u32)>,
     /// If known, the sets of two or more bound objects that are one allocation; all others are then distinct.
     pub aliases: Option<Vec<Vec<Object>>>,
-    /// The most cells for a thread that still leave the device enough threads; see [`Plan::wants_threads`].
+    /// The most cells for a thread that still leave the device enough threads; see [`Plan::threads_per_unit`].
     pub max_tile_cells: Option<u32>,
     /// Whether the launch is a single row, so that cells along y would be wasted.
     pub single_row: bool,

@@ -137,6 +137,8 @@ impl Program {
                 && entry.bindings.len() <= device.max_storage_buffers as usize
         };
         let would_gain = device.is_nvidia()
+            || plan.gains_from_large_workgroups
+                && device.max_workgroup_size > self.options.profile.device().max_workgroup_size
             || offered.float64 && plan.narrows_double
             || offered.preserve_specials && self.module.precision == Precision::Full
             || offered.subgroup_shuffle && matches!(routine, Routine::Reduction(_));

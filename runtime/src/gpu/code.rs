@@ -100,7 +100,7 @@ impl Code {
             }
             stages.push(stage);
         }
-        for &(global, _) in &plan.loop_bounds {
+        for &(global, _) in &plan.shaping_words {
             recipes.add_global(program, global);
         }
         let slots = plan.pointers.iter().chain(&plan.not_objects);

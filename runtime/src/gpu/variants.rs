@@ -47,7 +47,7 @@ enum Knowledge {
     Pointers(SmallVec<[(usize, Pointee); 4]>),
     NoUserData,
     Layout(Layout),
-    /// The values of the plan's loop bounds.
+    /// The values of the plan's shaping words.
     Values(Values),
 }
 
@@ -177,11 +177,11 @@ impl Node {
         if layout != Layout::default() {
             return Some(Knowledge::Layout(layout));
         }
-        if plan.loop_bounds.is_empty() || !facts.values.is_empty() {
+        if plan.shaping_words.is_empty() || !facts.values.is_empty() {
             return None;
         }
         let values: Values =
-            plan.loop_bounds.iter().map(|&(global, offset)| job.instance.word(global, offset)).collect();
+            plan.shaping_words.iter().map(|&(global, offset)| job.instance.word(global, offset)).collect();
         if self.children.iter().any(|(known, _)| matches!(known, Knowledge::Values(known) if *known == values)) {
             self.heat.reused(job.cells.count());
         } else if !gpu.tunes_eagerly && !self.heat.is_hot(&values, job.cells.count()) {
@@ -194,9 +194,9 @@ impl Node {
         let tall = code.plan.stages.iter().any(|entry| entry.cells[1] > 1);
         let single_row = tall && !self.facts.single_row && job.cells.extents()[1..] == [1, 1];
         let mut layout = Layout { single_row, ..Layout::default() };
-        if code.plan.wants_threads && self.facts.max_tile_cells.is_none() {
+        if let (Some(threads), None) = (code.plan.threads_per_unit, self.facts.max_tile_cells) {
             let smaller = |&most: &u32| code.plan.stages.iter().any(|entry| most < entry.cells[0] * entry.cells[1]);
-            layout.max_tile_cells = gpu.max_tile_cells(job.cells.count(), code.plan.threads_per_unit).filter(smaller);
+            layout.max_tile_cells = gpu.max_tile_cells(job.cells.count(), threads).filter(smaller);
         }
         if self.facts.cell_bytes.is_empty() {
             let cell_bytes = |held| job.core.objects.query(held, Query::CellBytes);
@@ -273,7 +273,7 @@ impl Node {
                 reasons.join(" and ")
             }
             Knowledge::Values(values) => {
-                facts.values = code.plan.loop_bounds.iter().copied().zip(values.iter().copied()).collect();
+                facts.values = code.plan.shaping_words.iter().copied().zip(values.iter().copied()).collect();
                 let module = job.instance.program.module();
                 let bounds =
                     facts.values.iter().map(|&((global, _), value)| format!("{} = {value}", module[global].name));

@@ -214,9 +214,7 @@ impl Builder<'_> {
         };
         let args: Values = inst.args.iter().map(|&arg| self.recompute(arg)).collect();
         let copy = self.emit(inst.op, &args, self.ty(value));
-        if matches!(inst.op, Op::Gpu(_)) {
-            self.assume(copy, self.bounds(value));
-        }
+        self.inherit_bounds(inst.op, copy, self.bounds(value));
         copy
     }
 

@@ -185,6 +185,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Gives the copy of a result the original's bounds, if its operation is one that the builder cannot see through.
+    pub fn inherit_bounds(&mut self, op: Op, copy: Value, bounds: Bounds) {
+        if matches!(op, Op::Gpu(_)) {
+            self.assume(copy, bounds);
+        }
+    }
+
     /// The span that instructions get.
     pub fn span(&self) -> Span {
         self.span

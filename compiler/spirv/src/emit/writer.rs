@@ -241,7 +241,7 @@ impl<'a> ShaderWriter<'a> {
     }
 
     pub fn on_nvidia(&self) -> bool {
-        self.device.vendor == Some(0x10de)
+        self.device.is_nvidia()
     }
 }
 

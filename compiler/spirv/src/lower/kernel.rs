@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::cell::{CellFunction, Signature};
+use super::wrapper::Shape;
 use crate::abi::{Fallback, Grid};
 use crate::tune::{self, Gathering, Tuning};
 use rsc_ir::interface::Kernel;
@@ -28,11 +29,14 @@ impl Lowering<'_> {
     ) -> Result<(), Fallback> {
         let gathering = if self.script.tunes { Gathering::plan(self, &mut cell, assumptions) } else { None };
         let tuning = self.tuning(&mut cell, assumptions, false);
-        let shape = self.shape(if gathering.is_some() { Grid::Strided } else { Grid::Tiled }, &tuning);
+        let shape = match &gathering {
+            Some(gathering) => Shape { workgroup_size: gathering.threads, ..self.shape(Grid::Strided, &tuning) },
+            None => self.shape(Grid::Tiled, &tuning),
+        };
         let mut b = Builder::new(name, &[], &[]).assuming(assumptions);
-        gathering.iter().for_each(|it| it.start(&mut b, shape.workgroup_size));
+        gathering.iter().for_each(|it| it.start(&mut b));
         self.run_cells(&mut b, shape, &cell, &tuning, &[]);
-        gathering.iter().for_each(|it| it.finish(&mut b, shape.workgroup_size));
+        gathering.iter().for_each(|it| it.finish(&mut b));
         self.add_stage(b.finish(), shape)
     }
 

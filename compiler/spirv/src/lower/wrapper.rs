@@ -26,9 +26,21 @@ pub(super) struct Shape {
 }
 
 impl Lowering<'_> {
+    pub(crate) fn workgroup_size(&self) -> u32 {
+        self.workgroup_size_up_to(WORKGROUP_SIZE)
+    }
+
+    pub(crate) fn workgroup_size_up_to(&self, threads: u32) -> u32 {
+        threads.min(1 << self.script.device.max_workgroup_size.ilog2())
+    }
+
     pub(super) fn shape(&self, grid: Grid, tuning: &Tuning) -> Shape {
-        let workgroup_size = WORKGROUP_SIZE.min(1 << self.script.device.max_workgroup_size.ilog2());
-        Shape { grid, workgroup_size, cells: tuning.cells, max_width_log2: tuning.max_width_log2 }
+        Shape {
+            grid,
+            workgroup_size: self.workgroup_size(),
+            cells: tuning.cells,
+            max_width_log2: tuning.max_width_log2,
+        }
     }
 
     /// Runs the cell function, with `more` as its last arguments, on each of the thread's cells.

@@ -84,9 +84,7 @@ impl Interior {
             (_, Some((op, args))) => {
                 let args: Vec<_> = args.iter().map(|&arg| self.recompute(b, arg, copies)).collect();
                 let copy = b.emit(op, &args, source.ty(value));
-                if matches!(op, Op::Gpu(_)) {
-                    b.assume(copy, source.bounds(value));
-                }
+                b.inherit_bounds(op, copy, source.bounds(value));
                 copy
             }
             _ => unreachable!("an assumption depends on no parameter but the coordinates"),

@@ -7,8 +7,8 @@ mod conversions;
 mod counters;
 mod gather;
 mod interior;
-mod loop_bounds;
 mod output;
+mod shaping;
 mod tile;
 mod varying;
 mod widen;
@@ -47,7 +47,7 @@ impl Tuning {
         assumptions: &Assumptions<'_>,
         takes_turns: bool,
     ) -> Self {
-        lowering.plan.loop_bounds = loop_bounds::of(&cell.function, assumptions);
+        lowering.plan.shaping_words = shaping::words_of(&cell.function, assumptions);
         // A cell that spins on a lock would wait for ever for its neighbour in the same thread.
         let may_spin = cell.function.find(Function::BODY, &mut |inst| inst.op == Op::Atomic(AtomicOp::CompareSwap));
         if cell.is_opaque() || may_spin.is_some() {

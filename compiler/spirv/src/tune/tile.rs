@@ -293,8 +293,9 @@ pub(super) fn choose(
         (false, true) => 5,
         (false, false) => 8,
     };
-    lowering.plan.wants_threads |= is_long && tile != [1, 1];
-    // A thread that loops hides latency by itself, and has no edge of the image to wait for.
-    lowering.plan.threads_per_unit = if patterns.iter().any(|it| it.weight > 1.0) { 384 } else { 2048 };
+    if is_long && tile != [1, 1] {
+        // A thread that loops hides latency by itself, and has no edge of the image to wait for.
+        lowering.plan.threads_per_unit = Some(if patterns.iter().any(|it| it.weight > 1.0) { 384 } else { 2048 });
+    }
     (tile, max_width_log2)
 }

@@ -145,8 +145,8 @@ impl<'f> Widener<'_, '_, 'f> {
         };
         self.b.set_span(inst.span);
         let results = self.b.emit_many(op, &args, &types);
-        if let (Op::Gpu(_), &[new]) = (op, &results[..]) {
-            self.b.assume(new, self.source.bounds(inst.results[0]));
+        for (&old, &new) in inst.results.iter().zip(&results) {
+            self.b.inherit_bounds(op, new, self.source.bounds(old));
         }
         results
     }

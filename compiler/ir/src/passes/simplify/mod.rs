@@ -289,9 +289,7 @@ impl<'f> Simplifier<'_, '_, 'f> {
         });
         for (old, new) in inst.results.iter().zip(results) {
             frame.values[old.index()] = Some(new);
-            if matches!(op, Op::Gpu(_)) {
-                self.b.assume(new, source.bounds(*old));
-            }
+            self.b.inherit_bounds(op, new, source.bounds(*old));
         }
     }
 

@@ -4,7 +4,7 @@
 //! array, so however many there are, a table of their extents leads to one access for each kind.
 
 use super::super::Space;
-use super::super::regions::{Source, Sources};
+use super::super::regions::{Source, Sources, is_dynamic, plain_source};
 use super::place::{Limit, Part, Place, Sharing};
 use super::{Accessor, Address, MemoryLowering};
 use crate::abi::{Object, Word};
@@ -133,42 +133,41 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     }
 
     /// A fact about whichever region a value of the source names.
-    pub(super) fn dynamic_query(&mut self, to: &mut Rewriter<'_>, old_region: Value, query: Query) -> Value {
-        let (region, sources) = (to.value(old_region), self.tracer.sources(self.lowering, old_region));
-        let b = &mut to.b;
-        let mut answer = b.i32(0);
-        for &source in sources.iter() {
-            let (number, known) = match source {
-                Source::Space(space) => (self.region_number(b, space), self.fact(b, space, query)),
-                Source::Global(_) | Source::Local(_) if query != Query::Bytes => continue,
-                _ if self.memories.pooled.contains(&source) => {
-                    if b.function().constant(answer).is_some() {
-                        answer = self.extent(b, region).bytes;
-                    }
-                    continue;
-                }
-                Source::Global(id) => (region, b.u32(self.lowering.module[id].ty.size())),
-                Source::Local(id) => (region, b.u32(b.function()[id].bytes)),
-                Source::Parameter | Source::Stored => continue,
+    pub(super) fn query(&mut self, to: &mut Rewriter<'_>, old_region: Value, query: Query) -> Value {
+        let (region, source, b) = (to.value(old_region), to.source, &mut to.b);
+        if !is_dynamic(source, old_region) {
+            return match plain_source(self.lowering, source.region_of(old_region)) {
+                Some(known) => self.fact(b, known, query),
+                None => b.i32(0),
             };
-            let is_it = if sources.len() == 1 && !super::is_dynamic(to.source, old_region) {
-                b.bool(true)
-            } else {
-                b.compare(Comparison::Eq, region, number)
-            };
-            answer = b.select(is_it, known, answer);
+        }
+        let sources = self.tracer.sources(self.lowering, old_region);
+        let has_extent = query == Query::Bytes && sources.iter().any(|it| self.memories.pooled.contains(it));
+        let mut answer = if has_extent { self.extent(b, region).bytes } else { b.i32(0) };
+        for &candidate in sources.iter() {
+            if let Source::Space(space) = candidate {
+                let (number, fact) = (self.region_number(b, space), self.fact(b, candidate, query));
+                let is_it = b.compare(Comparison::Eq, region, number);
+                answer = b.select(is_it, fact, answer);
+            }
         }
         answer
     }
 
-    fn fact(&mut self, b: &mut Builder<'_>, space: u32, query: Query) -> Value {
-        match self.lowering.spaces[space as usize].clone() {
-            Space::Object(object) if query == Query::Element => {
-                self.memories.word(b, Word::Region(Object::ElementOf(object.into())))
-            }
-            Space::Object(object) => self.memories.word(b, Word::Query(object, query)),
-            Space::InScratch(_, bytes) if query == Query::Bytes => b.u32(bytes),
-            _ => b.i32(0),
-        }
+    fn fact(&mut self, b: &mut Builder<'_>, source: Source, query: Query) -> Value {
+        let bytes = match source {
+            Source::Space(space) => match self.lowering.spaces[space as usize].clone() {
+                Space::Object(object) if query == Query::Element => {
+                    return self.memories.word(b, Word::Region(Object::ElementOf(object.into())));
+                }
+                Space::Object(object) => return self.memories.word(b, Word::Query(object, query)),
+                Space::InScratch(_, bytes) => bytes,
+                _ => 0,
+            },
+            Source::Global(id) => self.lowering.module[id].ty.size(),
+            Source::Local(id) => b.function()[id].bytes,
+            Source::Parameter | Source::Stored => 0,
+        };
+        b.u32(if query == Query::Bytes { bytes } else { 0 })
     }
 }

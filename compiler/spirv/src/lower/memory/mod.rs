@@ -141,7 +141,7 @@ impl Rewrite for MemoryLowering<'_, '_, '_> {
             }
             Op::Gpu(GpuOp::Region(space)) => Some(self.region_number(&mut to.b, space)),
             Op::Local(local) => Some(to.b.u32(region::FIRST_LOCAL + local.0)),
-            Op::Query(query) => Some(self.dynamic_query(to, inst.args[0], query)),
+            Op::Query(query) => Some(self.query(to, inst.args[0], query)),
             Op::Load => {
                 let ty = source.ty(inst.results[0]);
                 let wanted = self.neighbours.around(source, inst);

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 /// The words of unchanging globals that, with constants and coordinates alone, start and end a counted loop or
 /// place a store.
-pub(super) fn of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
+pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
     let mut words = BTreeSet::new();
     function.walk(Function::BODY, &mut |inst| {
         let decisive = match inst.op {

@@ -1,0 +1,138 @@
+//! Gathers a cell's four additions, such as a colour histogram's, so that few of them meet in a bank.
+//!
+//! Workgroup memory has 32 banks, and an instruction takes as many passes as its busiest bank has lanes: about 3.5
+//! when 32 lanes pick bins at random. With four atomics for each cell, that is slower than reading the cells.
+//!
+//! So each addition gets a column of its own in a table whose rows are 16 words: four copies of each of four counters.
+//! A lane keeps to one copy, and since additions commute, lanes go through the columns in four different orders.
+//! Sixteen neighbouring lanes then use sixteen different words of a row, and no bank ever has more than two of 32.
+
+use super::{Table, WORKGROUP_BYTES, apply, for_each_offset};
+use crate::lower::cell::Access;
+use crate::lower::{Lowering, Space, built_in, pointer, region};
+use rsc_ir::rewrite::{Rewrite, Rewriter};
+use rsc_ir::{AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, Inst, KnownRegion, Op, Scalar, Type, Value};
+
+const COLUMNS: usize = 4;
+/// The copies of one counter.
+const COPIES: Type = Type::new(Scalar::I32, 4);
+const ROW_BYTES: u32 = COLUMNS as u32 * COPIES.bytes();
+
+/// The words that one addition may reach: `first + row * step` for each of its rows.
+struct Column {
+    target: KnownRegion,
+    first: u32,
+    /// A power of two, from a word to a row.
+    step: u32,
+    rows: u32,
+}
+
+pub(super) struct Columns {
+    columns: Vec<Column>,
+    space: u32,
+    bytes: u32,
+}
+
+/// Holds the additions back until the last, and sends them to their columns.
+pub(super) struct Pass {
+    pub columns: Columns,
+    /// By column, the addition's result in the source.
+    results: Vec<Value>,
+    /// The offset in the table and the amount of each addition so far.
+    held: Vec<[Value; 2]>,
+}
+
+impl Column {
+    fn of(function: &Function, atomic: &Access<'_>) -> Option<Self> {
+        let (base, constant) = function.linear_parts(atomic.offset);
+        let bounds = function.bounds(base?).int();
+        let (step, (least, most)) = (1 << bounds.trailing_zeros().min(ROW_BYTES.ilog2()), bounds.unsigned(Scalar::I32));
+        let rows = most / step - least / step + 1;
+        let first = ((least / step * step) as u32).wrapping_add(constant as u32);
+        let fits = step >= 4 && first.is_multiple_of(4) && rows <= (WORKGROUP_BYTES / ROW_BYTES).into();
+        fits.then_some(Self { target: atomic.region, first, step: step as u32, rows: rows as u32 })
+    }
+}
+
+/// Succeeds if all that can be gathered is four additions, each to a few words, with no branch between them.
+pub(super) fn gather(lowering: &mut Lowering<'_>, tables: &[Table<'_>], function: &Function) -> Option<Pass> {
+    let atomics: Vec<_> = tables.iter().flat_map(|table| &table.atomics).collect();
+    if atomics.len() != COLUMNS || tables.iter().any(|table| table.op != AtomicOp::Add) {
+        return None;
+    }
+    let mut in_order = Vec::new();
+    function.walk_blocks(Function::BODY, &mut |block| {
+        let insts: Vec<_> = function.insts(block).collect();
+        for run in insts.split(|inst| inst.op.is_construct()) {
+            let found = run.iter().filter_map(|inst| atomics.iter().find(|it| it.inst.results == inst.results));
+            if found.clone().count() == COLUMNS {
+                in_order = found.collect();
+            }
+        }
+    });
+    let columns: Vec<_> = in_order.iter().map(|atomic| Column::of(function, atomic)).collect::<Option<_>>()?;
+    let bytes = columns.iter().map(|column| column.rows).max()? * ROW_BYTES;
+    Some(Pass {
+        columns: Columns { columns, space: lowering.space(Space::Workgroup(0, bytes)), bytes },
+        results: in_order.iter().map(|atomic| atomic.inst.results[0]).collect(),
+        held: Vec::new(),
+    })
+}
+
+impl Rewrite for Pass {
+    fn instruction(&mut self, to: &mut Rewriter<'_>, inst: &Inst) {
+        let position = self.held.len();
+        if inst.results.first() != Some(&self.results[position]) {
+            return to.copy(inst);
+        }
+        let (column, args, b) = (&self.columns.columns[position], to.values(&inst.args), &mut to.b);
+        let distance = b.add_i32(args[1], column.first.wrapping_neg() as i32);
+        let row = b.binary_int(BinaryOp::Mul, distance, (ROW_BYTES / column.step).into());
+        self.held.push([b.add_i32(row, position as i32 * COPIES.bytes() as i32), args[2]]);
+        if let Ok(&additions) = <&[_; COLUMNS]>::try_from(&self.held[..]) {
+            self.held.clear();
+            self.columns.add(b, additions);
+        }
+    }
+}
+
+impl Columns {
+    /// The lane's low two bits pick its copy, and the next two its order.
+    fn add(&self, b: &mut Builder<'_>, mut additions: [[Value; 2]; COLUMNS]) {
+        let lane = built_in(b, GpuOp::LocalIndex);
+        for distance in [1, 2] {
+            let bit = b.binary_int(BinaryOp::And, lane, i64::from(COPIES.lanes) * distance as i64);
+            let swaps = b.compare_int(Comparison::Ne, bit, 0);
+            additions = std::array::from_fn(|i| {
+                [0, 1].map(|part| b.select(swaps, additions[i ^ distance][part], additions[i][part]))
+            });
+        }
+        let copy = b.binary_int(BinaryOp::And, lane, i64::from(COPIES.lanes) - 1);
+        let (copy, table) = (b.binary_int(BinaryOp::Mul, copy, 4), region(b, self.space));
+        for [counter, amount] in additions {
+            let offset = b.add(counter, copy);
+            b.emit(Op::Atomic(AtomicOp::Add), &[table, offset, amount], Type::I32);
+        }
+    }
+
+    pub(super) fn clear(&self, b: &mut Builder<'_>, threads: u32) {
+        for_each_offset(b, threads, [self.bytes, COPIES.bytes()], |b, offset| {
+            let (counter, zeros) = (pointer(b, self.space, offset), b.zero(COPIES));
+            b.store(counter, zeros);
+        });
+    }
+
+    pub(super) fn pass_on(&self, b: &mut Builder<'_>, threads: u32) {
+        for (position, column) in self.columns.iter().enumerate() {
+            for_each_offset(b, threads, [column.rows * column.step, column.step], |b, distance| {
+                let row = b.binary_int(BinaryOp::Mul, distance, (ROW_BYTES / column.step).into());
+                let counter = b.add_i32(row, position as i32 * COPIES.bytes() as i32);
+                let counter = pointer(b, self.space, counter);
+                let (copies, zero) = (b.load(counter, COPIES), b.i32(0));
+                let sum = b.lanes(copies).into_iter().fold(zero, |sum, copy| b.add(sum, copy));
+                let offset = b.add_i32(distance, column.first as i32);
+                apply(b, column.target, AtomicOp::Add, offset, sum);
+            });
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Gathers atomics whose results are unused in workgroup memory, and passes them on once for each workgroup.
+
+mod bins;
+mod columns;
+
+use crate::lower::cell::{Access, CellFunction, accesses};
+use crate::lower::{Lowering, barrier, built_in, region};
+use bins::Bins;
+use columns::Columns;
+use rsc_ir::passes::sweep;
+use rsc_ir::rewrite::Rewriter;
+use rsc_ir::{
+    Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, KnownRegion, Op, Type, Value, Values,
+};
+
+/// The workgroup memory that every Vulkan device has.
+const WORKGROUP_BYTES: u32 = 16 << 10;
+
+/// Every workgroup clears a table and passes it on, so large tables call for few workgroups, of this many threads.
+const LARGE_WORKGROUP: u32 = 1024;
+const LARGE_TABLE_BYTES: u64 = 1 << 10;
+/// The most instructions in a cell of a large workgroup, whose threads have few registers each.
+const LIGHT_CELL: usize = 128;
+
+/// A region whose atomics may be put off until the workgroup ends.
+struct Table<'f> {
+    target: KnownRegion,
+    op: AtomicOp,
+    atomics: Vec<Access<'f>>,
+    /// How far into the region they may reach.
+    bytes: u64,
+}
+
+enum Layout {
+    Bins(Vec<Bins>),
+    Columns(Columns),
+}
+
+pub(crate) struct Gathering {
+    layout: Layout,
+    /// The threads in a workgroup.
+    pub threads: u32,
+}
+
+/// The operand that changes nothing.
+fn identity(op: AtomicOp) -> Option<i32> {
+    match op {
+        AtomicOp::Add | AtomicOp::Or | AtomicOp::Xor | AtomicOp::UMax => Some(0),
+        AtomicOp::And | AtomicOp::UMin => Some(-1),
+        AtomicOp::SMin => Some(i32::MAX),
+        AtomicOp::SMax => Some(i32::MIN),
+        AtomicOp::CompareSwap => None,
+    }
+}
+
+/// By value, how many times it is used.
+pub(super) fn use_counts(function: &Function) -> Vec<u32> {
+    let mut counts = vec![0; function.value_count()];
+    function.walk_blocks(Function::BODY, &mut |block| {
+        let operands = function.insts(block).flat_map(|inst| &inst.args).chain(&function[block].exit.args);
+        operands.for_each(|value| counts[value.index()] += 1);
+    });
+    counts
+}
+
+fn tables<'f>(lowering: &mut Lowering<'_>, source: &'f Function) -> Vec<Table<'f>> {
+    let (all, uses) = (accesses(source), use_counts(source));
+    let blind_op = |access: &Access<'_>| match access.inst.op {
+        Op::Atomic(op) if uses[access.inst.results[0].index()] == 0 && identity(op).is_some() => Some(op),
+        _ => None,
+    };
+    let (mut tables, mut seen) = (Vec::new(), Vec::new());
+    for first in &all {
+        let (Some(op), target) = (blind_op(first).filter(|_| !seen.contains(&first.region)), first.region) else {
+            continue;
+        };
+        seen.push(target);
+        // Atomics of the same kind commute with these. Anything else must not expect to see them.
+        let mut observers = all.iter().filter(|it| blind_op(it) != Some(op) && it.may_follow(first));
+        if observers.clone().any(|it| it.region == target) {
+            continue;
+        }
+        if observers.any(|it| it.space().zip(first.space()).is_some_and(|(a, b)| lowering.may_alias(a, b))) {
+            lowering.wish_for_aliases();
+            continue;
+        }
+        let size = match target {
+            KnownRegion::Global(id) => lowering.module.globals.get(id.index()).map(|global| global.ty.size()),
+            KnownRegion::Bound(space) => lowering.counter_bytes(space),
+            _ => None,
+        };
+        let Some(size) = size.filter(|&size| size > 0) else { continue };
+        let atomics: Vec<_> =
+            all.iter().filter(|it| it.region == target && blind_op(it) == Some(op)).copied().collect();
+        let highest = |it: &Access<'_>| source.bounds(it.offset).int().unsigned(rsc_ir::Scalar::I32).1;
+        let reach = atomics.iter().map(highest).max().unwrap_or(0) + 1;
+        tables.push(Table { target, op, atomics, bytes: reach.min(size.into()).next_multiple_of(4) });
+    }
+    tables
+}
+
+fn is_light(function: &Function) -> bool {
+    let mut size = 0;
+    function.walk(Function::BODY, &mut |_| size += 1);
+    size <= LIGHT_CELL && function.locals.is_empty()
+}
+
+impl Gathering {
+    /// Redirects the atomics of a cell function, if any can be gathered.
+    pub(crate) fn plan(
+        lowering: &mut Lowering<'_>,
+        cell: &mut CellFunction,
+        assumptions: &Assumptions<'_>,
+    ) -> Option<Self> {
+        let source = &cell.function;
+        source.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Atomic(_))).filter(|_| !cell.is_opaque())?;
+        let tables = Some(tables(lowering, source)).filter(|tables| !tables.is_empty())?;
+        let is_large = tables.iter().map(|it| it.bytes).sum::<u64>() >= LARGE_TABLE_BYTES && is_light(source);
+        lowering.plan.gains_from_large_workgroups |= is_large;
+        let threads = if is_large { lowering.workgroup_size_up_to(LARGE_WORKGROUP) } else { lowering.workgroup_size() };
+
+        let rewriter = Rewriter::new(source, Builder::like(source).assuming(assumptions));
+        // Columns take so much memory that smaller workgroups would leave a compute unit short of threads.
+        let columns = (threads == LARGE_WORKGROUP).then(|| columns::gather(lowering, &tables, source)).flatten();
+        let (layout, function) = match columns {
+            Some(mut pass) => {
+                let function = rewriter.run(&mut pass);
+                (Layout::Columns(pass.columns), function)
+            }
+            None => {
+                let mut pass = bins::gather(lowering, &tables);
+                let function = rewriter.run(&mut pass);
+                (Layout::Bins(pass.bins), function)
+            }
+        };
+        cell.function = function;
+        sweep(&mut cell.function);
+        Some(Self { layout, threads })
+    }
+
+    /// What comes before the workgroup's cells.
+    pub(crate) fn start(&self, b: &mut Builder<'_>) {
+        match &self.layout {
+            Layout::Bins(all) => all.iter().for_each(|bins| bins.clear(b, self.threads)),
+            Layout::Columns(columns) => columns.clear(b, self.threads),
+        }
+        barrier(b);
+    }
+
+    /// What comes after them.
+    pub(crate) fn finish(&self, b: &mut Builder<'_>) {
+        barrier(b);
+        match &self.layout {
+            Layout::Bins(all) => all.iter().for_each(|bins| bins.pass_on(b, self.threads)),
+            Layout::Columns(columns) => columns.pass_on(b, self.threads),
+        }
+    }
+}
+
+/// Shares the offsets below `bytes` that are multiples of `step` out over the workgroup.
+fn for_each_offset(
+    b: &mut Builder<'_>,
+    threads: u32,
+    [bytes, step]: [u32; 2],
+    body: impl FnOnce(&mut Builder<'_>, Value),
+) {
+    let indices = [built_in(b, GpuOp::LocalIndex), b.u32(bytes / step), b.u32(threads)];
+    b.count(indices, &[], |b, index, _| {
+        let offset = b.binary_int(BinaryOp::Mul, index, step.into());
+        body(b, offset);
+        Values::new()
+    });
+}
+
+/// Applies what a workgroup has gathered for one word to the word itself.
+fn apply(b: &mut Builder<'_>, target: KnownRegion, op: AtomicOp, offset: Value, gathered: Value) {
+    let matters = b.compare_int(Comparison::Ne, gathered, identity(op).unwrap_or(0).into());
+    let target = match target {
+        KnownRegion::Bound(space) => region(b, space),
+        KnownRegion::Global(global) => b.u32(global.region()),
+        _ => unreachable!("only objects and globals are gathered"),
+    };
+    b.when(matters, |b| _ = b.emit(Op::Atomic(op), &[target, offset, gathered], Type::I32));
+}

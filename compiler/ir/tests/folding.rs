@@ -61,7 +61,33 @@ impl Expression<'_> {
         self.random.pick(&recent)
     }
 
+    /// Takes fields out of one word and puts them back, which random operations would seldom do.
+    fn move_fields(&mut self) {
+        use BinaryOp::*;
+        let ty = self.random.pick(&INTS);
+        let (word, count) = (self.operand(ty, false), self.random.constant(ty));
+        let count = (self.b.constant(count), count);
+        let [mask, other] = [(); 2].map(|()| self.operand(ty, true));
+        let lowered = self.binary(LShr, word, count);
+        let field = if self.random.pick(&[true, false]) { self.binary(And, lowered, mask) } else { lowered };
+        let raising = self.random.pick(&[Shl, Mul]);
+        let (raised, rest) = (self.binary(raising, field, count), self.binary(And, word, other));
+        let joined = self.binary(Or, raised, rest);
+        let cancelled = self.binary(LShr, raised, other);
+        self.binary(Xor, joined, cancelled);
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: (Value, Constant), b: (Value, Constant)) -> (Value, Constant) {
+        let expected = Constant::evaluate(Op::Binary(op), &[a.1, b.1], a.1.ty).expect("the operation is arithmetic");
+        self.values.push((self.b.binary(op, a.0, b.0), expected));
+        self.values[self.values.len() - 1]
+    }
+
     fn grow(&mut self) -> Op {
+        if self.random.next() >> 60 == 0 {
+            self.move_fields();
+            return Op::Binary(BinaryOp::Xor);
+        }
         use {BinaryOp::*, Comparison::*, Conversion::*};
         let random = &mut self.random;
         let (int, other, float) =

@@ -42,6 +42,12 @@ impl Builder<'_> {
         }
         let (first, second) = (self.bounds(a).int(), self.bounds(b).int());
         match op {
+            Or if let (Some((word, left)), Some((other, right))) =
+                (self.with_constant(a, And), self.with_constant(b, And))
+                && word == other =>
+            {
+                Some(self.binary_int(And, word, (left | right) as i64))
+            }
             And | Or | Xor => {
                 let ([left, set, clear], right) = self.like_truth_values(a, b)?;
                 let condition = self.binary(op, left, right);
@@ -113,6 +119,19 @@ impl Builder<'_> {
             }
             // Where the constant lies wholly within the base's low zeros, or wholly above the cut, no carry crosses.
             And | LShr if offset != 0 => return self.split_aligned_sum(op, base, offset, bits),
+            // A field that goes back to where it came from.
+            Shl => {
+                let (field, mask) = self.with_constant(a, And).unwrap_or((a, u64::MAX));
+                let (word, _) = self.with_constant(field, LShr).filter(|&(_, lowered)| lowered == count)?;
+                self.binary_int(And, word, (mask << count) as i64)
+            }
+            // The shift cancels part of a product that cannot wrap.
+            LShr => {
+                let (inner, factor) = self.with_constant(a, Mul)?;
+                let most = (IntBounds::full(ty.scalar).max as u64).checked_div(factor)? as i64;
+                let cancels = u64::from(factor.trailing_zeros()) >= count && self.bounds(inner).int().within(0, most);
+                cancels.then(|| self.binary_int(Mul, inner, (factor >> count) as i64))?
+            }
             Mul | And | Or | Xor => {
                 let inner =
                     self.defined_by(a, Op::Binary(op)).filter(|args| self.function.constant(args[1]).is_some())?;
@@ -121,6 +140,12 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The operands of a value that is `op` of another and a constant, which is the same in every lane.
+    fn with_constant(&self, value: Value, op: BinaryOp) -> Option<(Value, u64)> {
+        let args = self.defined_by(value, Op::Binary(op))?;
+        Some((args[0], self.function.constant_bits(args[1])?))
     }
 
     /// `(base + offset) & bits` or `(base + offset) >> bits`, where the base's alignment decides it.

@@ -280,6 +280,10 @@ pub(super) fn choose(
     } else {
         1
     };
+    // Atomics keep the unit that serves loads busy, so it has no time for loads that use half of each line.
+    let counts = !shares && all.iter().any(|it| matches!(it.inst.op, Op::Atomic(_)));
+    let widest_stride = patterns.iter().filter_map(|it| it.stride).fold(1, u32::max);
+    let most_cells = if counts { most_cells.min(16 / widest_stride) } else { most_cells };
     let is_allowed = |&[across, down]: &[u32; 2]| {
         let cells = across * down;
         let fits = size * cells as f32 <= if shares { MAX_SHARING_TILE_SIZE } else { MAX_TILE_SIZE };
@@ -294,8 +298,10 @@ pub(super) fn choose(
         (false, false) => 8,
     };
     if is_long && tile != [1, 1] {
-        // A thread that loops hides latency by itself, and has no edge of the image to wait for.
-        lowering.plan.threads_per_unit = Some(if patterns.iter().any(|it| it.weight > 1.0) { 384 } else { 2048 });
+        // A thread that loops hides latency by itself, the more so if it loads what every other thread does.
+        let threads = |it: &Pattern| if it.steps == [0; 2] { 384 } else { 1024 };
+        let looped = patterns.iter().filter(|it| it.weight > 1.0);
+        lowering.plan.threads_per_unit = looped.map(threads).max().or(Some(2048));
     }
     (tile, max_width_log2)
 }

@@ -17,6 +17,7 @@ const COLUMNS: usize = 4;
 /// The copies of one counter.
 const COPIES: Type = Type::new(Scalar::I32, 4);
 const ROW_BYTES: u32 = COLUMNS as u32 * COPIES.bytes();
+const ROW_WORDS: i64 = ROW_BYTES as i64 / 4;
 
 /// The words that one addition may reach: `first + row * step` for each of its rows.
 struct Column {
@@ -38,7 +39,7 @@ pub(super) struct Pass {
     pub columns: Columns,
     /// By column, the addition's result in the source.
     results: Vec<Value>,
-    /// The offset in the table and the amount of each addition so far.
+    /// The row and the amount of each addition so far.
     held: Vec<[Value; 2]>,
 }
 
@@ -87,8 +88,7 @@ impl Rewrite for Pass {
         }
         let (column, args, b) = (&self.columns.columns[position], to.values(&inst.args), &mut to.b);
         let distance = b.add_i32(args[1], column.first.wrapping_neg() as i32);
-        let row = b.binary_int(BinaryOp::Mul, distance, (ROW_BYTES / column.step).into());
-        self.held.push([b.add_i32(row, position as i32 * COPIES.bytes() as i32), args[2]]);
+        self.held.push([b.binary_int(BinaryOp::LShr, distance, column.step.ilog2().into()), args[2]]);
         if let Ok(&additions) = <&[_; COLUMNS]>::try_from(&self.held[..]) {
             self.held.clear();
             self.columns.add(b, additions);
@@ -97,20 +97,18 @@ impl Rewrite for Pass {
 }
 
 impl Columns {
-    /// The lane's low two bits pick its copy, and the next two its order.
-    fn add(&self, b: &mut Builder<'_>, mut additions: [[Value; 2]; COLUMNS]) {
-        let lane = built_in(b, GpuOp::LocalIndex);
-        for distance in [1, 2] {
-            let bit = b.binary_int(BinaryOp::And, lane, i64::from(COPIES.lanes) * distance as i64);
-            let swaps = b.compare_int(Comparison::Ne, bit, 0);
-            additions = std::array::from_fn(|i| {
-                [0, 1].map(|part| b.select(swaps, additions[i ^ distance][part], additions[i][part]))
-            });
-        }
-        let copy = b.binary_int(BinaryOp::And, lane, i64::from(COPIES.lanes) - 1);
-        let (copy, table) = (b.binary_int(BinaryOp::Mul, copy, 4), region(b, self.space));
-        for [counter, amount] in additions {
-            let offset = b.add(counter, copy);
+    /// A lane's low two bits pick its copy, and the next two the column that it starts from.
+    fn add(&self, b: &mut Builder<'_>, additions: [[Value; 2]; COLUMNS]) {
+        let (lane, table) = (built_in(b, GpuOp::LocalIndex), region(b, self.space));
+        let start = b.binary_int(BinaryOp::UDiv, lane, COPIES.lanes.into());
+        let rows = rotate_bytes(b, additions.map(|it| it[0]), start);
+        let amounts = rotate(b, additions.map(|it| it[1]), start);
+        for (turn, (row, amount)) in (0..).zip(rows.into_iter().zip(amounts)) {
+            let word = b.add_i32(lane, turn * i32::from(COPIES.lanes));
+            let (row_start, word) =
+                (b.binary_int(BinaryOp::Mul, row, ROW_WORDS), b.binary_int(BinaryOp::URem, word, ROW_WORDS));
+            let index = b.add(row_start, word);
+            let offset = b.binary_int(BinaryOp::Mul, index, 4);
             b.emit(Op::Atomic(AtomicOp::Add), &[table, offset, amount], Type::I32);
         }
     }
@@ -135,4 +133,31 @@ impl Columns {
             });
         }
     }
+}
+
+/// The values from the one at `start`, modulo their number, round to the one before it. Equal values cost nothing.
+fn rotate(b: &mut Builder<'_>, values: [Value; COLUMNS], start: Value) -> [Value; COLUMNS] {
+    [1, 2].into_iter().fold(values, |values, distance| {
+        let bit = b.binary_int(BinaryOp::And, start, distance as i64);
+        let moves = b.compare_int(Comparison::Ne, bit, 0);
+        std::array::from_fn(|i| b.select(moves, values[(i + distance) % COLUMNS], values[i]))
+    })
+}
+
+/// As [`rotate`], for values below 256. It turns them as one word, which is often the very pixel that they came from.
+fn rotate_bytes(b: &mut Builder<'_>, values: [Value; COLUMNS], start: Value) -> [Value; COLUMNS] {
+    let word = (0..).zip(values).fold(b.i32(0), |word, (byte, value)| {
+        let bits = b.binary_int(BinaryOp::Shl, value, 8 * byte);
+        b.or(word, bits)
+    });
+    let [right, left] = [8, -8].map(|bits| {
+        let count = b.binary_int(BinaryOp::Mul, start, bits);
+        b.binary_int(BinaryOp::And, count, 31)
+    });
+    let (low, high) = (b.binary(BinaryOp::LShr, word, right), b.binary(BinaryOp::Shl, word, left));
+    let turned = b.or(low, high);
+    std::array::from_fn(|byte| {
+        let bits = b.binary_int(BinaryOp::LShr, turned, 8 * byte as i64);
+        b.binary_int(BinaryOp::And, bits, 255)
+    })
 }

@@ -1,5 +1,6 @@
 //! Describing a script group.
 
+use super::compound::{Compound, Guard};
 use super::graph::{Action, Edge, Forward, Graph, Node};
 use super::{Group, Strategy};
 use crate::error::{invalid, require};
@@ -104,7 +105,7 @@ impl GroupBuilder {
 
     /// Sets a global of the step's script to `value` before the step runs.
     pub fn set<'k>(&mut self, step: Step, global: impl Into<Key<'k>>, value: Value) -> Result<()> {
-        let node = self.node(step, None)?;
+        let node = self.node(self.first_of(step), None)?;
         let id = node.script.settable(global.into(), &value)?;
         node.values.push((id, value));
         Ok(())
@@ -113,7 +114,7 @@ impl GroupBuilder {
     /// Sets a global before the step `to` runs, to what another global held after the step `from`.
     pub fn forward<'k>(&mut self, from: (Step, impl Into<Key<'k>>), to: (Step, impl Into<Key<'k>>)) -> Result<()> {
         let origin = self.node(from.0, None)?.script.program().clone();
-        let node = self.node(to.0, None)?;
+        let node = self.node(self.first_of(to.0), None)?;
         let (source, target) = (origin.find_global(from.1.into())?, node.script.program().find_global(to.1.into())?);
         let (given, taken) = (&origin.module()[source], &node.script.program().module()[target]);
         require!(!taken.constant, "the global `{}` is const", taken.name);
@@ -141,8 +142,8 @@ impl GroupBuilder {
         Ok(())
     }
 
-    /// Passes an invokable an allocation for it to fill, as the parameter of that name. Its contents before the call
-    /// are unspecified.
+    /// Passes an invokable an allocation for it to fill, as the parameter of that name. Unless it is an output of
+    /// the group, it starts as zeros in each run.
     pub fn result(&mut self, step: Step, parameter: &str, element: Element) -> Result<Source> {
         let source = Source { builder: self.id, edge: Edge::Result(self.graph.results.len()) };
         self.pass(source, step, parameter)?;
@@ -158,7 +159,7 @@ impl GroupBuilder {
     }
 
     /// Sets the shape of what a step makes. Otherwise it is that of its first input, else of the group's output that it
-    /// fills, else of the first allocation that is passed or bound to it.
+    /// fills, else of the kernels that it feeds, else of the first allocation that is passed or bound to it.
     pub fn size(&mut self, step: Step, size: impl Into<Shape>) {
         if let Ok(node) = self.node(step, None) {
             node.size = Some(size.into());
@@ -174,6 +175,26 @@ impl GroupBuilder {
     pub fn build(self) -> Result<Group> {
         require!(!self.mixed, "{MIXED}");
         Group::new(&self.context, self.graph, self.strategy.or(self.context.0.group_strategy))
+    }
+
+    /// Makes one step of those that `add` adds; it returns the last, whose output is the result.
+    pub(crate) fn compound(
+        &mut self,
+        name: &'static str,
+        inputs: impl IntoIterator<Item = (Source, Element)>,
+        guard: impl Guard + 'static,
+        add: impl FnOnce(&mut Self) -> Result<Step>,
+    ) -> Result<Step> {
+        let first = self.graph.nodes.len();
+        let last = add(self).inspect_err(|_| self.graph.nodes.truncate(first))?;
+        let inputs = inputs.into_iter().map(|(source, element)| (source.edge, element)).collect();
+        self.graph.compounds.push(Compound { name, nodes: first..last.index + 1, inputs, guard: Box::new(guard) });
+        Ok(last)
+    }
+
+    /// The step before which a step's globals are set.
+    fn first_of(&self, step: Step) -> Step {
+        Step { index: self.graph.compound_of(step.index).map_or(step.index, |compound| compound.nodes.start), ..step }
     }
 
     fn add(&mut self, script: &Script, action: Action) -> Result<Step> {

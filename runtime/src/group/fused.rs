@@ -24,6 +24,9 @@ pub(super) struct Fused {
     recipes: Recipes,
     /// The allocations of which it may read any cell.
     gathered: Vec<usize>,
+    /// The slots that its plan takes to name the start of an object, and those that it takes to name none.
+    pointers: Vec<usize>,
+    not_objects: Vec<usize>,
     hazard_logged: AtomicBool,
 }
 
@@ -58,15 +61,18 @@ impl Fused {
             Err(fallback) => return Ok(Err(format!("one kernel would need the host: {}", fallback.reason))),
         };
         let mut recipes = Recipes::default();
-        let mut gathered: Vec<_> =
-            plan.pointers.iter().map(|slot| recipes.add(&program, &Object::Held(slot.clone()))).collect();
+        let [pointers, not_objects] = [&plan.pointers, &plan.not_objects].map(|slots| {
+            slots.iter().map(|slot| recipes.add(&program, &Object::Held(slot.clone()))).collect::<Vec<_>>()
+        });
+        let mut gathered = pointers.clone();
         for binding in plan.stages.iter().flat_map(|entry| &entry.bindings).filter(|binding| !binding.cells_only) {
             if let Resource::Object(object @ (Object::Held(_) | Object::Input(_))) = &binding.resource {
                 gathered.push(recipes.add(&program, object));
             }
         }
         let script = Script::new(context, &program)?;
-        Ok(Ok(Self { script, inputs, globals, recipes, gathered, hazard_logged: AtomicBool::new(false) }))
+        let hazard_logged = AtomicBool::new(false);
+        Ok(Ok(Self { script, inputs, globals, recipes, gathered, pointers, not_objects, hazard_logged }))
     }
 
     pub fn name(&self) -> &str {
@@ -93,6 +99,12 @@ impl Fused {
     /// Whether this launch means the same as its kernels one after another, given what the globals name now.
     pub fn is_safe(&self, job: &Job<'_>) -> Result<bool> {
         let found = self.recipes.find(job)?;
+        // The plan tells what a kernel may reach only while its assumptions hold.
+        if self.pointers.iter().any(|&index| found[index].offset != 0)
+            || self.not_objects.iter().any(|&index| found[index].held.is_some())
+        {
+            return Ok(self.refuse("one of its pointers does not name what it usually does"));
+        }
         let hazard = self.gathered.iter().map(|&index| &found[index]).find_map(|object| {
             if object.storage().zip(job.output).is_some_and(|(storage, output)| Arc::ptr_eq(storage, output)) {
                 Some("it may read any cell of the allocation that it writes")
@@ -104,7 +116,7 @@ impl Fused {
     }
 
     /// Says why this run is split, the first time; always false.
-    fn refuse(&self, reason: &str) -> bool {
+    pub fn refuse(&self, reason: &str) -> bool {
         if !self.hazard_logged.swap(true, Relaxed) {
             log::info!("group: `{}` runs split this time, because {reason}", self.name());
         }

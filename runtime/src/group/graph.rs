@@ -1,10 +1,12 @@
 //! A group's steps and the allocations between them: what makes a graph valid, and the order of its steps.
 
+use super::compound::Compound;
 use crate::error::{invalid, require};
 use crate::{CellRange, Element, Result, Script, Shape, Value};
 use rsc_ir::GlobalId;
 use rsc_ir::interface::{DataType, Kernel};
 use rsc_spirv::abi::Routine;
+use std::fmt;
 
 /// An allocation in the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +26,7 @@ pub(super) struct Graph {
     pub outputs: Vec<Edge>,
     /// The allocations that invokables fill: which node does, and their element.
     pub results: Vec<(usize, Element)>,
+    pub compounds: Vec<Compound>,
 }
 
 pub(super) struct Node {
@@ -86,6 +89,12 @@ impl Node {
         Some((&self.script.program().kernels()[index], Routine::Kernel(index as u32)))
     }
 
+    /// Whether it is sure to store every cell of what it makes.
+    pub fn overwrites(&self) -> bool {
+        let fills = |(kernel, _)| rsc_ir::fuse::fills_output(self.script.program().module(), kernel);
+        self.range == CellRange::ALL && self.kernel().is_some_and(fills)
+    }
+
     /// What it reads cell by cell.
     pub fn inputs(&self) -> &[Edge] {
         match &self.action {
@@ -117,6 +126,10 @@ impl Graph {
             Edge::Output(node) => Some(node),
             Edge::Result(index) => Some(self.results[index].0),
         }
+    }
+
+    pub fn compound_of(&self, node: usize) -> Option<&Compound> {
+        self.compounds.iter().find(|compound| compound.nodes.contains(&node))
     }
 
     /// The allocations that a node makes.
@@ -166,49 +179,69 @@ impl Graph {
             require!(!self.outputs[..position].contains(&edge), "{} is an output twice", self.describe(edge));
         }
         let mut input_types = vec![&DataType::Void; self.inputs];
+        for Compound { name, inputs, .. } in &self.compounds {
+            for (edge, element) in inputs {
+                self.take_as(*edge, element.data_type(), format_args!("the input of `{name}`"), &mut input_types)?;
+            }
+        }
         (0..self.nodes.len()).try_for_each(|node| self.validate_node(node, &mut input_types))
     }
 
-    /// `input_types` is what the nodes so far take each input of the group for.
     fn validate_node<'a>(&'a self, index: usize, input_types: &mut [&'a DataType]) -> Result<()> {
         let node = &self.nodes[index];
         let name = node.name();
         require!(!node.misfed, "`{name}` is an invokable, which takes its allocations from `pass`");
-        let mut temporaries = self.products(index).filter(|edge| !self.outputs.contains(edge)).peekable();
-        let needs_shape = node.kernel().is_some() || temporaries.peek().is_some();
+        let mut temporaries = self.products(index).filter(|edge| !self.outputs.contains(edge));
         let typed = temporaries.all(|edge| *self.cell_type(edge) != DataType::Void);
         require!(typed, "the output of `{name}` is void, so it can only be an output of the group");
-        let has_shape = node.size.or(node.range.implied_shape()).is_some()
-            || self.sources(index).next().is_some()
-            || self.products(index).any(|edge| self.outputs.contains(&edge));
-        require!(has_shape || !needs_shape, "`{name}` has no allocation to take its shape from, so it needs a size");
         let Some((kernel, routine)) = node.kernel() else { return Ok(()) };
         node.script.program().signature(routine).require_input_count(node.inputs().len())?;
-        for (&edge, parameter) in node.inputs().iter().zip(&kernel.inputs) {
-            let given = match edge {
-                Edge::Input(input) if *input_types[input] == DataType::Void => {
-                    input_types[input] = &parameter.ty;
-                    continue;
-                }
-                Edge::Input(input) => input_types[input],
-                _ => self.cell_type(edge),
-            };
-            let fits = *given == DataType::Void || Element::new(given.clone()).fits(&parameter.ty);
-            let (input, ty) = (&parameter.name, &parameter.ty);
-            require!(fits, "the input `{input}` of `{name}` is {ty}, but {} is {given}", self.describe(edge));
-        }
+        node.inputs().iter().zip(&kernel.inputs).try_for_each(|(&edge, input)| {
+            self.take_as(edge, &input.ty, format_args!("the input `{}` of `{name}`", input.name), input_types)
+        })
+    }
+
+    /// Fails unless an allocation may have cells of `ty`. `input_types` is what the steps so far take each input of the
+    /// group for.
+    fn take_as<'a>(
+        &'a self,
+        edge: Edge,
+        ty: &'a DataType,
+        role: fmt::Arguments<'_>,
+        input_types: &mut [&'a DataType],
+    ) -> Result<()> {
+        let given = match edge {
+            Edge::Input(input) if *input_types[input] == DataType::Void => {
+                input_types[input] = ty;
+                return Ok(());
+            }
+            Edge::Input(input) => input_types[input],
+            _ => self.cell_type(edge),
+        };
+        let fits = *given == DataType::Void || Element::new(given.clone()).fits(ty);
+        require!(fits, "{role} is {ty}, but {} is {given}", self.describe(edge));
         Ok(())
+    }
+
+    /// By node, those that must run before it.
+    fn needs(&self) -> Vec<Vec<usize>> {
+        let own = |node: usize| {
+            let forwarded = self.nodes[node].forwarded.iter().map(|forward| forward.from);
+            self.sources(node).filter_map(|edge| self.producer(edge)).chain(forwarded)
+        };
+        let mut needs: Vec<Vec<usize>> = (0..self.nodes.len()).map(|node| own(node).collect()).collect();
+        for Compound { nodes, .. } in &self.compounds {
+            for node in nodes.clone().skip(1) {
+                needs[nodes.start].extend(own(node).filter(|other| !nodes.contains(other)));
+                needs[node].push(node - 1);
+            }
+        }
+        needs
     }
 
     /// The nodes in the order in which they run: each time, the first that has all it needs.
     pub fn order(&self) -> Result<Vec<usize>> {
-        let count = self.nodes.len();
-        let needs: Vec<Vec<usize>> = (0..count)
-            .map(|node| {
-                let forwarded = self.nodes[node].forwarded.iter().map(|forward| forward.from);
-                self.sources(node).filter_map(|edge| self.producer(edge)).chain(forwarded).collect()
-            })
-            .collect();
+        let (count, needs) = (self.nodes.len(), self.needs());
         let (mut order, mut done) = (Vec::new(), vec![false; count]);
         while let Some(waiting) = done.iter().position(|done| !done) {
             let unmet = |node: usize| needs[node].iter().copied().find(|&other| !done[other]);

@@ -2,15 +2,16 @@
 
 use super::Strategy;
 use super::fused::{self, Fused};
-use super::graph::{Action, Edge, Graph};
+use super::graph::{Action, Edge, Graph, Node};
 use super::schedule::{Segment, schedule};
+use super::shapes::Allocations;
+use super::temporaries::Spares;
 use crate::context::Core;
-use crate::error::{invalid, require};
+use crate::error::require;
 use crate::launch::Arguments;
 use crate::objects::Held;
 use crate::storage::Storage;
-use crate::{AllocationType, CellRange, Context, Element, RawAllocation, Result, Script, Shape, Value, host_run, lock};
-use rsc_ir::fuse;
+use crate::{AllocationType, CellRange, Context, RawAllocation, Result, Script, Shape, Value, host_run, lock};
 use rsc_spirv::abi::Routine;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -31,7 +32,7 @@ struct Plan {
     /// For each temporary that only kernels' inputs name, the last node that reads it. After that it may be reused.
     last_readers: FxHashMap<Edge, usize>,
     /// The temporaries of the last run.
-    spare: Mutex<Vec<Arc<Storage>>>,
+    spare: Mutex<Spares>,
     context: Context,
 }
 
@@ -41,10 +42,10 @@ struct Run<'a> {
     core: &'a Core,
     /// By node.
     shapes: &'a [Option<Shape>],
-    allocations: FxHashMap<Edge, Arc<Storage>>,
+    allocations: Allocations,
     /// Left by the last run, and by this one.
-    old: Vec<Arc<Storage>>,
-    free: Vec<Arc<Storage>>,
+    old: Spares,
+    free: Spares,
     /// The values of forwarded globals, by the node that takes them and their position there.
     forwarded: FxHashMap<(usize, usize), Value>,
 }
@@ -53,6 +54,7 @@ impl Group {
     pub(super) fn new(context: &Context, graph: Graph, forced: Option<Strategy>) -> Result<Self> {
         graph.validate()?;
         let order = graph.order()?;
+        graph.require_shapes(&order)?;
         let segments = schedule(context, &graph, &order, forced)?;
         let mut last_readers = FxHashMap::default();
         for &node in &order {
@@ -94,7 +96,7 @@ impl Group {
             );
             allocations.insert(edge, allocation.storage.clone());
         }
-        let shapes = plan.shapes(&allocations)?;
+        let shapes = plan.graph.shapes(&plan.order, &allocations)?;
         plan.context.turn(|core| {
             let old = std::mem::take(&mut *lock(&plan.spare));
             let mut run = Run {
@@ -103,53 +105,16 @@ impl Group {
                 shapes: &shapes,
                 allocations,
                 old,
-                free: Vec::new(),
+                free: Spares::default(),
                 forwarded: FxHashMap::default(),
             };
             plan.segments.iter().try_for_each(|segment| run.segment(segment))?;
             let own =
                 |(edge, _): &(Edge, _)| plan.graph.producer(*edge).is_some() && !plan.graph.outputs.contains(edge);
-            run.free.extend(run.allocations.into_iter().filter(own).map(|(_, storage)| storage));
+            run.allocations.into_iter().filter(own).for_each(|(edge, storage)| run.free.put(edge, storage));
             *lock(&plan.spare) = run.free;
             Ok(())
         })
-    }
-}
-
-impl Plan {
-    /// Each node's shape, if it has one; fails unless the caller's allocations fit the kernels that take them.
-    fn shapes(&self, given: &FxHashMap<Edge, Arc<Storage>>) -> Result<Vec<Option<Shape>>> {
-        let graph = &self.graph;
-        let mut shapes: Vec<Option<Shape>> = vec![None; graph.nodes.len()];
-        for &index in &self.order {
-            let node = &graph.nodes[index];
-            let name = node.name();
-            let shape_of = |edge: Edge| {
-                given.get(&edge).map(|storage| storage.ty.shape()).or_else(|| shapes[graph.producer(edge)?])
-            };
-            let inputs = node.inputs().iter().copied().filter_map(shape_of);
-            let mut stated = inputs.chain(node.size).chain(graph.products(index).filter_map(shape_of));
-            let shape =
-                stated.next().or_else(|| graph.sources(index).find_map(shape_of)).or(node.range.implied_shape());
-            if let (Some((kernel, _)), Some(shape)) = (node.kernel(), shape) {
-                if let Some(other) = stated.find(|other| other.extents() != shape.extents()) {
-                    return Err(invalid!(
-                        "a launch of `{name}` has one shape, but both {shape} and {other} were given"
-                    ));
-                }
-                let cells = shape.validate().and_then(|()| node.range.clip(shape));
-                cells.map_err(|error| invalid!("cannot launch `{name}`: {error}"))?;
-                for (edge, input) in node.inputs().iter().zip(&kernel.inputs) {
-                    if let Some(given) = given.get(edge).map(|storage| &storage.ty) {
-                        let fits = given.element().fits(&input.ty);
-                        require!(fits, "the input `{}` of `{name}` is {}, but {given} was given", input.name, input.ty);
-                    }
-                }
-            }
-            drop(stated);
-            shapes[index] = shape;
-        }
-        Ok(shapes)
     }
 }
 
@@ -190,6 +155,8 @@ impl Run<'_> {
         self.make_products(last)?;
         let inputs: SmallVec<[_; 8]> = fused.inputs.iter().map(|edge| &self.allocations[edge]).collect();
         let job = self.arguments(last, &inputs).job(self.core, &fused.script.instance, fused::ROUTINE)?;
+        // A row may be given as `4` for one step and as `4x1` for another, and `rsGetDimY` tells them apart.
+        usable &= nodes.iter().all(|&node| self.shapes[node] == Some(job.shape)) || fused.refuse("its shapes differ");
         if usable && fused.is_safe(&job)? {
             return job.run().map(|_| true);
         }
@@ -204,7 +171,7 @@ impl Run<'_> {
             Action::Kernel { index: kernel, inputs } => {
                 let inputs: SmallVec<[_; 8]> = inputs.iter().map(|edge| &self.allocations[edge]).collect();
                 let routine = Routine::Kernel(*kernel as u32);
-                self.arguments(index, &inputs).job(self.core, &node.script.instance, routine)?.run().map(drop)
+                self.launch(node, routine, self.arguments(index, &inputs))
             }
             Action::Invoke { index, arguments, passed } => {
                 let mut bytes = arguments.encode(&self.plan.context)?.into_owned();
@@ -215,6 +182,25 @@ impl Run<'_> {
                 host_run::invoke(self.core, &node.script.instance, invokable.function, &invokable.name, &bytes)
             }
         }
+    }
+
+    /// If a source that is bound to the kernel turns out to be its output too, the kernel writes a copy, and so reads
+    /// the source as it was.
+    fn launch(&self, node: &Node, routine: Routine, arguments: Arguments<'_>) -> Result<()> {
+        let run = |arguments: Arguments<'_>| arguments.job(self.core, &node.script.instance, routine)?.run().map(drop);
+        let is_bound =
+            |output: &&Arc<Storage>| node.handles().any(|edge| Arc::ptr_eq(&self.allocations[&edge], output));
+        let Some(output) = arguments.output.filter(is_bound) else { return run(arguments) };
+        let (copy, gpu) = (self.allocate(&output.ty)?, self.core.gpu.as_ref());
+        if !node.overwrites() {
+            copy.copy_from([0; 3], output, CellRange::ALL, gpu)?;
+        }
+        run(Arguments { output: Some(&copy), ..arguments })?;
+        output.copy_from([0; 3], &copy, CellRange::ALL, gpu)
+    }
+
+    fn allocate(&self, ty: &AllocationType) -> Result<Arc<Storage>> {
+        self.core.allocate(ty, || self.core.objects.collect(|_| {}))
     }
 
     fn arguments<'a>(&'a self, node: usize, inputs: &'a [&'a Arc<Storage>]) -> Arguments<'a> {
@@ -234,7 +220,12 @@ impl Run<'_> {
         for (position, forward) in node.forwarded.iter().enumerate() {
             store(forward.target, &self.forwarded[&(index, position)])?;
         }
-        node.bound.iter().try_for_each(|&(global, edge)| node.script.store(self.core, global, &self.pointer_to(edge)?))
+        for &(global, edge) in &node.bound {
+            node.script.store(self.core, global, &self.pointer_to(edge)?)?;
+        }
+        let compound = self.plan.graph.compound_of(index).filter(|compound| compound.nodes.start == index);
+        compound
+            .map_or(Ok(()), |it| it.guard.check_globals(self.core, &node.script, self.allocations.get(&it.output())))
     }
 
     /// Keeps the values of the globals that later steps take from this one.
@@ -252,26 +243,17 @@ impl Run<'_> {
     /// Finds memory for what a node makes, unless the caller gave it.
     fn make_products(&mut self, index: usize) -> Result<()> {
         let graph = &self.plan.graph;
-        let node = &graph.nodes[index];
-        // Cells that a kernel leaves alone must be zeros, as they are in a new allocation and in a fused kernel.
-        let overwrites = node.kernel().is_none_or(|(kernel, _)| {
-            node.range == CellRange::ALL && fuse::fills_output(node.script.program().module(), kernel)
-        });
         for edge in graph.products(index) {
             if self.allocations.contains_key(&edge) {
                 continue;
             }
-            let element = match edge {
-                Edge::Result(result) => graph.results[result].1.clone(),
-                _ => Element::new(graph.cell_type(edge).clone()),
+            let ty = graph.type_of(edge, &self.allocations, self.shapes)?;
+            let spare = match self.old.take(graph, edge, &ty)? {
+                None => self.free.take(graph, edge, &ty)?,
+                spare => spare,
             };
-            let ty = AllocationType::new(element, self.shapes[index].expect("a valid graph has the shapes it needs"))?;
-            let take =
-                |pool: &mut Vec<Arc<Storage>>| Some(pool.swap_remove(pool.iter().position(|spare| spare.ty == ty)?));
-            let storage = match take(&mut self.free).or_else(|| take(&mut self.old)).filter(|_| overwrites) {
-                Some(storage) => storage,
-                None => self.core.allocate(&ty, || self.core.objects.collect(|_| {}))?,
-            };
+            // Cells that a step leaves alone must be zeros, as they are in a new allocation and in a fused kernel.
+            let storage = spare.filter(|_| graph.nodes[index].overwrites()).map_or_else(|| self.allocate(&ty), Ok)?;
             self.allocations.insert(edge, storage);
         }
         Ok(())
@@ -281,8 +263,10 @@ impl Run<'_> {
     fn release(&mut self, node: usize) {
         let graph = &self.plan.graph;
         for edge in graph.sources(node).chain(graph.products(node)) {
-            if self.plan.last_readers.get(&edge) == Some(&node) {
-                self.free.extend(self.allocations.remove(&edge));
+            if self.plan.last_readers.get(&edge) == Some(&node)
+                && let Some(storage) = self.allocations.remove(&edge)
+            {
+                self.free.put(edge, storage);
             }
         }
     }

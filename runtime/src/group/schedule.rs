@@ -94,8 +94,11 @@ impl Scheduler<'_> {
         let (previous, last) = (&graph.nodes[previous], &graph.nodes[last]);
         may_fuse(previous)?;
         may_fuse(last)?;
-        if !owns_cell(previous, &Object::Output) {
-            return Err(format!("`{}` may write other cells than its own, or none", previous.name()));
+        if let Some(node) = [previous, last].into_iter().find(|node| !owns_cell(node, &Object::Output)) {
+            return Err(format!("`{}` may touch other cells of its output than its own", node.name()));
+        }
+        if previous.kernel().is_some_and(|(kernel, _)| kernel.output.is_none()) {
+            return Err(format!("`{}` has no output", previous.name()));
         }
         if last.range != previous.range {
             return Err("their ranges differ".into());
@@ -179,12 +182,10 @@ fn may_fuse(node: &Node) -> Result<(), String> {
     Ok(())
 }
 
-/// Whether a kernel has this input or output, and touches no cell of it but its own.
+/// Whether a kernel touches no cell of an input or its output but its own.
 fn owns_cell(node: &Node, object: &Object) -> bool {
-    let Some((kernel, routine)) = node.kernel() else { return false };
+    let Some((_, routine)) = node.kernel() else { return false };
     let Ok(plan) = node.script.program().0.spirv.plan(routine) else { return false };
     let mut bindings = plan.stages.iter().flat_map(|entry| &entry.bindings);
-    (*object != Object::Output || kernel.output.is_some())
-        && bindings
-            .all(|binding| binding.cells_only || !matches!(&binding.resource, Resource::Object(own) if own == object))
+    bindings.all(|binding| binding.cells_only || !matches!(&binding.resource, Resource::Object(own) if own == object))
 }

@@ -10,6 +10,7 @@ pub(super) static RECIPE: Recipe = Recipe {
     operations: MODE_NAMES,
     inputs: 2,
     script: |context| Ok(scripts::Blend::new(context)?.as_script().clone()),
+    check: |_| Ok(()),
     plan: |request| request.same_shape().and(request.cells(&[PIXEL], &[PIXEL])),
     add: |script, group, stage, inputs| stage.kernel(script, group, &format!("blend_{}", stage.operation), inputs),
     usual_output: like_input,

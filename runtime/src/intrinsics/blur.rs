@@ -1,7 +1,7 @@
 //! The Gaussian blur.
 
 use super::cell::{self, BLUR_CELLS, BlurCell};
-use super::recipe::{Recipe, Request, Stage, like_input};
+use super::recipe::{Recipe, Request, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
 use crate::error::require;
 use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Script, Source, Step, Value};
@@ -13,6 +13,7 @@ pub(super) static RECIPE: Recipe = Recipe {
     operations: &["blur"],
     inputs: 1,
     script: |context| Ok(scripts::Blur::new(context)?.as_script().clone()),
+    check: |parameters| check_radius(parameters.get("radius")?.read(0)),
     plan,
     add,
     usual_output: like_input,
@@ -34,19 +35,10 @@ impl Blur {
         self.0.script().set_as("radius", &radius)
     }
 
-    /// Blurs `input` into `output`, which has the same shape.
-    pub fn run<T: BlurCell>(&self, input: &Allocation<T>, output: &Allocation<T>) -> Result<()> {
-        self.run_range(input, output, CellRange::ALL)
-    }
-
-    /// Writes only these cells. It still reads their neighbours outside the range.
-    pub fn run_range<T: BlurCell>(
-        &self,
-        input: &Allocation<T>,
-        output: &Allocation<T>,
-        range: CellRange,
-    ) -> Result<()> {
-        self.0.run_usual(input, output, range)
+    run_methods! {
+        <T: BlurCell> T,
+        "Blurs `input` into `output`, which has the same shape, of two dimensions.",
+        "Writes only these cells. It still reads their neighbours outside the range."
     }
 
     /// Adds the blur to a group, and returns the step that gives its result.
@@ -62,7 +54,8 @@ fn check_radius(radius: f32) -> Result<()> {
 }
 
 fn plan(request: &Request<'_>) -> Result<Stage> {
-    check_radius(request.script.get_as("radius")?)?;
+    let shape = request.inputs[0].shape();
+    require!(shape.y > 0, "`blur` takes images of two dimensions, but was given {shape}");
     request.same_shape().and(request.flat()).and(request.same_cells(BLUR_CELLS))
 }
 

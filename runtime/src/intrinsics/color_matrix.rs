@@ -3,13 +3,14 @@
 use super::cell::{self, IMAGE_CELLS, ImageCell};
 use super::recipe::{Recipe, Stage, like_input};
 use super::{Intrinsic, scripts};
-use crate::{Allocation, CellRange, Context, Float4, GroupBuilder, Matrix4x4, Result, Source, Step};
+use crate::{Allocation, CellRange, Context, Float4, GroupBuilder, Matrix3x3, Matrix4x4, Result, Source, Step};
 
 pub(super) static RECIPE: Recipe = Recipe {
     name: "color_matrix",
     operations: &["transform"],
     inputs: 1,
     script: |context| Ok(scripts::ColorMatrix::new(context)?.as_script().clone()),
+    check: |_| Ok(()),
     plan: |request| request.same_shape().and(request.cells(IMAGE_CELLS, IMAGE_CELLS)),
     add: |script, group, stage, inputs| {
         stage.kernel(script, group, &format!("{}_as_{}", stage.input, stage.output), inputs)
@@ -58,6 +59,12 @@ impl ColorMatrix {
     /// Sets the matrix. It is stored by columns, so its first four numbers say what red adds to each lane.
     pub fn set_matrix(&self, matrix: &Matrix4x4) -> Result<()> {
         self.0.script().set_as("matrix", matrix)
+    }
+
+    /// Sets a matrix for the first three lanes, stored likewise. The fourth lane is kept.
+    pub fn set_matrix_3x3(&self, matrix: &Matrix3x3) -> Result<()> {
+        let [a, b, c, d, e, f, g, h, i] = matrix.0;
+        self.set_matrix(&Matrix4x4([a, b, c, 0.0, d, e, f, 0.0, g, h, i, 0.0, 0.0, 0.0, 0.0, 1.0]))
     }
 
     /// Sets what is added after the multiplication.

@@ -1,17 +1,18 @@
 //! The 3 x 3 and 5 x 5 convolutions.
 
 use super::cell::{self, IMAGE_CELLS, ImageCell};
-use super::recipe::{Recipe, Request, Stage, like_input};
+use super::recipe::{Recipe, Request, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
 use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Script, Source, Step};
 
 macro_rules! convolution {
-    ($type:ident, $recipe:ident, $name:literal, $side:literal) => {
+    ($type:ident, $recipe:ident, $name:literal, $side:literal, $new:literal) => {
         pub(super) static $recipe: Recipe = Recipe {
             name: $name,
             operations: &["convolve"],
             inputs: 1,
             script: |context| Ok(scripts::$type::new(context)?.as_script().clone()),
+            check: |_| Ok(()),
             plan,
             add,
             usual_output: like_input,
@@ -23,7 +24,7 @@ macro_rules! convolution {
         pub struct $type(Intrinsic);
 
         impl $type {
-            /// A convolution that takes the mean.
+            #[doc = $new]
             pub fn new(context: &Context) -> Result<Self> {
                 Intrinsic::from_recipe(context, &$recipe).map(Self)
             }
@@ -33,19 +34,10 @@ macro_rules! convolution {
                 self.0.script().set_as("coefficients", coefficients)
             }
 
-            /// Convolves `input` into `output`, which is another allocation of the same shape.
-            pub fn run<T: ImageCell>(&self, input: &Allocation<T>, output: &Allocation<T>) -> Result<()> {
-                self.run_range(input, output, CellRange::ALL)
-            }
-
-            /// Writes only these cells. It still reads their neighbours outside the range.
-            pub fn run_range<T: ImageCell>(
-                &self,
-                input: &Allocation<T>,
-                output: &Allocation<T>,
-                range: CellRange,
-            ) -> Result<()> {
-                self.0.run_usual(input, output, range)
+            run_methods! {
+                <T: ImageCell> T,
+                "Convolves `input` into `output`, which is another allocation of the same shape.",
+                "Writes only these cells. It still reads their neighbours outside the range."
             }
 
             /// Adds the convolution to a group, and returns its step.
@@ -56,8 +48,8 @@ macro_rules! convolution {
     };
 }
 
-convolution!(Convolve3x3, RECIPE_3X3, "convolve3x3", 3);
-convolution!(Convolve5x5, RECIPE_5X5, "convolve5x5", 5);
+convolution!(Convolve3x3, RECIPE_3X3, "convolve3x3", 3, "A convolution that changes nothing, as on Android.");
+convolution!(Convolve5x5, RECIPE_5X5, "convolve5x5", 5, "A convolution that takes the mean, as on Android.");
 
 fn plan(request: &Request<'_>) -> Result<Stage> {
     request.same_shape().and(request.flat()).and(request.apart()).and(request.same_cells(IMAGE_CELLS))

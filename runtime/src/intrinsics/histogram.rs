@@ -6,7 +6,7 @@ use super::{Intrinsic, scripts};
 use crate::error::require;
 use crate::interface::{DataType, Number};
 use crate::{
-    Allocation, CellRange, Context, Element, GroupBuilder, RawAllocation, Result, Script, Shape, Source, Step,
+    Allocation, AllocationType, CellRange, Context, Element, GroupBuilder, Result, Script, Shape, Source, Step,
 };
 
 const BINS: u32 = 256;
@@ -18,6 +18,7 @@ pub(super) static RECIPE: Recipe = Recipe {
     operations: &[COUNT, DOT],
     inputs: 1,
     script: |context| Ok(scripts::Histogram::new(context)?.as_script().clone()),
+    check: |parameters| check_weights(parameters.get("weights")?.read(0)),
     plan,
     add,
     usual_output,
@@ -106,7 +107,6 @@ fn check_weights(weights: [f32; 4]) -> Result<()> {
 }
 
 fn plan(request: &Request<'_>) -> Result<Stage> {
-    check_weights(request.script.get_as("weights")?)?;
     let bins = request.output.shape();
     require!(
         bins.extents() == [BINS, 1, 1],
@@ -129,7 +129,7 @@ fn add(script: &Script, group: &mut GroupBuilder, stage: &Stage, inputs: &[Sourc
     Ok(read)
 }
 
-fn usual_output(operation: &str, input: &RawAllocation) -> (Element, Option<Shape>) {
+fn usual_output(operation: &str, input: &AllocationType) -> (Element, Option<Shape>) {
     let lanes = match input.element().data_type() {
         &DataType::Number(_, lanes) if operation != DOT => lanes,
         _ => 1,

@@ -1,7 +1,7 @@
 //! A lookup table for each channel.
 
 use super::cell::PIXEL;
-use super::recipe::{Recipe, Stage, like_input};
+use super::recipe::{Recipe, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
 use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Source, Step, Uchar4};
 
@@ -10,6 +10,7 @@ pub(super) static RECIPE: Recipe = Recipe {
     operations: &["lut"],
     inputs: 1,
     script: |context| Ok(scripts::Lut::new(context)?.as_script().clone()),
+    check: |_| Ok(()),
     plan: |request| request.same_shape().and(request.same_cells(&[PIXEL])),
     add: |script, group, stage, inputs| stage.kernel(script, group, "lut", inputs),
     usual_output: like_input,
@@ -45,14 +46,10 @@ impl Lut {
         self.0.script().set_as("alpha", table)
     }
 
-    /// Maps `input` into `output`, which has the same shape.
-    pub fn run(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>) -> Result<()> {
-        self.run_range(input, output, CellRange::ALL)
-    }
-
-    /// Writes only these cells.
-    pub fn run_range(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>, range: CellRange) -> Result<()> {
-        self.0.run_usual(input, output, range)
+    run_methods! {
+        <> Uchar4,
+        "Maps `input` into `output`, which has the same shape.",
+        "Writes only these cells."
     }
 
     /// Adds the lookup to a group, and returns its step.

@@ -1,10 +1,11 @@
 //! A lookup table over all three colours.
 
 use super::cell::{self, PIXEL};
-use super::recipe::{Recipe, Request, Stage, like_input};
+use super::recipe::{Parameters, Recipe, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
 use crate::error::{invalid, require};
 use crate::{Allocation, CellRange, GroupBuilder, RawAllocation, Result, Source, Step, Uchar4};
+use std::sync::Arc;
 
 /// Past this, positions with 15 bits of fraction would not fit a word.
 const MAX_SIDE: u32 = 1 << 16;
@@ -14,7 +15,8 @@ pub(super) static RECIPE: Recipe = Recipe {
     operations: &["lut3d"],
     inputs: 1,
     script: |context| Ok(scripts::Lut3d::new(context)?.as_script().clone()),
-    plan,
+    check,
+    plan: |request| request.same_shape().and(request.same_cells(&[PIXEL])),
     add: |script, group, stage, inputs| stage.kernel(script, group, "lut3d", inputs),
     usual_output: like_input,
 };
@@ -36,14 +38,10 @@ impl Lut3d {
         self.0.script().set_object("table", Some(table.into()))
     }
 
-    /// Maps `input` into `output`, which has the same shape.
-    pub fn run(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>) -> Result<()> {
-        self.run_range(input, output, CellRange::ALL)
-    }
-
-    /// Writes only these cells.
-    pub fn run_range(&self, input: &Allocation<Uchar4>, output: &Allocation<Uchar4>, range: CellRange) -> Result<()> {
-        self.0.run_usual(input, output, range)
+    run_methods! {
+        <> Uchar4,
+        "Maps `input` into `output`, which has the same shape.",
+        "Writes only these cells."
     }
 
     /// Adds the lookup to a group, and returns its step.
@@ -60,10 +58,10 @@ fn check_table(table: &RawAllocation) -> Result<()> {
     Ok(())
 }
 
-fn plan(request: &Request<'_>) -> Result<Stage> {
-    let table = request.script.get_object("table")?.ok_or_else(|| invalid!("`lut3d` needs its `table` to be set"))?;
-    let table = RawAllocation::try_from(table)?;
-    check_table(&table)?;
-    require!(!table.same_as(request.output), "the output of `lut3d` cannot be its table");
-    request.same_shape().and(request.same_cells(&[PIXEL]))
+fn check(parameters: &Parameters<'_>) -> Result<()> {
+    let table = parameters.get("table")?.object(0).cloned();
+    let table = RawAllocation::try_from(table.ok_or_else(|| invalid!("`lut3d` needs its `table` to be set"))?)?;
+    let is_output = parameters.output.is_some_and(|output| Arc::ptr_eq(output, &table.storage));
+    require!(!is_output, "the output of `lut3d` cannot be its table");
+    check_table(&table)
 }

@@ -3,8 +3,12 @@
 //! A direct run is a group of only those steps, so both ways of running share all their code.
 
 use super::cell::{self, Cell};
+use crate::context::Core;
 use crate::error::require;
-use crate::{CellRange, Context, Element, GroupBuilder, RawAllocation, Result, Script, Shape, Source, Step};
+use crate::group::Guard;
+use crate::storage::Storage;
+use crate::{AllocationType, CellRange, Context, Element, GroupBuilder, Result, Script, Shape, Source, Step, Value};
+use std::sync::Arc;
 
 pub(super) struct Recipe {
     pub name: &'static str,
@@ -12,22 +16,53 @@ pub(super) struct Recipe {
     pub operations: &'static [&'static str],
     pub inputs: usize,
     pub script: fn(&Context) -> Result<Script>,
-    /// Checks the parameters and the allocations of a direct run.
+    /// Checks the parameters, just before the steps run.
+    pub check: fn(&Parameters<'_>) -> Result<()>,
+    /// Checks the allocations.
     pub plan: fn(&Request<'_>) -> Result<Stage>,
     /// Returns the step that gives the result.
     pub add: fn(&Script, &mut GroupBuilder, &Stage, &[Source]) -> Result<Step>,
     /// What [`Intrinsic::usual_output`](super::Intrinsic::usual_output) returns, for an operation and a first input.
-    pub usual_output: fn(&str, &RawAllocation) -> (Element, Option<Shape>),
+    pub usual_output: fn(&str, &AllocationType) -> (Element, Option<Shape>),
 }
 
-/// A direct run, with the right number of inputs.
+/// A run, with the right number of inputs.
 pub(super) struct Request<'a> {
     pub name: &'static str,
-    pub script: &'a Script,
     pub operation: &'static str,
-    pub inputs: &'a [&'a RawAllocation],
-    pub output: &'a RawAllocation,
+    pub inputs: &'a [&'a AllocationType],
+    pub output: &'a AllocationType,
     pub range: CellRange,
+    /// Whether it is a direct run whose first input is its output.
+    pub in_place: bool,
+}
+
+/// The globals of an intrinsic's script, as a run finds them.
+pub(super) struct Parameters<'a> {
+    core: &'a Core,
+    script: &'a Script,
+    /// The run's output, if it is the caller's.
+    pub output: Option<&'a Arc<Storage>>,
+}
+
+impl Parameters<'_> {
+    pub fn get(&self, name: &str) -> Result<Value> {
+        self.script.load(self.core, self.script.program().find_global(name.into())?)
+    }
+}
+
+/// Holds a stage of a group to the checks of its recipe.
+pub(super) struct Checks(pub &'static Recipe, pub Stage);
+
+impl Guard for Checks {
+    fn check_types(&self, inputs: &[&AllocationType], output: &AllocationType) -> Result<()> {
+        let Self(Recipe { name, plan, .. }, Stage { operation, range, .. }) = *self;
+        plan(&Request { name, operation, inputs, output, range, in_place: false }).map(drop)
+    }
+
+    fn check_globals(&self, core: &Core, script: &Script, output: Option<&Arc<Storage>>) -> Result<()> {
+        (self.0.check)(&Parameters { core, script, output })
+    }
 }
 
 /// All that the steps depend on.
@@ -64,12 +99,6 @@ impl Stage {
         let step = self.kernel(script, group, name, &[])?;
         group.bind(input, step, "source").map(|()| step)
     }
-}
-
-/// Makes the group check the cells of a source that is otherwise only bound to a global, and that it has a column `x`.
-pub(super) fn expect(script: &Script, group: &mut GroupBuilder, cell: Cell, source: Source, x: u32) -> Result<()> {
-    let one_cell = Stage { range: CellRange::ALL.x(x..x.saturating_add(1)).y(0..1).z(0..1), ..Stage::whole("", cell) };
-    one_cell.kernel(script, group, &format!("expect_{cell}"), &[source]).map(drop)
 }
 
 impl Request<'_> {
@@ -110,12 +139,34 @@ impl Request<'_> {
 
     pub fn apart(&self) -> Result<()> {
         let name = self.name;
-        require!(!self.inputs[0].same_as(self.output), "`{name}` reads neighbouring cells, so it cannot run in place");
+        require!(!self.in_place, "`{name}` reads neighbouring cells, so it cannot run in place");
         Ok(())
     }
 }
 
 /// The usual output of most intrinsics.
-pub(super) fn like_input(_: &str, input: &RawAllocation) -> (Element, Option<Shape>) {
+pub(super) fn like_input(_: &str, input: &AllocationType) -> (Element, Option<Shape>) {
     (input.element().clone(), Some(input.shape()))
 }
+
+/// The methods `run` and `run_range` of an intrinsic with one operation, whose input and output have the same cells.
+macro_rules! run_methods {
+    (<$($generic:ident: $bound:ident)?> $cell:ty, $whole:literal, $part:literal) => {
+        #[doc = $whole]
+        pub fn run<$($generic: $bound)?>(&self, input: &Allocation<$cell>, output: &Allocation<$cell>) -> Result<()> {
+            self.run_range(input, output, CellRange::ALL)
+        }
+
+        #[doc = $part]
+        pub fn run_range<$($generic: $bound)?>(
+            &self,
+            input: &Allocation<$cell>,
+            output: &Allocation<$cell>,
+            range: CellRange,
+        ) -> Result<()> {
+            self.0.run_usual(input, output, range)
+        }
+    };
+}
+
+pub(super) use run_methods;

@@ -1,10 +1,10 @@
 //! Any intrinsic, by name.
 
-use super::recipe::{Recipe, Request, Stage};
+use super::recipe::{Checks, Recipe, Request, Stage};
 use super::{blend, blur, color_matrix, convolve, histogram, lut, lut3d, resize, yuv_to_rgb};
 use crate::error::require;
-use crate::{CellRange, Context, Element, Error, Group, GroupBuilder, RawAllocation, Result, Script, Shape};
-use crate::{Source, Step, Strategy, lock};
+use crate::{AllocationType, CellRange, Context, Element, Error, Group, GroupBuilder, RawAllocation, Result, Script};
+use crate::{Shape, Source, Step, Strategy, lock};
 use std::fmt;
 use std::sync::Mutex;
 
@@ -48,6 +48,11 @@ impl Intrinsic {
         Ok(Self { recipe, script: (recipe.script)(context)?, last: Mutex::default() })
     }
 
+    /// Its name among [`names`](Self::names).
+    pub fn name(&self) -> &'static str {
+        self.recipe.name
+    }
+
     /// The script, whose globals are the parameters. Its kernels, and its global `source`, are not a stable interface.
     pub fn script(&self) -> &Script {
         &self.script
@@ -60,6 +65,11 @@ impl Intrinsic {
 
     /// The element that an operation usually makes of this first input, and the shape if the input implies one.
     pub fn usual_output(&self, operation: &str, input: &RawAllocation) -> (Element, Option<Shape>) {
+        self.usual_output_of(operation, input.allocation_type())
+    }
+
+    /// As [`usual_output`](Self::usual_output), for an input that need not exist.
+    pub fn usual_output_of(&self, operation: &str, input: &AllocationType) -> (Element, Option<Shape>) {
         (self.recipe.usual_output)(operation, input)
     }
 
@@ -74,16 +84,9 @@ impl Intrinsic {
         output: &RawAllocation,
         range: CellRange,
     ) -> Result<()> {
-        let Recipe { name, operations, inputs: count, plan, .. } = *self.recipe;
-        let operation = operations.iter().copied().find(|&known| known == operation).ok_or_else(|| {
-            Error::NotFound(format!(
-                "`{name}` has no operation `{operation}`; it has {}",
-                list(operations.iter().copied())
-            ))
-        })?;
-        let plural = if count == 1 { "" } else { "s" };
-        require!(inputs.len() == count, "`{name}` takes {count} input{plural}, but was given {}", inputs.len());
-        let stage = plan(&Request { name, script: &self.script, operation, inputs, output, range })?;
+        let types: Vec<_> = inputs.iter().map(|input| input.allocation_type()).collect();
+        let in_place = inputs.first().is_some_and(|input| input.same_as(output));
+        let stage = self.plan(operation, &types, output.allocation_type(), range, in_place)?;
 
         let mut last = lock(&self.last);
         let group = match &*last {
@@ -92,6 +95,40 @@ impl Intrinsic {
         };
         drop(last);
         group.run(inputs, &[output])
+    }
+
+    /// Adds what [`run`](Self::run) does to a group, for allocations of these types, and returns the step whose output
+    /// is the result.
+    pub fn add_to(
+        &self,
+        group: &mut GroupBuilder,
+        operation: &str,
+        inputs: &[(Source, &AllocationType)],
+        output: &AllocationType,
+        range: CellRange,
+    ) -> Result<Step> {
+        let (sources, types): (Vec<_>, Vec<_>) = inputs.iter().copied().unzip();
+        let step = self.add(group, &self.plan(operation, &types, output, range, false)?, &sources)?;
+        group.size(step, output.shape());
+        Ok(step)
+    }
+
+    fn plan(
+        &self,
+        operation: &str,
+        inputs: &[&AllocationType],
+        output: &AllocationType,
+        range: CellRange,
+        in_place: bool,
+    ) -> Result<Stage> {
+        let Recipe { name, operations, inputs: count, plan, .. } = *self.recipe;
+        let operation = operations.iter().copied().find(|&known| known == operation).ok_or_else(|| {
+            let known = list(operations.iter().copied());
+            Error::NotFound(format!("`{name}` has no operation `{operation}`; it has {known}"))
+        })?;
+        let plural = if count == 1 { "" } else { "s" };
+        require!(inputs.len() == count, "`{name}` takes {count} input{plural}, but was given {}", inputs.len());
+        plan(&Request { name, operation, inputs, output, range, in_place })
     }
 
     /// Runs the first operation on one input.
@@ -110,7 +147,10 @@ impl Intrinsic {
     }
 
     pub(super) fn add(&self, group: &mut GroupBuilder, stage: &Stage, inputs: &[Source]) -> Result<Step> {
-        (self.recipe.add)(&self.script, group, stage, inputs)
+        let element: Element = stage.input.parse()?;
+        let typed = inputs.iter().map(|&input| (input, element.clone()));
+        let add = |group: &mut GroupBuilder| (self.recipe.add)(&self.script, group, stage, inputs);
+        group.compound(self.recipe.name, typed, Checks(self.recipe, *stage), add)
     }
 }
 

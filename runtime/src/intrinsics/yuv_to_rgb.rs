@@ -1,11 +1,12 @@
 //! From camera frames to RGBA.
 
 use super::cell::PIXEL;
-use super::recipe::{Recipe, Request, Stage, expect};
+use super::recipe::{Recipe, Request, Stage};
 use super::{Intrinsic, scripts};
 use crate::error::require;
 use crate::{
-    Allocation, CellRange, Context, Element, GroupBuilder, RawAllocation, Result, Shape, Source, Step, Uchar4,
+    Allocation, AllocationType, CellRange, Context, Element, GroupBuilder, RawAllocation, Result, Shape, Source, Step,
+    Uchar4,
 };
 
 const FROM_PLANES: &str = "from_planes";
@@ -17,6 +18,7 @@ pub(super) static RECIPE: Recipe = Recipe {
     operations: &["convert"],
     inputs: 1,
     script: |context| Ok(scripts::YuvToRgb::new(context)?.as_script().clone()),
+    check: |_| Ok(()),
     plan,
     add: |script, group, stage, inputs| match stage.operation {
         FROM_PLANES => stage.stencil(script, group, FROM_PLANES, inputs[0]),
@@ -51,19 +53,21 @@ impl YuvToRgb {
 
     /// Adds the conversion of a YUV allocation to a group, and returns its step.
     pub fn add_to(&self, group: &mut GroupBuilder, input: Source) -> Result<Step> {
-        self.0.add(group, &Stage::whole(FROM_PLANES, PIXEL), &[input])
+        self.0.add(group, &stage(FROM_PLANES), &[input])
     }
 
     /// Adds the conversion of NV21 bytes in one dimension, for an image of this size, and returns its step.
     pub fn add_nv21_to(&self, group: &mut GroupBuilder, input: Source, width: u32, height: u32) -> Result<Step> {
         let size = Shape::from((width, height.max(1)));
         size.validate()?;
-        let last = u32::try_from(nv21_bytes(size) - 1).unwrap_or(u32::MAX);
-        expect(self.0.script(), group, "uchar", input, last)?;
-        let step = self.0.add(group, &Stage::whole(FROM_BYTES, PIXEL), &[input])?;
+        let step = self.0.add(group, &stage(FROM_BYTES), &[input])?;
         group.size(step, size);
         Ok(step)
     }
+}
+
+fn stage(operation: &'static str) -> Stage {
+    Stage { input: "uchar", ..Stage::whole(operation, PIXEL) }
 }
 
 /// As on Android, a row of pairs is as long as a row of Y even if that is odd; the last one then has a byte more.
@@ -76,10 +80,14 @@ fn plan(request: &Request<'_>) -> Result<Stage> {
     request.flat()?;
     let (input, size) = (request.inputs[0], request.output.shape());
     require!(size.y > 0, "the output of `yuv_to_rgb` must have two dimensions, but is {size}");
-    let operation = if input.allocation_type().yuv_format().is_some() {
+    let (is_yuv, is_row) = (input.yuv_format().is_some(), input.shape().y == 0);
+    // A stage of a group is made for one form of input.
+    require!(is_yuv || request.operation != FROM_PLANES, "this `yuv_to_rgb` takes a YUV allocation, not {input}");
+    require!(is_row || request.operation != FROM_BYTES, "this `yuv_to_rgb` takes bytes in one dimension, not {input}");
+    let operation = if is_yuv {
         request.same_shape()?;
         FROM_PLANES
-    } else if input.shape().y == 0 {
+    } else if is_row {
         let (has, needs) = (input.shape().cells(), nv21_bytes(size));
         require!(has >= needs, "NV21 of {size} takes {needs} bytes, but the input of `yuv_to_rgb` has {has}");
         FROM_BYTES
@@ -94,8 +102,8 @@ fn plan(request: &Request<'_>) -> Result<Stage> {
     Ok(Stage { operation, ..request.cells(&["uchar"], &[PIXEL])? })
 }
 
-fn usual_output(_: &str, input: &RawAllocation) -> (Element, Option<Shape>) {
+fn usual_output(_: &str, input: &AllocationType) -> (Element, Option<Shape>) {
     let Shape { x, y, .. } = input.shape();
-    let height = if input.allocation_type().yuv_format().is_some() { y } else { (u64::from(y) * 2 / 3) as u32 };
+    let height = if input.yuv_format().is_some() { y } else { (u64::from(y) * 2 / 3) as u32 };
     (Element::of::<Uchar4>(), (height > 0).then(|| (x, height).into()))
 }

@@ -233,3 +233,61 @@ fn a_cycle_or_a_mismatch_is_an_error() {
     assert_fails(group.run(&[&floats], &[&floats]), &["`next` is int", "float[5]"]);
     assert_fails(group.run(&[&ints], &[&floats]), &["`widen`", "4", "5"]);
 }
+
+#[test]
+fn a_last_kernel_that_scatters_does_not_overwrite_what_the_first_has_yet_to_read() {
+    let source = "int RS_KERNEL twice(int in) { return 2 * in; }
+        void ahead(const int *in, int *out, uint x) { if (x < 99) out[1] = *in; }";
+    for (context, script) in scripts(source) {
+        let group = chain(&context, Strategy::Fused, &[(&script, "twice"), (&script, "ahead")]).unwrap();
+        let cells = Allocation::from_slice(&context, 100, &(1..=100).collect::<Vec<i32>>()).unwrap();
+        group.run(&[&cells], &[&cells]).unwrap();
+        assert_eq!(cells.to_vec().unwrap(), (0..100).map(|x| (2 * x).max(1)).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_result_that_rust_or_a_script_keeps_is_not_overwritten_by_the_next_run() -> Result<()> {
+    let source = "rs_allocation now, before;
+        int RS_KERNEL twice(int in) { return 2 * in; }
+        int RS_KERNEL mirror(uint x) { return rsGetElementAt_int(now, 2 - x); }
+        int RS_KERNEL recall(uint x) { return rsGetElementAt_int(before, x); }
+        void keep() { before = now; }";
+    for (context, script) in scripts(source) {
+        let mut group = GroupBuilder::new(&context);
+        let (input, twice, mirror) = (group.input(), group.kernel(&script, "twice")?, group.kernel(&script, "mirror")?);
+        group.feed(input, twice);
+        group.bind(twice.output(), mirror, "now")?;
+        group.output(mirror.output());
+        let (group, output) = (group.build()?, Allocation::<i32>::new(&context, 3)?);
+        let run = |cells: [i32; 3]| group.run(&[&*Allocation::from_slice(&context, 3, &cells)?], &[&output]);
+
+        run([1, 2, 3])?;
+        let first = RawAllocation::try_from(script.get_object("now")?.unwrap())?;
+        run([4, 5, 6])?;
+        assert_eq!(first.to_bytes()?, bytemuck::bytes_of(&[2, 4, 6]));
+        script.invoke("keep", &Value::default())?;
+        run([7, 8, 9])?;
+        assert_eq!(output.to_vec()?, [18, 16, 14]);
+        script.launch("recall", &Launch::new().output(&output))?;
+        assert_eq!(output.to_vec()?, [8, 10, 12]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_result_of_an_invokable_starts_as_zeros_in_each_run() -> Result<()> {
+    let source = "void bump(rs_allocation to) { rsSetElementAt_int(to, rsGetElementAt_int(to, 1) + 1, 1); }
+        int RS_KERNEL twice(int in) { return 2 * in; }";
+    for (context, script) in scripts(source) {
+        let mut group = GroupBuilder::new(&context);
+        let (bump, twice) = (group.invoke(&script, "bump", Value::zeroed(32))?, group.kernel(&script, "twice")?);
+        let counts = group.result(bump, "to", Element::of::<i32>())?;
+        group.feed(counts, twice);
+        group.output(twice.output());
+        let (group, output) = (group.build()?, Allocation::<i32>::new(&context, 3)?);
+        (0..3).try_for_each(|_| group.run(&[], &[&output]))?;
+        assert_eq!(output.to_vec()?, [0, 2, 0]);
+    }
+    Ok(())
+}

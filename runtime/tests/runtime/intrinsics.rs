@@ -1,13 +1,12 @@
 //! The intrinsics on both engines, against the plain formulas in `reference`.
 
+mod grouped;
 mod reference;
 
 use crate::support::{Random, assert_fails, engines, host, script};
 use reference::Image;
 use rsc_runtime::intrinsics::*;
-use rsc_runtime::{
-    Allocation, AllocationType, CellRange, CellType, Context, Element, GroupBuilder, Plane, RawAllocation,
-};
+use rsc_runtime::{Allocation, AllocationType, CellRange, CellType, Context, Element, Plane, RawAllocation};
 use rsc_runtime::{Float2, Float3, Float4, Int2, Matrix4x4, Result, Uchar2, Uchar3, Uchar4, Uint4, YuvFormat};
 
 const SIZES: [(u32, u32); 3] = [(1, 1), (5, 3), (67, 41)];
@@ -122,7 +121,7 @@ fn convolutions() {
     }
     for context in engines() {
         let (three, five) = (Convolve3x3::new(&context).unwrap(), Convolve5x5::new(&context).unwrap());
-        small::<Uchar2>(&context, &three, &[1.0 / 9.0; 9]);
+        small::<Uchar2>(&context, &three, &[0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0]);
         large::<f32>(&context, &five, &[1.0 / 25.0; 25]);
         three.set_coefficients(&weights()).unwrap();
         five.set_coefficients(&weights()).unwrap();
@@ -300,76 +299,6 @@ fn yuv_to_rgb() {
 }
 
 #[test]
-fn a_group_of_intrinsics_gives_what_they_give_in_turn() -> Result<()> {
-    for context in engines() {
-        let invert = script(&context, "uchar4 RS_KERNEL invert(uchar4 in) { in.rgb = 255 - in.rgb; return in; }");
-        let (convert, resize, blur) = (YuvToRgb::new(&context)?, Resize::new(&context)?, Blur::new(&context)?);
-        let (lut, blend, histogram) = (Lut::new(&context)?, Blend::new(&context)?, Histogram::new(&context)?);
-
-        let mut builder = GroupBuilder::new(&context);
-        let camera = builder.input();
-        let large = convert.add_to(&mut builder, camera)?;
-        let small = resize.add_to::<Uchar4>(&mut builder, large.output())?;
-        builder.size(small, (30, 20));
-        let soft = blur.add_to::<Uchar4>(&mut builder, small.output())?;
-        let mapped = lut.add_to(&mut builder, soft.output())?;
-        let inverted = builder.kernel(&invert, "invert")?;
-        builder.feed(mapped.output(), inverted);
-        let blended = blend.add_to(&mut builder, BlendMode::Multiply, inverted.output(), small.output())?;
-        let counted = histogram.add_to::<Uchar4, Uint4>(&mut builder, blended.output(), CellRange::ALL)?;
-        builder.output(blended.output());
-        builder.output(counted.output());
-        let group = builder.build()?;
-
-        // Parameters that are set after the group is built count too.
-        blur.set_radius(2.0)?;
-        lut.set_green(&std::array::from_fn(|value| value as u8 / 2))?;
-        let frame = yuv(&context, YuvFormat::Nv21, &noise((67, 41), 8));
-        let [result, small, soft] = [(); 3].map(|()| Allocation::<Uchar4>::new(&context, (30, 20)).unwrap());
-        let (large, bins) = (Allocation::new(&context, (67, 41))?, Allocation::<Uint4>::new(&context, 256)?);
-        (0..2).try_for_each(|_| group.run(&[&frame], &[&result, &bins]))?;
-
-        convert.run(&frame, &large)?;
-        resize.run(&large, &small)?;
-        blur.run(&small, &soft)?;
-        lut.run(&soft, &soft)?;
-        invert.launch("invert", &rsc_runtime::Launch::new().input(&soft).output(&soft))?;
-        blend.run(BlendMode::Multiply, &soft, &small)?;
-        assert_eq!(result.to_vec()?, small.to_vec()?);
-        assert_eq!(
-            bins.to_lanes()?,
-            counts(small.to_vec()?.into_iter().map(|cell| <[u8; 4]>::from(cell).map(f64::from)), 4)
-        );
-    }
-    Ok(())
-}
-
-#[test]
-fn a_group_checks_what_an_intrinsic_gathers_from() -> Result<()> {
-    let context = host();
-    let run = |add: &dyn Fn(&mut GroupBuilder, rsc_runtime::Source) -> Result<rsc_runtime::Step>,
-               input: &RawAllocation| {
-        let mut builder = GroupBuilder::new(&context);
-        let source = builder.input();
-        let step = add(&mut builder, source)?;
-        builder.output(step.output());
-        builder.build()?.run(&[input], &[&Allocation::<Uchar4>::new(&context, (4, 2))?.into_raw()])
-    };
-    let (resize, convolve, convert) = (Resize::new(&context)?, Convolve3x3::new(&context)?, YuvToRgb::new(&context)?);
-    let (floats, wide) = (Allocation::<f32>::new(&context, (4, 2))?, Allocation::<Uchar4>::new(&context, (5, 2))?);
-    assert_fails(run(&|group, source| resize.add_to::<Uchar4>(group, source), &floats), &["uchar4", "float"]);
-    assert_fails(run(&|group, source| convolve.add_to::<Uchar4>(group, source), &wide), &["5x2", "4x2"]);
-    let nv21 = |bytes: u32| {
-        run(
-            &|group, source| convert.add_nv21_to(group, source, 4, 2),
-            &Allocation::<u8>::new(&context, bytes)?.into_raw(),
-        )
-    };
-    assert_fails(nv21(11), &["size 11"]);
-    nv21(12)
-}
-
-#[test]
 fn mistakes_are_named() -> Result<()> {
     let context = host();
     for radius in [0.0, -1.0, 25.5, f32::NAN] {
@@ -389,6 +318,7 @@ fn mistakes_are_named() -> Result<()> {
         ("blur", None, &floats, &floats, "the input of `blur` must be uchar or uchar4, but is float4"),
         ("blur", None, &pixels, &wide, "needs one shape, but was given 4x2 and 5x2"),
         ("blur", None, &deep, &deep, "two dimensions, but was given 4x2x2"),
+        ("blur", None, &bytes, &bytes, "two dimensions, but was given 11"),
         ("Convolve3x3", None, &pixels, &pixels, "cannot run in place"),
         ("resize", None, &pixels, &floats, "the output of `resize` must be uchar4, but is float4"),
         ("blend", None, &pixels, &other, "takes 2 inputs, but was given 1"),

@@ -1,5 +1,6 @@
 //! Compiles one export, with all that it calls, and owns the machine code.
 
+use super::bins::Binning;
 use super::context::{Context, MAX_CURSORS};
 use super::translate::{self, Pointer, Shape, Unit};
 use super::{Cause, Engine, MAX_STACK_BYTES};
@@ -79,6 +80,7 @@ pub(super) struct Code {
     /// A guess at the instructions that a cell runs; at least 1.
     pub cost: u64,
     pub largest_frame: usize,
+    pub binning: Binning,
     /// The most stack that it can take, unless it may recurse.
     stack_bytes: Option<usize>,
     _memory: Jit,
@@ -130,6 +132,7 @@ impl Code {
             cost: unit.cost(),
             largest_frame,
             stack_bytes: (!unit.recursive).then(|| frames.iter().sum()),
+            binning: unit.binning,
             _memory: jit,
         })
     }

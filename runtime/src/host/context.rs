@@ -1,11 +1,14 @@
 //! The memory that generated code and Rust share on one thread. The translator takes its offsets from these types.
 
 use super::fault::Stop;
+use super::thread::View;
 use rsc_ir::{Axis, Query, Span};
 use std::ptr;
 
 /// The most pointers that an adapter takes: eight inputs, an output and user data.
 pub(super) const MAX_CURSORS: usize = 10;
+/// Entries in [`Context::tables`].
+pub(super) const MAX_TABLES: usize = 8;
 /// Entries in [`Context::regions`].
 pub(super) const REGION_SLOTS: u32 = 256;
 /// Entries in [`Context::facts`].
@@ -67,6 +70,8 @@ pub(super) struct Context {
     pub locals: *const LocalRecord,
     /// The entry point's pointer parameters.
     pub cursors: [Cursor; MAX_CURSORS],
+    /// Where the thread collects the atomics on the first bytes of a region; see [`bins`](super::bins).
+    pub tables: [View; MAX_TABLES],
     /// A direct-mapped cache of the regions that have been touched.
     pub regions: [RegionEntry; REGION_SLOTS as usize],
     /// A direct-mapped cache of the objects that have been asked about.
@@ -85,6 +90,7 @@ impl Context {
             stack_limit: 0,
             locals: ptr::null(),
             cursors: [Cursor::NULL; MAX_CURSORS],
+            tables: [View::EMPTY; MAX_TABLES],
             regions: RegionEntry::empty_cache(),
             facts: [Facts::default(); FACT_SLOTS as usize],
         }

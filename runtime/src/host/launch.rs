@@ -162,15 +162,21 @@ impl<'a> Grid<'a> {
         let pieces = self.cells.div_ceil(size);
         let next = AtomicU64::new(0);
         let failures = Mutex::new(Vec::new());
+        let regions: Vec<_> = self.operands.iter().map(|operand| operand.origin.region).collect();
+        let note = |piece: u64, result: Result<(), Failure>| {
+            if let Err(failure) = result {
+                next.fetch_max(pieces, Ordering::Relaxed);
+                failures.lock().unwrap_or_else(PoisonError::into_inner).push((piece, failure));
+            }
+        };
         workers::share(threads.min(pieces as usize), &|| {
             let mut thread = Thread::new(run);
+            note(0, thread.open_bins(&regions, self.cells / threads as u64).map_err(Failure::from));
             while let Some(piece) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&piece| piece < pieces) {
                 let start = piece * size;
-                if let Err(failure) = work(&mut thread, piece, start..start + size.min(self.cells - start)) {
-                    next.fetch_max(pieces, Ordering::Relaxed);
-                    failures.lock().unwrap_or_else(PoisonError::into_inner).push((piece, failure));
-                }
+                note(piece, work(&mut thread, piece, start..start + size.min(self.cells - start)));
             }
+            note(pieces, thread.merge_bins().map_err(Failure::from));
         });
         let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
         failures.into_iter().min_by_key(|&(piece, _)| piece).map_or(Ok(()), |(_, failure)| Err(failure))

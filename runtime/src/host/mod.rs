@@ -4,6 +4,7 @@
 //! it. While it runs, each thread has a [`Context`](context::Context), which the code shares with the [`callbacks`]
 //! that take it back into Rust. `docs/host-engine.md` has the design.
 
+mod bins;
 mod callbacks;
 mod code;
 mod context;

@@ -1,5 +1,6 @@
 //! One thread's share of a run: it calls entry points, and finds the regions that they name.
 
+use super::bins::Bins;
 use super::code::{Code, Entry};
 use super::context::{Context, Cursor, FACT_SLOTS, Facts, LocalRecord, QUERIES, REGION_SLOTS, RegionEntry, slot};
 use super::fault::Stop;
@@ -70,9 +71,14 @@ impl Buffer {
 
 /// The bytes of a region that are open to some access.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct View {
     pub base: *mut u8,
     pub bytes: u32,
+}
+
+impl View {
+    pub const EMPTY: Self = Self { base: ptr::null_mut(), bytes: 0 };
 }
 
 /// Why a callback failed.
@@ -87,6 +93,8 @@ pub(super) struct Thread<'a> {
     pub context: Context,
     pub run: &'a Run<'a>,
     pub pending: Option<Pending>,
+    /// The memory of the context's tables.
+    pub bins: Vec<Bins>,
     /// These two stand behind the context's caches, so that regions which share a slot do not contend for the runtime.
     views: FxHashMap<(u32, Access), View>,
     facts: FxHashMap<u32, Facts>,
@@ -108,8 +116,8 @@ impl<'a> Thread<'a> {
             let budget = MAX_STACK_BYTES.saturating_sub(run.code.largest_frame);
             context.stack_limit = ptr::from_ref(&context).addr().saturating_sub(budget);
         }
-        let (views, facts, heap) = Default::default();
-        Box::new(Self { context, run, pending: None, views, facts, heap, heap_bytes: 0, random: None })
+        let (bins, views, facts, heap) = Default::default();
+        Box::new(Self { context, run, pending: None, bins, views, facts, heap, heap_bytes: 0, random: None })
     }
 
     /// Runs an entry point that is not for cells, with a pointer to each buffer.
@@ -130,7 +138,7 @@ impl<'a> Thread<'a> {
     pub fn with_buffers<T>(&mut self, buffers: &mut [&mut Buffer], work: impl FnOnce(&mut Self, &[Cursor]) -> T) -> T {
         let first = if self.run.dimensions.is_some() { FIRST_KERNEL_LOCAL } else { region::FIRST_LOCAL };
         // An empty record ends the list, so that generated code always has an older one to count from.
-        let views = [View { base: ptr::null_mut(), bytes: 0 }].into_iter().chain(buffers.iter_mut().map(|b| b.view()));
+        let views = [View::EMPTY].into_iter().chain(buffers.iter_mut().map(|b| b.view()));
         let mut records: Vec<_> = (first..)
             .zip(views)
             .map(|(region, View { base, bytes })| LocalRecord { older: ptr::null(), base, bytes, region })

@@ -1,6 +1,7 @@
 //! Runs scripts on the host engine and on Vulkan, with unified and staged memory, against references in Rust.
 
 mod allocations;
+mod atomics;
 mod groups;
 mod intrinsics;
 mod invokables;

@@ -4,6 +4,7 @@
 //! caller in turn. This file has the frames of functions and entry points; the rest is split by family of operation.
 
 mod arithmetic;
+mod binning;
 mod calls;
 mod control;
 mod convert;
@@ -258,6 +259,9 @@ impl<'a> Translator<'a> {
             Op::Local(local) => smallvec![self.local_region(local)],
             Op::Global(global) => smallvec![self.uniform(I32, global.region().into())],
             Op::Load => self.load(inst),
+            Op::Atomic(op) if let Some(&table) = self.unit.binning.sites.get(&inst.results[0]) => {
+                return self.binned_atomic(op, &inst.args, table);
+            }
             Op::Atomic(op) => smallvec![self.atomic(op, &inst.args)],
             Op::Query(query) => smallvec![self.query(inst.args[0], query)],
             Op::Launch(axis) => smallvec![self.fixed(I32, offset_of!(Context, dimensions) + 4 * axis as usize)],

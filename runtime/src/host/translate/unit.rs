@@ -1,6 +1,7 @@
 //! The functions that are compiled together, and what is true of them as a whole.
 
 use super::values::parts;
+use crate::host::bins::Binning;
 use crate::host::code::refusal;
 use crate::host::environment::moves_memory;
 use crate::host::{Cause, Engine};
@@ -50,6 +51,8 @@ pub(in crate::host) struct Unit<'u> {
     pub recursive: bool,
     /// By global: whether it stays as it is during a run.
     pub unchanging: Vec<bool>,
+    /// Empty unless the one entry point is a kernel's.
+    pub binning: Binning,
     /// Whether the runtime may take back what it has said of regions during a run.
     memory_moves: bool,
 }
@@ -79,6 +82,10 @@ impl<'u> Unit<'u> {
                 pending.extend(&*calls.entry(id).or_insert(called_by(engine, function)));
             }
         }
+        let binning = match shapes {
+            [kernel] if kernel.for_cells && engine.optimize => Binning::of(&entries[0], &unchanging),
+            _ => Binning::default(),
+        };
         let mut unit = Self {
             engine,
             checked: prepared.assumptions().checked,
@@ -87,6 +94,7 @@ impl<'u> Unit<'u> {
             miss: jit.declare_anonymous_function(&super::miss_signature()).map_err(refusal)?,
             recursive: has_cycle(&calls),
             unchanging,
+            binning,
             memory_moves: false,
         };
         let moves = &mut |inst: &Inst| matches!(inst.op, Op::Service(service) if moves_memory(service));

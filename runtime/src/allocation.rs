@@ -147,7 +147,7 @@ impl RawAllocation {
         let block = self.storage.ty.block(CellRange::at(at, [1; 3]).within(self.shape())?);
         let mut bytes = vec![0; block.len()];
         self.context.turn(|core| {
-            core.settle()?;
+            core.settle().and_then(|()| self.storage.check())?;
             self.storage.read(&[block], &mut bytes, false)?;
             Ok(Value::decode(bytes, self.element().data_type(), &self.context))
         })
@@ -170,6 +170,14 @@ impl RawAllocation {
         self.write(&bytes)
     }
 
+    /// Takes the contents as they are, although a failed launch may have left them half-written.
+    ///
+    /// Until then, or until a write, a copy or a kernel that returns a value has replaced every cell, each use of them
+    /// fails with [`Error::Incomplete`](crate::Error::Incomplete). It waits, and fails with a fault not yet reported.
+    pub fn accept_incomplete(&self) -> Result<()> {
+        self.context.turn(|core| core.settle().map(|()| self.storage.integrity.clear()))
+    }
+
     /// The packed and the padded size of a cell, if they differ.
     fn padding(&self) -> Option<(usize, usize)> {
         Some((self.element().packed_size() as usize, self.element().size() as usize)).filter(|(a, b)| a != b)
@@ -188,7 +196,7 @@ impl RawAllocation {
     fn read_blocks(&self, blocks: &[Block], bytes: &mut [u8], whole: bool) -> Result<()> {
         self.require_size(blocks.iter().map(Block::len).sum(), bytes.len())?;
         self.context.turn(|core| {
-            core.settle()?;
+            core.settle().and_then(|()| self.storage.check())?;
             self.storage.read(blocks, bytes, whole)
         })
     }

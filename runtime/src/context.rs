@@ -194,7 +194,7 @@ impl Context {
         let turn = lock(&core.turn);
         let mut result = work(core);
         if let Some(gpu) = &core.gpu {
-            result = gpu.end_turn(result);
+            result = gpu.end_turn(result, &core.events);
         }
         core.objects.collect_if_due(|_| {});
         let events = core.events.take_ready();

@@ -18,9 +18,13 @@ pub enum Error {
     /// Memory ran out. The context stays usable.
     #[error("out of memory while {0}")]
     OutOfMemory(String),
-    /// A script did something that it may not. What it wrote before that stays written.
+    /// A script did something that it may not. What a launch was writing is then [incomplete](Self::Incomplete).
     #[error(transparent)]
     Fault(Box<Fault>),
+    /// An allocation, a global or a reduction's result may be half-written, because a launch failed earlier. The
+    /// message gives that failure. See [`RawAllocation::accept_incomplete`](crate::RawAllocation::accept_incomplete).
+    #[error("{0}")]
+    Incomplete(String),
     /// The GPU cannot run a kernel, and [`deny_fallback`](crate::ContextBuilder::deny_fallback) is set.
     #[error("{0}")]
     Fallback(String),

@@ -4,9 +4,11 @@ use crate::context::Core;
 use crate::events::Clock;
 use crate::host::{self, Access, Cause, Environment, Failure, ScriptMemory};
 use crate::instance::Instance;
+use crate::integrity::Stamp;
 use crate::launch::Job;
 use crate::memory::Fresh;
 use crate::objects::{Held, argument_handle};
+use crate::storage::Storage;
 use crate::{Error, Fault, Result, lock};
 use rsc_ir::{FunctionId, GlobalId, Query, Service};
 use rsc_spirv::abi::Routine;
@@ -22,6 +24,14 @@ pub(crate) struct Run<'a> {
     job: Option<&'a Job<'a>>,
     /// The time spent fetching data from the device, which timings leave out.
     fetching: Mutex<Duration>,
+    written: Mutex<Written>,
+}
+
+/// What a launch has asked to write, which is incomplete if it fails.
+#[derive(Default)]
+struct Written {
+    allocations: Vec<Arc<Storage>>,
+    globals: Vec<GlobalId>,
 }
 
 pub(crate) fn invoke(
@@ -31,7 +41,7 @@ pub(crate) fn invoke(
     name: &str,
     arguments: &[u8],
 ) -> Result<()> {
-    let run = Run { core, instance, job: None, fetching: Mutex::default() };
+    let run = Run::new(core, instance, None);
     let result = instance.program.engine().invoke(&run, function, arguments, core.checked);
     core.objects.suspect_invokable();
     result.map_err(|failure| run.explain(name, failure))
@@ -40,7 +50,7 @@ pub(crate) fn invoke(
 /// Runs a kernel or a reduction to its end, and gives a reduction's result.
 pub(crate) fn launch(job: &Job<'_>) -> Result<Vec<u8>> {
     let Job { core, instance, cells, .. } = *job;
-    let run = Run { core, instance, job: Some(job), fetching: Mutex::default() };
+    let run = Run::new(core, instance, Some(job));
     let inputs: SmallVec<[u32; 8]> = job.inputs.iter().map(|input| job.handle(input)).collect();
     let launch = host::Launch {
         dimensions: job.shape.dimensions(),
@@ -60,14 +70,27 @@ pub(crate) fn launch(job: &Job<'_>) -> Result<Vec<u8>> {
         Routine::Kernel(index) => engine.launch(&run, index as usize, &launch, core.checked).map(|()| Vec::new()),
         Routine::Reduction(index) => engine.reduce(&run, index as usize, &launch, core.checked),
     };
-    let result = result.map_err(|failure| run.explain(job.name(), failure))?;
+    let result = result.map_err(|failure| run.explain(job.name(), failure)).inspect_err(|error| run.condemn(error))?;
+    if let Some(output) = job.output {
+        output.integrity.clear();
+    }
     if core.events.wants_timings() {
         core.events.timed(job.name(), Clock::Host(start.elapsed().saturating_sub(*lock(&run.fetching))))?;
     }
     Ok(result)
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(core: &'a Core, instance: &'a Arc<Instance>, job: Option<&'a Job<'a>>) -> Self {
+        Self { core, instance, job, fetching: Mutex::default(), written: Mutex::default() }
+    }
+
+    fn condemn(&self, error: &Error) {
+        let (stamp, written) = (Stamp::failed(error), lock(&self.written));
+        written.allocations.iter().for_each(|storage| storage.integrity.stamp(&stamp));
+        written.globals.iter().for_each(|global| self.instance.integrity[global.index()].stamp(&stamp));
+    }
+
     pub fn object(&self, handle: u32) -> Option<Held> {
         self.core.objects.get(handle).or_else(|| {
             let mut allocations = self.job?.allocations().enumerate();
@@ -77,8 +100,8 @@ impl Run<'_> {
     }
 
     /// Runs `bring`. If that means waiting for the device, its report is read first: a fault must not pass for data.
-    fn fetch<T>(&self, fresh: Fresh, bring: impl FnOnce() -> Result<T>) -> Result<T> {
-        if fresh != Fresh::Device {
+    fn fetch<T>(&self, awaits_device: bool, bring: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !awaits_device {
             return bring();
         }
         let mut fetching = lock(&self.fetching);
@@ -112,12 +135,30 @@ unsafe impl Environment for Run<'_> {
     }
 
     fn acquire_global(&self, global: GlobalId, access: Access) -> Result<()> {
-        self.fetch(self.instance.fresh(global), || self.instance.on_host(global, access))
+        let instance = self.instance;
+        self.fetch(instance.awaits_device(global), || {
+            instance.check(global).and_then(|()| instance.on_host(global, access))
+        })?;
+        if self.job.is_some() && access == Access::Write {
+            lock(&self.written).globals.push(global);
+        }
+        Ok(())
     }
 
     fn region(&self, handle: u32, access: Access) -> Result<Option<NonNull<[u8]>>> {
         let Some(Held::Allocation(storage)) = self.object(handle) else { return Ok(None) };
-        self.fetch(storage.fresh(), || storage.on_host(access)).map(Some)
+        let launch_writes = self.job.filter(|_| access == Access::Write);
+        let replaces = |job: &Job<'_>| job.overwrites && job.output.is_some_and(|output| Arc::ptr_eq(output, &storage));
+        let memory = self.fetch(storage.fresh() == Fresh::Device || storage.integrity.is_unsettled(), || {
+            if !launch_writes.is_some_and(replaces) {
+                storage.check()?;
+            }
+            storage.on_host(access)
+        })?;
+        if launch_writes.is_some() {
+            lock(&self.written).allocations.push(storage);
+        }
+        Ok(Some(memory))
     }
 
     fn query(&self, handle: u32, query: Query) -> u32 {

@@ -7,6 +7,7 @@
 use crate::context::Core;
 use crate::gpu::{Gpu, Variants};
 use crate::host::Access;
+use crate::integrity::Integrity;
 use crate::memory::{Fresh, HostBlock, device_access};
 use crate::{Program, Result, lock};
 use rsc_driver::Buffer;
@@ -24,6 +25,8 @@ pub(crate) struct Instance {
     pub handle: AtomicU32,
     /// When `rsGetDt` was last called.
     pub last_step: Mutex<Instant>,
+    /// By [`GlobalId`].
+    pub integrity: Vec<Integrity>,
     home: Home,
     copies: Mutex<Copies>,
 }
@@ -70,6 +73,7 @@ impl Instance {
             variants: gpu.map(|gpu| gpu.variants_of(program)),
             handle: AtomicU32::new(0),
             last_step: Mutex::new(Instant::now()),
+            integrity: globals.iter().map(|_| Integrity::default()).collect(),
             home,
             copies: Mutex::new(Copies { fresh: vec![Fresh::Host; globals.len()], buffer }),
         };
@@ -116,10 +120,6 @@ impl Instance {
         memory[..length].copy_from_slice(&bytes[..length]);
     }
 
-    pub fn fresh(&self, global: GlobalId) -> Fresh {
-        lock(&self.copies).fresh[global.index()]
-    }
-
     /// Brings the host's copy of a global up to date.
     pub fn on_host(&self, global: GlobalId, access: Access) -> Result<()> {
         let Copies { fresh, buffer } = &mut *lock(&self.copies);
@@ -140,9 +140,29 @@ impl Instance {
 
     /// Brings a global to the host for reading. If that means a wait, the device's report is read first.
     pub fn fetch(&self, core: &Core, global: GlobalId) -> Result<()> {
-        if self.fresh(global) == Fresh::Device {
+        if self.awaits_device(global) {
             core.settle()?;
             self.on_host(global, Access::Read)?;
+        }
+        self.check(global)
+    }
+
+    /// Whether the host has to wait before it can use a global.
+    pub fn awaits_device(&self, global: GlobalId) -> bool {
+        lock(&self.copies).fresh[global.index()] == Fresh::Device || self.integrity[global.index()].is_unsettled()
+    }
+
+    /// Fails if a failed launch is known to have left a global incomplete.
+    pub fn check(&self, global: GlobalId) -> Result<()> {
+        self.integrity[global.index()].check(format_args!("the global `{}`", self.program.module()[global].name))
+    }
+
+    /// Gives each incomplete global its initial value.
+    pub fn reset_incomplete(&self) -> Result<()> {
+        for ((id, global), integrity) in (0..).map(GlobalId).zip(&self.program.module().globals).zip(&self.integrity) {
+            if integrity.is_incomplete() {
+                self.set(id, &(0..global.ty.size()).map(|at| global.initial_byte(at)).collect::<Vec<_>>())?;
+            }
         }
         Ok(())
     }
@@ -154,6 +174,7 @@ impl Instance {
             Home::Heap(_) => lock(&self.copies).fresh[global.index()] = Fresh::Host,
         }
         self.poke(global, bytes);
+        self.integrity[global.index()].clear();
         Ok(())
     }
 

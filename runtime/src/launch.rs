@@ -3,11 +3,13 @@
 use crate::context::Core;
 use crate::error::{invalid, require};
 use crate::instance::Instance;
+use crate::integrity::Stamp;
 use crate::objects::argument_handle;
 use crate::program::Signature;
 use crate::shape::CellBox;
 use crate::storage::Storage;
 use crate::{CellRange, Element, RawAllocation, Result, Shape, Value, host_run};
+use rsc_ir::fuse::fills_output;
 use rsc_ir::interface::DataType;
 use rsc_spirv::abi::Routine;
 use smallvec::SmallVec;
@@ -85,13 +87,15 @@ pub(crate) struct Job<'a> {
     pub user_data: Option<&'a [u8]>,
     pub shape: Shape,
     pub cells: CellBox,
+    /// Whether it is sure to store every cell of its output.
+    pub overwrites: bool,
 }
 
 /// A reduction's result; a kernel's is no bytes.
 pub(crate) enum Outcome {
     Ready(Vec<u8>),
     /// At the start of this buffer.
-    OnDevice(rsc_driver::Buffer),
+    OnDevice(rsc_driver::Buffer, Stamp),
 }
 
 impl<'a> Arguments<'a> {
@@ -149,7 +153,10 @@ impl<'a> Arguments<'a> {
         }
         let cells = shape.validate().and_then(|()| range.clip(shape));
         let cells = cells.map_err(|error| invalid!("cannot launch `{}`: {error}", name()))?;
-        Ok(Job { core, instance, routine, inputs, output, user_data, shape, cells })
+        let program = &instance.program;
+        let overwrites = cells == CellBox::whole(shape)
+            && matches!(routine, Routine::Kernel(index) if fills_output(program.module(), &program.kernels()[index as usize]));
+        Ok(Job { core, instance, routine, inputs, output, user_data, shape, cells, overwrites })
     }
 }
 
@@ -171,6 +178,7 @@ impl Signature<'_> {
 impl Job<'_> {
     /// Records the launch for the device, or else runs it on the host engine.
     pub fn run(&self) -> Result<Outcome> {
+        self.inputs.iter().copied().chain(self.output.filter(|_| !self.overwrites)).try_for_each(|it| it.check())?;
         if let Some(gpu) = &self.core.gpu
             && let Some(outcome) = gpu.launch(self)?
         {

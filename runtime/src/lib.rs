@@ -27,6 +27,7 @@ mod group;
 mod host;
 mod host_run;
 mod instance;
+mod integrity;
 pub mod intrinsics;
 mod launch;
 mod layout;

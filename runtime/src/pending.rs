@@ -2,7 +2,7 @@
 
 use crate::error::require;
 use crate::launch::Outcome;
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 use bytemuck::Pod;
 use rsc_ir::interface::DataType;
 use std::fmt;
@@ -37,9 +37,12 @@ impl<T> Pending<T> {
     pub fn wait(self) -> Result<T> {
         let bytes = self.context.turn(|core| {
             core.settle()?;
-            match self.outcome {
-                Outcome::Ready(bytes) => Ok(bytes),
-                Outcome::OnDevice(scratch) => {
+            match &self.outcome {
+                Outcome::Ready(bytes) => Ok(bytes.clone()),
+                Outcome::OnDevice(_, stamp) if let Some(cause) = stamp.failure() => {
+                    Err(Error::Incomplete(format!("the reduction has no result; a launch had failed: {cause}")))
+                }
+                Outcome::OnDevice(scratch, _) => {
                     let mut bytes = vec![0; self.ty.size() as usize];
                     scratch.download(0, &mut bytes)?;
                     Ok(bytes)

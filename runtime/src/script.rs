@@ -3,6 +3,7 @@
 use crate::context::Core;
 use crate::error::require;
 use crate::instance::{Instance, word_at};
+use crate::integrity::Integrity;
 use crate::launch::{Arguments, Outcome};
 use crate::objects::Held;
 use crate::{Context, Key, Launch, Object, Pending, Program, Result, Value, host_run};
@@ -113,6 +114,12 @@ impl Script {
             let arguments = arguments.encode(&self.context)?;
             host_run::invoke(core, &self.instance, invokable.function, &invokable.name, &arguments)
         })
+    }
+
+    /// As [`RawAllocation::accept_incomplete`](crate::RawAllocation::accept_incomplete), for the globals that the
+    /// script's kernels write. Setting a global also makes it whole.
+    pub fn accept_incomplete(&self) -> Result<()> {
+        self.context.turn(|core| core.settle().map(|()| self.instance.integrity.iter().for_each(Integrity::clear)))
     }
 
     fn issue(&self, routine: Routine, launch: &Launch<'_>) -> Result<Outcome> {

@@ -6,6 +6,7 @@
 use crate::error::require;
 use crate::gpu::Gpu;
 use crate::host::Access;
+use crate::integrity::Integrity;
 use crate::layout::Block;
 use crate::memory::{Fresh, HostBlock, copy_rows, device_access};
 use crate::{AllocationType, CellRange, Result, lock};
@@ -24,6 +25,7 @@ pub(crate) struct Storage {
     pub ty: AllocationType,
     /// 0 until a script can name it.
     pub handle: AtomicU32,
+    pub integrity: Integrity,
     /// Absent without a device, and when larger than the device's largest buffer.
     buffer: Option<Buffer>,
     unified: bool,
@@ -45,12 +47,24 @@ impl Storage {
             None => Copies { fresh: Fresh::Host, host: Some(HostBlock::new(ty.bytes())?) },
         };
         let unified = gpu.is_some_and(|gpu| gpu.device.info().unified_memory);
-        Ok(Self { ty, handle: AtomicU32::new(0), buffer, unified, copies: Mutex::new(copies) })
+        Ok(Self {
+            ty,
+            handle: AtomicU32::new(0),
+            integrity: Integrity::default(),
+            buffer,
+            unified,
+            copies: Mutex::new(copies),
+        })
     }
 
     /// The device's copy, which may be stale.
     pub fn buffer(&self) -> Option<&Buffer> {
         self.buffer.as_ref()
+    }
+
+    /// Fails if a failed launch is known to have left it incomplete.
+    pub fn check(&self) -> Result<()> {
+        self.integrity.check(format_args!("the allocation {}", self.ty))
     }
 
     pub fn fresh(&self) -> Fresh {
@@ -118,6 +132,9 @@ impl Storage {
                 copies.fresh = Fresh::Host;
             }
         }
+        if whole || self.is_all(&blocks[0]) {
+            self.integrity.clear();
+        }
         Ok(())
     }
 
@@ -161,6 +178,13 @@ impl Storage {
         if from.len() == 0 {
             return Ok(());
         }
+        source.check()?;
+        self.copy_block(to, source, from, gpu)?;
+        self.integrity.inherit(&source.integrity, self.is_all(&to));
+        Ok(())
+    }
+
+    fn copy_block(&self, to: Block, source: &Self, from: Block, gpu: Option<&Gpu>) -> Result<()> {
         let sides = [source.fresh(), self.fresh()];
         let on_device = sides.contains(&Fresh::Device) || !sides.contains(&Fresh::Host);
         if let (Some(gpu), Some(from_buffer), Some(to_buffer), true) = (gpu, &source.buffer, &self.buffer, on_device) {
@@ -180,6 +204,11 @@ impl Storage {
         // SAFETY: both ranges were checked against their shapes, and lie in different memory.
         unsafe { copy_rows(origin, (target, to.layout), from.extent) };
         Ok(())
+    }
+
+    /// Whether a block of cells is all of the contents.
+    fn is_all(&self, block: &Block) -> bool {
+        block.len() == self.ty.blocks().iter().map(Block::len).sum::<usize>()
     }
 
     fn has_short_rows(&self, Block { layout, extent }: &Block) -> bool {

@@ -6,6 +6,7 @@ use super::{Gpu, split};
 use crate::events::Clock;
 use crate::host::Access;
 use crate::instance::Instance;
+use crate::integrity::Stamp;
 use crate::launch::{Job, Outcome};
 use crate::shape::CellBox;
 use crate::storage::Storage;
@@ -67,7 +68,9 @@ impl Code {
             }
             scratch = Some(gpu.device.buffer(bytes.next_multiple_of(16))?);
         }
+        self.check_integrity(job, found)?;
         let report = self.uses(&Resource::Report).then(|| gpu.report.enter(gpu, job, self.prints)).transpose()?;
+        let stamp = gpu.report.stamp(gpu);
         for &(index, access) in &self.bound {
             found[index].storage().map_or(Ok(()), |storage| storage.on_device(access))?;
         }
@@ -83,14 +86,34 @@ impl Code {
             groups_before: 0,
         };
         let recorded = self.record_stages(&mut recording, &pieces);
+        self.stamp_written(job, found, &recorded.as_ref().map_or_else(Stamp::failed, |()| stamp.clone()));
         // A pointer may lead a variant to a global that the host engine uses without asking, so that one comes back now.
-        for &(global, _) in self.plan.stages.iter().flat_map(|entry| &entry.shared_globals) {
+        for (global, _) in self.shared_globals() {
             if !job.instance.program.0.shared[global.index()] {
                 job.instance.on_host(global, Access::Write)?;
             }
         }
         recorded?;
-        Ok(Ok(recording.scratch.map_or(Outcome::Ready(Vec::new()), Outcome::OnDevice)))
+        Ok(Ok(recording.scratch.map_or(Outcome::Ready(Vec::new()), |buffer| Outcome::OnDevice(buffer, stamp))))
+    }
+
+    /// Fails if the launch would use incomplete data. The job has checked its output, which it may be replacing.
+    fn check_integrity(&self, job: &Job<'_>, found: &[Found]) -> Result<()> {
+        let others = self.bound.iter().filter(|&&(index, _)| *self.recipes.object(index) != Object::Output);
+        others.filter_map(|&(index, _)| found[index].storage()).try_for_each(|storage| storage.check())?;
+        self.shared_globals().try_for_each(|(global, _)| job.instance.check(global))
+    }
+
+    fn stamp_written(&self, job: &Job<'_>, found: &[Found], stamp: &Stamp) {
+        let written = self.bound.iter().filter(|&&(_, access)| access == Access::Write);
+        written.filter_map(|&(index, _)| found[index].storage()).for_each(|storage| storage.integrity.stamp(stamp));
+        for (global, _) in self.shared_globals().filter(|&(_, writes)| writes) {
+            job.instance.integrity[global.index()].stamp(stamp);
+        }
+    }
+
+    fn shared_globals(&self) -> impl Iterator<Item = (GlobalId, bool)> {
+        self.plan.stages.iter().flat_map(|entry| &entry.shared_globals).copied()
     }
 
     fn record_stages(&mut self, recording: &mut Recording<'_>, pieces: &Pieces) -> Result<()> {

@@ -10,6 +10,7 @@ mod variants;
 pub(crate) use code::Recipes;
 pub(crate) use variants::Variants;
 
+use crate::events::Events;
 use crate::launch::{Job, Outcome};
 use crate::program::Compiled;
 use crate::{Counters, Error, Program, Result, lock};
@@ -57,7 +58,7 @@ impl Gpu {
             vendor: Some(info.vendor_id),
         };
         Ok(Self {
-            report: Report::default(),
+            report: Report::new(&device),
             target,
             tunes_eagerly: std::env::var_os("RSC_TUNE").is_some_and(|tuning| tuning == "eager"),
             placeholder: device.buffer(256)?,
@@ -108,11 +109,11 @@ impl Gpu {
         program.0.spirv.lower(routine, &self.target, &abi::Facts::default()).map(|variant| variant.plan)
     }
 
-    pub fn end_turn<T>(&self, result: Result<T>) -> Result<T> {
+    pub fn end_turn<T>(&self, result: Result<T>, events: &Events) -> Result<T> {
         match result {
             Err(Error::Device(rsc_driver::Error::LoopCut { .. })) => {
-                // The caller is about to hear of it, and the context stays usable.
-                self.device.take_loop_cut()?;
+                // The caller is about to hear of it; this only marks what was cut, and keeps the context usable.
+                drop(self.report.drain(events));
             }
             Ok(_) if self.unsubmitted_cells.load(Relaxed) >= SUBMIT_CELLS => {
                 self.unsubmitted_cells.store(0, Relaxed);

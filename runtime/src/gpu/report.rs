@@ -1,33 +1,46 @@
-//! The buffer in which kernels leave their faults and `rsDebug` lines, read at the next wait.
+//! The buffer in which kernels leave their faults and `rsDebug` lines, and the wait that reads it.
 
 use super::Gpu;
 use crate::events::Events;
 use crate::host::Cause;
 use crate::instance::Instance;
+use crate::integrity::{Batch, Stamp};
 use crate::launch::Job;
-use crate::{Fault, Program, Result, debug, lock};
-use rsc_driver::Buffer;
+use crate::{Error, Fault, Program, Result, debug, lock};
+use rsc_driver::{Buffer, Device};
 use rsc_ir::{GlobalId, Span};
 use rsc_spirv::abi::{Routine, report};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 /// The different routines that may have unread reports, which each launch searches.
 const MAX_UNREAD: usize = 64;
 
-#[derive(Default)]
 pub(crate) struct Report(Mutex<Unread>);
 
-#[derive(Default)]
 struct Unread {
+    device: Device,
+    /// The launches since the last wait, if there are any.
+    batch: Option<Batch>,
     /// Made on first use.
     buffer: Option<Buffer>,
-    /// What has run since the buffer was last read, by tag.
-    routines: Vec<(Program, Routine)>,
+    /// What has run since the buffer was last read, by tag, with the number of its first launch.
+    routines: Vec<(Program, Routine, u64)>,
     /// Whose globals the labels of the lines point into.
     printer: Option<Arc<Instance>>,
 }
 
 impl Report {
+    pub(super) fn new(device: &Device) -> Self {
+        let (batch, buffer, routines, printer) = Default::default();
+        Self(Mutex::new(Unread { device: device.clone(), batch, buffer, routines, printer }))
+    }
+
+    /// For what the launch that is being recorded writes.
+    pub(super) fn stamp(&self, gpu: &Gpu) -> Stamp {
+        lock(&self.0).batch.get_or_insert_default().stamp(gpu.launches.load(Relaxed))
+    }
+
     /// The buffer and the tag for a launch that may write a report.
     pub(super) fn enter(&self, gpu: &Gpu, job: &Job<'_>, prints: bool) -> Result<(Buffer, u32)> {
         let mut unread = lock(&self.0);
@@ -43,9 +56,11 @@ impl Report {
             unread.printer = Some(job.instance.clone());
         }
         let program = &job.instance.program;
-        let same = |(known, routine): &(Program, Routine)| Arc::ptr_eq(&known.0, &program.0) && *routine == job.routine;
+        let same = |(known, routine, _): &(Program, Routine, u64)| {
+            Arc::ptr_eq(&known.0, &program.0) && *routine == job.routine
+        };
         let tag = unread.routines.iter().position(same).unwrap_or_else(|| {
-            unread.routines.push((program.clone(), job.routine));
+            unread.routines.push((program.clone(), job.routine, gpu.launches.load(Relaxed)));
             unread.routines.len() - 1
         });
         Ok((buffer, tag as u32))
@@ -65,7 +80,30 @@ impl Report {
 
 impl Unread {
     fn drain(&mut self, events: &Events) -> Result<()> {
-        let Some(buffer) = self.buffer.as_ref().filter(|_| !self.routines.is_empty()) else { return Ok(()) };
+        if self.batch.is_none() {
+            return Ok(());
+        }
+        if let Some(entry) = self.device.take_loop_cut()? {
+            let limit = self.device.loop_limit()?.unwrap_or_default();
+            // The driver does not say which launch it cut.
+            let error = Error::from(rsc_driver::Error::LoopCut { entry, limit });
+            self.judge(Some((0, error.clone())));
+            return self.read(events).and(Err(error));
+        }
+        let fault = self.read(events)?;
+        self.judge(fault.clone());
+        fault.map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    fn judge(&mut self, failure: Option<(u64, Error)>) {
+        if let Some(batch) = self.batch.take() {
+            batch.judge(failure);
+        }
+    }
+
+    /// Prints the lines, and gives the fault with the first launch that may have had it.
+    fn read(&mut self, events: &Events) -> Result<Option<(u64, Error)>> {
+        let Some(buffer) = self.buffer.as_ref().filter(|_| !self.routines.is_empty()) else { return Ok(None) };
         let mut header = [0u32; report::LINES as usize];
         buffer.download(0, bytemuck::bytes_of_mut(&mut header))?;
         let mut lines = vec![0u32; header[report::USED as usize].min(report::WORDS - report::LINES) as usize];
@@ -85,14 +123,15 @@ impl Unread {
         }
         let &[number, span, tag, x, y, z] =
             header[report::FAULT as usize..].first_chunk().expect("the header has a fault");
-        let Some(index) = number.checked_sub(1) else { return Ok(()) };
-        let (program, routine) = routines.get(tag as usize).unwrap_or(&routines[0]);
+        let Some(index) = number.checked_sub(1) else { return Ok(None) };
+        let (program, routine, first) = routines.get(tag as usize).unwrap_or(&routines[0]);
         let cause = match rsc_ir::Fault::ALL.get(index as usize) {
             Some(rsc_ir::Fault::Null) => Cause::Null.to_string(),
             _ => Cause::OutOfRange.to_string(),
         };
         let location = program.module().describe(Span(span)).to_string();
-        Err(Fault { function: program.signature(*routine).name.into(), location, cell: Some([x, y, z]), cause }.into())
+        let fault = Fault { function: program.signature(*routine).name.into(), location, cell: Some([x, y, z]), cause };
+        Ok(Some((*first, fault.into())))
     }
 }
 

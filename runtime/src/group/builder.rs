@@ -151,9 +151,13 @@ impl GroupBuilder {
         Ok(source)
     }
 
-    /// Runs a kernel over only these cells. In an allocation of the group's own, the others are zero.
+    /// Runs a kernel over only these cells. In an allocation of the group's own, the others are zero. For an
+    /// intrinsic it is the range of its `run_range`.
     pub fn range(&mut self, step: Step, range: CellRange) {
-        if let Ok(node) = self.node(step, None) {
+        // The last kernel of a histogram only hands out the bins, so the range is for the one that takes the cells.
+        let nodes = self.graph.compound_of(step.index).map_or(0..0, |compound| compound.nodes.clone());
+        let index = nodes.rev().find(|&node| !self.graph.nodes[node].inputs().is_empty()).unwrap_or(step.index);
+        if let Ok(node) = self.node(Step { index, ..step }, None) {
             node.range = range;
         }
     }

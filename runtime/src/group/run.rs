@@ -8,10 +8,11 @@ use super::shapes::Allocations;
 use super::temporaries::Spares;
 use crate::context::Core;
 use crate::error::require;
+use crate::integrity::Stamp;
 use crate::launch::Arguments;
 use crate::objects::Held;
 use crate::storage::Storage;
-use crate::{AllocationType, CellRange, Context, RawAllocation, Result, Script, Shape, Value, host_run, lock};
+use crate::{AllocationType, CellRange, Context, Error, RawAllocation, Result, Script, Shape, Value, host_run, lock};
 use rsc_spirv::abi::Routine;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -129,11 +130,20 @@ impl Run<'_> {
         }
         for &node in nodes {
             self.set_globals(node)?;
-            self.step(node)?;
+            self.step(node).inspect_err(|error| self.abandon(node, error))?;
             self.capture_globals(node)?;
             self.release(node);
         }
         Ok(())
+    }
+
+    /// If a compound step fails, its script may hold the state of half a run. Its next run then starts afresh.
+    fn abandon(&self, node: usize, error: &Error) {
+        if self.plan.graph.compound_of(node).is_some() {
+            let (instance, stamp) = (&self.plan.graph.nodes[node].script.instance, Stamp::failed(error));
+            let written = instance.integrity.iter().zip(&instance.program.0.shared).filter(|&(_, &shared)| shared);
+            written.for_each(|(integrity, _)| integrity.stamp(&stamp));
+        }
     }
 
     /// Launches a chain as one kernel, unless what it would read makes that unsafe.
@@ -154,7 +164,8 @@ impl Run<'_> {
         let last = nodes[nodes.len() - 1];
         self.make_products(last)?;
         let inputs: SmallVec<[_; 8]> = fused.inputs.iter().map(|edge| &self.allocations[edge]).collect();
-        let job = self.arguments(last, &inputs).job(self.core, &fused.script.instance, fused::ROUTINE)?;
+        let mut job = self.arguments(last, &inputs).job(self.core, &fused.script.instance, fused::ROUTINE)?;
+        job.overwrites = graph.nodes[last].overwrites();
         // A row may be given as `4` for one step and as `4x1` for another, and `rsGetDimY` tells them apart.
         usable &= nodes.iter().all(|&node| self.shapes[node] == Some(job.shape)) || fused.refuse("its shapes differ");
         if usable && fused.is_safe(&job)? {
@@ -223,9 +234,11 @@ impl Run<'_> {
         for &(global, edge) in &node.bound {
             node.script.store(self.core, global, &self.pointer_to(edge)?)?;
         }
-        let compound = self.plan.graph.compound_of(index).filter(|compound| compound.nodes.start == index);
-        compound
-            .map_or(Ok(()), |it| it.guard.check_globals(self.core, &node.script, self.allocations.get(&it.output())))
+        if let Some(compound) = self.plan.graph.compound_of(index).filter(|compound| compound.nodes.start == index) {
+            node.script.instance.reset_incomplete()?;
+            compound.guard.check_globals(self.core, &node.script, self.allocations.get(&compound.output()))?;
+        }
+        Ok(())
     }
 
     /// Keeps the values of the globals that later steps take from this one.

@@ -119,12 +119,8 @@ fn add(script: &Script, group: &mut GroupBuilder, stage: &Stage, inputs: &[Sourc
     let Stage { operation, input, output, .. } = *stage;
     require!(operation != DOT || cell::lanes(output) == 1, "the bins of `dot` must have one lane, but are {output}");
     require!(cell::lanes(output) <= cell::lanes(input), "bins of {output} have more lanes than an input of {input}");
-    // All three steps wait for the same source, so they run in a row.
-    let whole = Stage { range: CellRange::ALL, ..*stage };
-    let reset = whole.gather(script, group, "reset", inputs[0])?;
-    group.size(reset, 4 * BINS);
     stage.kernel(script, group, &format!("{operation}_{input}"), inputs)?;
-    let read = whole.gather(script, group, &format!("read_{output}"), inputs[0])?;
+    let read = group.kernel(script, &format!("read_{output}"))?;
     group.size(read, BINS);
     Ok(read)
 }

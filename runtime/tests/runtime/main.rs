@@ -3,6 +3,7 @@
 mod allocations;
 mod atomics;
 mod groups;
+mod incomplete;
 mod intrinsics;
 mod invokables;
 mod launches;

@@ -113,7 +113,10 @@ fn a_loop_that_the_driver_cuts_is_an_error_never_a_result() {
         let cells = Allocation::from_slice(&context, 1, &[rounds]).unwrap();
         match script.launch("spin", &Launch::new().input(&cells).output(&cells)).and_then(|()| cells.to_vec()) {
             Ok(cells) => assert_eq!(cells, [(0..rounds).fold(1u32, |hash, i| hash.wrapping_mul(31) ^ i)]),
-            Err(error) => assert!(rounds > 65_535 && error.to_string().contains("`spin`"), "{error}"),
+            Err(error) => {
+                assert!(rounds > 65_535 && error.to_string().contains("`spin`"), "{error}");
+                assert_fails(cells.to_vec(), &["incomplete", "`spin`"]);
+            }
         }
     }
 }

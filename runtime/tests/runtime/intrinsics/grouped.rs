@@ -187,3 +187,19 @@ fn a_resize_takes_its_shape_from_the_output_that_it_leads_to() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn the_range_of_a_histogram_is_one_of_its_input() -> Result<()> {
+    let image = noise((67, 41), 14);
+    for (context, strategy) in both_ways() {
+        let (histogram, bins) = (Histogram::new(&context)?, Allocation::<u32>::new(&context, 256)?);
+        let group = group_of(&context, strategy, |group, input| {
+            let step = histogram.add_to::<Uchar4, u32>(group, input, CellRange::ALL)?;
+            group.range(step, CellRange::ALL.x(5..6));
+            Ok(step)
+        })?;
+        (0..2).try_for_each(|_| group.run(&[&upload::<Uchar4>(&context, &image)], &[&bins]))?;
+        assert_eq!(bins.to_vec()?, counts((0..41).map(|y| image.at(5, y)), 1));
+    }
+    Ok(())
+}

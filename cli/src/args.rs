@@ -48,6 +48,7 @@ Examples:
   rsc run sepia.rs --in photo.jpg --out sepia.png
   rsc run tone.rs --set gamma=2.2 --kernel grey --in photo.jpg --then curve --out tone.png
   rsc run stats.rs --kernel noise --size 1000 --out @a --reduce sum --in @a --save @a=noise.npy
+  rsc run sepia.rs --set blur.radius=9 --in photo.jpg --then intrinsic:blur --out old.png
   rsc run intrinsic:blur --set radius=25 --in photo.jpg --out soft.png";
 
 const DISPATCH_EXAMPLES: &str = "\

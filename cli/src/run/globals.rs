@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, bail, ensure};
 use rsc_ir::Module;
 use rsc_ir::interface::{DataType, ObjectKind};
-use rsc_runtime::{AllocationType, Element, Filter, Object, Sampler, Value, Wrap};
+use rsc_runtime::{AllocationType, Element, Filter, Object, RawAllocation, Sampler, Script, Value, Wrap};
 
 use super::steps::Call;
-use super::{Session, allocations};
+use super::{Session, allocations, intrinsic};
 use crate::console;
 use crate::data::Data;
 use crate::value::{self, Reference};
@@ -50,22 +50,27 @@ pub fn find_invokable(module: &Module, call: &Call) -> Result<usize> {
 }
 
 impl Session<'_> {
+    /// The script and the slot of a global, which may be a parameter of an intrinsic.
+    fn global(&self, name: &str) -> Result<(&Script, usize)> {
+        let parameter = intrinsic::of_global(name).map(|(owner, name)| (self.intrinsics.get(owner).script(), name));
+        let (script, name) = parameter.unwrap_or((self.script, name));
+        Ok((script, find(script.program().module(), name)?))
+    }
+
     pub(super) fn set(&self, name: &str, text: &str) -> Result<()> {
-        let slot = find(self.module, name)?;
-        let mut value = self.script.get(slot)?;
-        self.write(text, &self.module.globals[slot].ty, &mut value, 0)?;
-        Ok(self.script.set(slot, &value)?)
+        let (script, slot) = self.global(name)?;
+        let mut value = script.get(slot)?;
+        self.write(text, &script.program().module().globals[slot].ty, &mut value, 0)?;
+        Ok(script.set(slot, &value)?)
     }
 
     pub(super) fn get(&self, name: &str) -> Result<()> {
-        let slot = find(self.module, name)?;
-        let ty = &self.module.globals[slot].ty;
-        if allocations::holds_allocation(ty)
-            && let Some(allocation) = self.try_named(name).ok().flatten()
-        {
-            return allocations::print(&allocation);
+        let (script, slot) = self.global(name)?;
+        let (ty, value) = (&script.program().module().globals[slot].ty, script.get(slot)?);
+        match value.object(0).filter(|_| allocations::holds_allocation(ty)).cloned().map(RawAllocation::try_from) {
+            Some(Ok(allocation)) => allocations::print(&allocation),
+            _ => console::print(value::json(ty, value.bytes())),
         }
-        console::print(value::json(ty, self.script.get(slot)?.bytes()))
     }
 
     pub(super) fn invoke(&self, call: &Call) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `rsc run`: one instance of a script, and the steps that act on it.
 
 mod allocations;
+mod chain;
 mod globals;
 mod intrinsic;
 mod launch;
@@ -10,7 +11,6 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result, bail};
 use rsc_ir::Module;
-use rsc_runtime::intrinsics::Intrinsic;
 use rsc_runtime::{Context, DeviceChoice, Message, Program, RawAllocation, Script, Timing};
 
 use crate::args::{Profile, Run};
@@ -18,6 +18,7 @@ use crate::console::{self, Progress};
 use crate::data::{Data, Types};
 use crate::files::Files;
 use crate::{compile, devices};
+use intrinsic::Intrinsics;
 use steps::Step;
 pub use steps::Steps;
 
@@ -26,23 +27,28 @@ pub fn run(args: &Run) -> Result<()> {
     let Steps(steps) = &args.steps;
     let check_steps = |module| steps.iter().try_for_each(|step| check(step, module).with_context(|| step.to_string()));
     let progress = Progress::start();
-    if let Some(name) = args.file.to_str().and_then(|file| file.strip_prefix("intrinsic:")) {
-        let intrinsic = Intrinsic::new(&open(args, choice)?, name)?;
+    if let Some(name) = args.file.to_str().and_then(intrinsic::strip_prefix) {
+        let intrinsics = Intrinsics::new(&open(args, choice)?, Some(name), steps)?;
         check_steps(None)?;
-        return Session::new(intrinsic.script(), Some(&intrinsic)).run(steps, &progress);
+        return Session::new(intrinsics.get(name).script(), &intrinsics).run(steps, &progress);
     }
     progress.show("compiling");
     let program = Program::from(compile::program(args, choice != DeviceChoice::Host)?);
     check_steps(Some(program.module()))?;
+    let context = open(args, choice)?;
+    let intrinsics = Intrinsics::new(&context, None, steps)?;
     progress.show("init");
-    Session::new(&Script::new(&open(args, choice)?, &program)?, None).run(steps, &progress)
+    Session::new(&Script::new(&context, &program)?, &intrinsics).run(steps, &progress)
 }
 
 /// Finds unwritable files, and a script's wrong names, before any work is done.
 fn check(step: &Step, module: Option<&Module>) -> Result<()> {
     match (step, module) {
-        (Step::Set { name, .. } | Step::GetGlobal(name), Some(module)) => globals::find(module, name).map(drop),
+        (Step::Set { name, .. } | Step::GetGlobal(name), Some(module)) if intrinsic::of_global(name).is_none() => {
+            globals::find(module, name).map(drop)
+        }
         (Step::Launch(calls), _) => calls.iter().try_for_each(|call| {
+            let module = module.filter(|_| intrinsic::of_call(call).is_none());
             module.map(|module| launch::find_kernel(module, call)).transpose()?;
             if let Some(Data::File(file)) = &call.output { file.check_destination() } else { Ok(()) }
         }),
@@ -89,7 +95,7 @@ fn print_message(Message { id, data, .. }: Message) {
 /// What the steps share.
 struct Session<'a> {
     script: &'a Script,
-    intrinsic: Option<&'a Intrinsic>,
+    intrinsics: &'a Intrinsics,
     module: &'a Module,
     types: Types,
     /// The allocations named `@NAME` that no global holds.
@@ -98,11 +104,11 @@ struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    fn new(script: &'a Script, intrinsic: Option<&'a Intrinsic>) -> Self {
+    fn new(script: &'a Script, intrinsics: &'a Intrinsics) -> Self {
         let module = script.program().module();
         Self {
             script,
-            intrinsic,
+            intrinsics,
             module,
             types: Types::of(module),
             temporaries: BTreeMap::new(),
@@ -124,7 +130,6 @@ impl<'a> Session<'a> {
     fn step(&mut self, step: &'a Step) -> Result<()> {
         match step {
             Step::Set { name, value } => self.set(name, value),
-            Step::Launch(calls) if let Some(intrinsic) = self.intrinsic => self.apply(intrinsic, calls),
             Step::Launch(calls) => self.launch(calls),
             Step::Reduce(call) => self.reduce(call),
             Step::Invoke(call) => self.invoke(call),

@@ -66,9 +66,9 @@ impl fmt::Display for Step {
 
 /// Each flag, the form of its value, and its help.
 const STEPS: [[&str; 3]; 7] = [
-    ["set", "NAME=VALUE", "Set a global"],
+    ["set", "NAME=VALUE", "Set a global, or with INTRINSIC.NAME a parameter of a built-in filter"],
     ["kernel", "NAME", "Launch a kernel; may be left out if the script has one kernel, or a `root`"],
-    ["then", "NAME", "Feed the kernel before into this one's first input; the chain runs as one group"],
+    ["then", "NAME", "Feed the kernel before into this one, or into intrinsic:NAME; the chain runs as one group"],
     ["reduce", "NAME", "Run a reduction and print its result"],
     ["invoke", "NAME", "Call an invokable function"],
     ["get", "[@]NAME", "Print a global, or with @ an allocation"],

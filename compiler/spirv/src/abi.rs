@@ -173,6 +173,9 @@ pub struct Plan {
     /// The slots that the plan takes to name no object, but a global or nothing. One that does name an object belongs
     /// in [`Facts::pointers`], as [`Pointee::Inside`].
     pub not_objects: Vec<Slot>,
+    /// Whether it is right only if no bound allocation's element has pointers or handles in it: it might copy one
+    /// through a cast, and use it later.
+    pub needs_plain_cells: bool,
     /// Allocations whose cell size the code asks for: [`Facts::cell_bytes`] for them would give faster code.
     pub cell_sizes: Vec<Object>,
     /// Words of globals that bound loops or place stores: [`Facts::values`] for them would give faster code.
@@ -281,4 +284,10 @@ pub struct Fallback {
     pub reason: String,
     /// The cause.
     pub span: Span,
+}
+
+impl Fallback {
+    /// The reason that the compiler gives if types show it, and the runtime if [`Plan::needs_plain_cells`] is not met.
+    pub const STORED_POINTER: &str =
+        "it uses a handle or a pointer held in an allocation's cells, and a GPU binds its buffers first";
 }

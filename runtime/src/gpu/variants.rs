@@ -145,6 +145,10 @@ impl Node {
             }
         }
         let code = self.code.as_mut().expect("checked above");
+        let mut bound = code.bound.iter().filter_map(|&(index, _)| found[index].storage());
+        if code.plan.needs_plain_cells && bound.any(|storage| storage.ty.element().data_type().holds_pointers()) {
+            return Ok(Err(refusal(Fallback::STORED_POINTER.into())));
+        }
         if let Err(fallback) = code.make_pipelines(gpu)? {
             self.code = Err(fallback.clone());
             return Ok(Err(fallback));

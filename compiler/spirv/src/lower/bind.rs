@@ -145,8 +145,8 @@ impl<'a> Lowering<'a> {
             let mut chosen = region_operands(inst).chain(label).filter(|&it| is_dynamic(function, it));
             chosen.any(|it| tracer.sources(self, it).contains(&Source::Stored))
         });
-        let reason = "it uses a handle or a pointer held in an allocation's cells, and a GPU binds its buffers first";
-        stored.map_or(Ok(()), |inst| Err(self.fallback(reason, inst.span)))
+        self.plan.needs_plain_cells |= tracer.has_guessed();
+        stored.map_or(Ok(()), |inst| Err(self.fallback(Fallback::STORED_POINTER, inst.span)))
     }
 }
 

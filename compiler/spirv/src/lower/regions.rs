@@ -54,6 +54,11 @@ impl<'f> Tracer<'f> {
         self.trace(lowering, value, 0)
     }
 
+    /// Whether some value was lost track of, in memory or in arithmetic, and taken to name any region that escapes.
+    pub(super) fn has_guessed(&self) -> bool {
+        self.anything.is_some()
+    }
+
     fn trace(&mut self, lowering: &mut Lowering<'_>, value: Value, indirections: u32) -> Sources {
         if let Some(known) = self.traced.get(&value) {
             return known.clone();

@@ -44,9 +44,16 @@ impl MemoryLowering<'_, '_, '_> {
     ) -> Value {
         self.flush_before_reading(b, place);
         let (first, shift) = address.word_and_shift(b);
-        let read: Vec<_> = (0..address.words_touched(ty.bytes()) as i32)
-            .map(|i| self.read_word(b, place, first.plus(4 * i), wanted))
-            .collect();
+        let count = address.words_touched(ty.bytes()) as i32;
+        let read_word = |i| {
+            // A word that may not be needed could lie past the buffer's end, and `robustBufferAccess` may then spoil
+            // the reads within 16 bytes of it.
+            let is_in_doubt = address.zeros < 2 && i > 0 && i == count - 1;
+            let word =
+                if is_in_doubt { address.plus(ty.bytes() as i32 - 1).word_and_shift(b).0 } else { first.plus(4 * i) };
+            self.read_word(b, place, word, wanted)
+        };
+        let read: Vec<_> = (0..count).map(read_word).collect();
         let align = |i: usize| {
             let low = b.binary(BinaryOp::LShr, read[i], shift);
             let Some(&next) = read.get(i + 1) else { return low };

@@ -145,17 +145,29 @@ impl Builder<'_> {
         then: impl FnOnce(&mut Self) -> Values,
         otherwise: impl FnOnce(&mut Self) -> Values,
     ) -> Values {
-        match self.function.constant_bits(condition) {
-            Some(0) => otherwise(self),
-            Some(_) => then(self),
+        Self::choose_for(self, |b| b, condition, types, then, otherwise)
+    }
+
+    /// As [`Self::choose`], for closures that need the whole `owner` of the builder.
+    pub fn choose_for<T>(
+        owner: &mut T,
+        builder: fn(&mut T) -> &mut Self,
+        condition: Value,
+        types: &[Type],
+        then: impl FnOnce(&mut T) -> Values,
+        otherwise: impl FnOnce(&mut T) -> Values,
+    ) -> Values {
+        match builder(owner).function.constant_bits(condition) {
+            Some(0) => otherwise(owner),
+            Some(_) => then(owner),
             None => {
-                self.open_block();
-                let values = then(self);
-                let then = self.close_block(&values);
-                self.open_block();
-                let values = otherwise(self);
-                let otherwise = self.close_block(&values);
-                self.if_else(condition, then, otherwise, types)
+                builder(owner).open_block();
+                let values = then(owner);
+                let then = builder(owner).close_block(&values);
+                builder(owner).open_block();
+                let values = otherwise(owner);
+                let otherwise = builder(owner).close_block(&values);
+                builder(owner).if_else(condition, then, otherwise, types)
             }
         }
     }

@@ -259,14 +259,7 @@ impl<'s, 'p> Lowering<'s, 'p> {
         then: impl FnOnce(&mut Self) -> Values,
         otherwise: impl FnOnce(&mut Self) -> Values,
     ) -> Values {
-        match self.b.function().constant_bits(condition) {
-            Some(0) => otherwise(self),
-            Some(_) => then(self),
-            None => {
-                let (then, otherwise) = (self.arm(then), self.arm(otherwise));
-                self.b.if_else(condition, then, otherwise, types)
-            }
-        }
+        Builder::choose_for(self, |this| &mut this.b, condition, types, then, otherwise)
     }
 
     fn arm(&mut self, write: impl FnOnce(&mut Self) -> Values) -> ir::BlockId {

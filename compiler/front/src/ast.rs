@@ -4,6 +4,8 @@
 //! types; whether `short char` is a type, or an array's size a constant, is for the type checker to say. A tree that
 //! reaches the type checker is at most [`crate::limits::TREE_DEPTH`] levels deep.
 
+use std::num::NonZeroU8;
+
 use crate::source::Span;
 use crate::symbol::Symbol;
 
@@ -164,13 +166,22 @@ pub enum BasicType {
 pub struct RecordSpecifier {
     pub is_union: bool,
     pub tag: Option<Ident>,
-    pub members: Option<Vec<MemberDeclaration>>,
+    pub members: Option<Vec<Member>>,
+    /// The most that `#pragma pack` lets a member be aligned to.
+    pub pack: Option<NonZeroU8>,
     /// Those after the keyword and those right after the closing brace.
     pub attributes: Vec<Attribute>,
     pub span: Span,
 }
 
-/// One line of a struct or union. With no declarators it may be an anonymous struct or union.
+/// One line of a struct or union.
+#[derive(Debug, Clone)]
+pub enum Member {
+    Declaration(Box<MemberDeclaration>),
+    StaticAssert(Box<StaticAssert>),
+}
+
+/// Members that share their specifiers. With no declarators it may be an anonymous struct or union.
 #[derive(Debug, Clone)]
 pub struct MemberDeclaration {
     pub specifiers: Specifiers,
@@ -224,10 +235,19 @@ pub struct Declarator {
 pub enum Derivation {
     /// The qualifiers are the pointer's own.
     Pointer(Qualifiers),
-    /// `[*]` is given as `[]`, and `static` is dropped.
-    Array { size: Option<Box<Expr>>, qualifiers: Qualifiers, span: Span },
+    /// `static` is dropped.
+    Array { size: ArraySize, qualifiers: Qualifiers, span: Span },
     /// `(void)` is given as no parameters with `has_prototype`; `()` as none without.
     Function { parameters: Vec<Parameter>, variadic: bool, has_prototype: bool, span: Span },
+}
+
+#[derive(Debug, Clone)]
+pub enum ArraySize {
+    /// `[]`
+    Open,
+    /// `[*]`
+    Variable,
+    Given(Box<Expr>),
 }
 
 #[derive(Debug, Clone)]
@@ -408,20 +428,32 @@ pub enum ExprKind {
     AlignOfType(Box<TypeName>),
     /// `__builtin_offsetof(type, a.b[1])`. The first designator is a member, and none is a range.
     OffsetOf(Box<TypeName>, Vec<Designator>),
+    /// `__builtin_types_compatible_p(a, b)`
+    TypesCompatible(Box<TypeName>, Box<TypeName>),
+    /// `__builtin_convertvector(vector, type)`
+    ConvertVector(Box<Expr>, Box<TypeName>),
+    /// `_Generic(operand, associations)`
+    Generic(Box<Expr>, Vec<Association>),
     /// `({ ... })`
     Statements(Box<Block>),
     /// An expression that has been reported as wrong.
     Error,
 }
 
-/// An integer constant with the type that C gives it. `long long` is given as `long`, with `is_long_long`.
+/// `type: value` or `default: value`, in `_Generic`.
+#[derive(Debug, Clone)]
+pub struct Association {
+    pub ty: Option<Box<TypeName>>,
+    pub value: Expr,
+}
+
+/// An integer constant with the type that C gives it. `long long` is given as `long`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct IntLiteral {
     pub value: u64,
     pub is_unsigned: bool,
     /// Whether the type has 64 bits.
     pub is_long: bool,
-    pub is_long_long: bool,
 }
 
 /// A floating constant.
@@ -516,6 +548,17 @@ impl BinaryOp {
             Self::BitOr => 3,
             Self::LogicalAnd => 2,
             Self::LogicalOr => 1,
+        }
+    }
+}
+
+impl TypeSpecifier {
+    /// Whether this is a struct, union or enum with its braces.
+    pub fn is_definition(&self) -> bool {
+        match self {
+            Self::Record(record) => record.members.is_some(),
+            Self::Enum(enumeration) => enumeration.enumerators.is_some(),
+            _ => false,
         }
     }
 }

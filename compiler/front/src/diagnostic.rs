@@ -130,9 +130,13 @@ impl Diagnostics {
         self.errors > 0
     }
 
-    /// Whether further errors go unshown, so that work on them (a search for a likely spelling, say) is wasted.
-    pub fn is_full(&self) -> bool {
-        self.errors > limits::ERRORS
+    /// Whether further ones go unshown, so that work on them (a search for a likely spelling, say) is wasted.
+    pub fn is_full_of(&self, severity: Severity) -> bool {
+        match (severity, self.policy) {
+            (Severity::Warning, Warnings::Ignore) => true,
+            (Severity::Warning, Warnings::Report) => self.warnings > limits::WARNINGS,
+            _ => self.errors > limits::ERRORS,
+        }
     }
 
     pub fn entries(&self) -> &[Diagnostic] {

@@ -15,14 +15,16 @@ pub const INCLUDE_DEPTH: usize = 200;
 /// Times that any file is included.
 pub const INCLUDES: usize = 50_000;
 /// Bytes of source, counting a header each time that it is included.
-pub const SOURCE_BYTES: usize = 64 << 20;
+pub const SOURCE_BYTES: usize = 32 << 20;
 /// Tokens of the source, counted likewise, and tokens of the preprocessed script.
-pub const TOKENS: usize = 4_000_000;
+pub const TOKENS: usize = 2_000_000;
 /// Macro calls nested in one another's arguments.
 pub const MACRO_DEPTH: usize = 256;
 /// Tokens handled in expanding one use of a macro.
 pub const MACRO_TOKENS_PER_USE: usize = 2_000_000;
 /// Tokens handled in expanding all macros.
-pub const MACRO_TOKENS: usize = 16_000_000;
+pub const MACRO_TOKENS: usize = 8_000_000;
 /// Syntax errors that the parser recovers from.
 pub const SYNTAX_ERRORS: usize = 20;
+/// Tokens that it goes over again to do so.
+pub const RECOVERY_TOKENS: usize = 1_000_000;

@@ -45,7 +45,7 @@ fn integer(digits: &str, radix: u32, suffix: &str) -> Result<IntLiteral, String>
     let may_be_unsigned = says_unsigned || radix != 10;
     let is_long = !length.is_empty() || value > if may_be_unsigned { u32::MAX.into() } else { i32::MAX as u64 };
     let is_unsigned = says_unsigned || value > if is_long { i64::MAX as u64 } else { i32::MAX as u64 };
-    Ok(IntLiteral { value, is_unsigned, is_long, is_long_long: length.len() == 2 })
+    Ok(IntLiteral { value, is_unsigned, is_long })
 }
 
 fn float(text: &str, radix: u32) -> Result<FloatLiteral, String> {

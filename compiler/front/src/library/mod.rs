@@ -92,6 +92,23 @@ pub fn is_function(name: &str) -> bool {
     find(FUNCTIONS, name).is_some()
 }
 
+/// What follows `__builtin_` in the names that the parser or the type checker deals with itself.
+#[rustfmt::skip]
+const BUILTIN_FORMS: &[&str] = &[
+    "assume", "choose_expr", "constant_p", "convertvector", "expect", "huge_val", "huge_valf", "inf", "inff", "nan",
+    "nanf", "offsetof", "prefetch", "shufflevector", "types_compatible_p", "unreachable",
+];
+
+/// Whether `name` is one of clang's `__builtin_` names that is used like a function, and is none.
+pub fn is_builtin_form(name: &str) -> bool {
+    name.strip_prefix("__builtin_").is_some_and(|stem| BUILTIN_FORMS.contains(&stem))
+}
+
+/// Whether `name` is one of clang's `__builtin_` names that scripts can use.
+pub fn is_compiler_builtin(name: &str) -> bool {
+    is_builtin_form(name) || name.starts_with("__builtin_") && is_function(name)
+}
+
 /// The overloads of `name` at all API levels, for a script whose precision is relaxed or full.
 pub fn overloads(name: &str, relaxed: bool) -> Vec<Overload> {
     let Some((name, records)) = find(FUNCTIONS, name) else { return Vec::new() };

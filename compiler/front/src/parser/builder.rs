@@ -1,6 +1,6 @@
 //! The state behind the grammar's actions, and those that build statements and expressions.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::depth::Depth;
 use super::lexeme::Lexeme;
@@ -21,8 +21,10 @@ pub struct Builder<'a> {
     pub diagnostics: Vec<Diagnostic>,
     /// The end of the last whole item.
     pub checkpoint: Checkpoint,
-    /// Whether part of the script was left out for being past a limit.
-    pub is_cut: bool,
+    /// Whether the script has passed a limit. The stream of lexemes then ends.
+    pub is_cut: &'a Cell<bool>,
+    /// How many statements and operators wait for what follows them.
+    waiting: u32,
 }
 
 /// A place between items, from which the parser can start again.
@@ -44,9 +46,9 @@ pub enum Head {
 type Operands = Vec<(Expr, BinaryOp, Span)>;
 
 impl<'a> Builder<'a> {
-    pub fn new(session: &'a mut Session, scopes: &'a RefCell<Scopes>) -> Self {
+    pub fn new(session: &'a mut Session, scopes: &'a RefCell<Scopes>, is_cut: &'a Cell<bool>) -> Self {
         let checkpoint = Checkpoint::default();
-        Self { session, scopes, items: Vec::new(), diagnostics: Vec::new(), checkpoint, is_cut: false }
+        Self { session, scopes, items: Vec::new(), diagnostics: Vec::new(), checkpoint, is_cut, waiting: 0 }
     }
 
     pub fn add_item(&mut self, item: Option<Box<Item>>, end: u32) {
@@ -56,7 +58,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn rewind(&mut self, checkpoint: Checkpoint) {
-        self.checkpoint = checkpoint;
+        (self.checkpoint, self.waiting) = (checkpoint, 0);
         self.scopes.borrow_mut().restore(checkpoint.scopes);
         self.items.truncate(checkpoint.items);
         self.diagnostics.truncate(checkpoint.diagnostics);
@@ -85,7 +87,7 @@ impl<'a> Builder<'a> {
 
     /// Reports the first thing that is left out for being past a limit.
     pub(super) fn cut(&mut self, span: Span, message: String) {
-        if !std::mem::replace(&mut self.is_cut, true) {
+        if !self.is_cut.replace(true) {
             self.session.error(span, message);
         }
     }
@@ -96,6 +98,19 @@ impl<'a> Builder<'a> {
             self.cut(span, format!("statements and operators are chained or nested past the limit of {limit}"));
         }
         depth <= limits::TREE_DEPTH
+    }
+
+    /// Starts something that waits for a statement or an operand. Gives `span` back.
+    pub fn enter(&mut self, span: Span) -> Span {
+        self.waiting += 1;
+        self.fits(self.waiting, span);
+        span
+    }
+
+    /// Ends what [`Self::enter`] started.
+    pub fn leave(&mut self) -> &mut Self {
+        self.waiting -= 1;
+        self
     }
 
     pub fn stmt(&mut self, kind: StmtKind, span: Span) -> Box<Stmt> {
@@ -132,7 +147,17 @@ impl<'a> Builder<'a> {
 
     pub fn if_statement(&mut self, head: (Span, Expr), then: Box<Stmt>, otherwise: Option<Box<Stmt>>) -> Box<Stmt> {
         let span = head.0.to(otherwise.as_ref().unwrap_or(&then).span);
-        self.stmt(StmtKind::If { condition: head.1, then, otherwise }, span)
+        if otherwise.is_none() && matches!(then.kind, StmtKind::Empty) {
+            self.check_empty_body(head.0, then.span);
+        }
+        self.leave().stmt(StmtKind::If { condition: head.1, then, otherwise }, span)
+    }
+
+    /// Warns of `if (condition);`, unless the `;` stands apart or a macro wrote it.
+    fn check_empty_body(&mut self, head: Span, body: Span) {
+        if head.end == body.start && !body.is_in_macro() {
+            self.report(Diagnostic::warning(body, "the body of this 'if' is empty").help("remove the ';'"));
+        }
     }
 
     pub fn headed(&mut self, (start, head): (Span, Box<Head>), body: Box<Stmt>) -> Box<Stmt> {
@@ -145,7 +170,7 @@ impl<'a> Builder<'a> {
                 StmtKind::For { init, condition, step, body }
             }
         };
-        self.stmt(kind, span)
+        self.leave().stmt(kind, span)
     }
 
     pub fn comma(&mut self, operands: Vec<Expr>) -> Expr {
@@ -162,13 +187,13 @@ impl<'a> Builder<'a> {
         let op = self.spelling(operator).strip_suffix('=').and_then(BinaryOp::from_spelling);
         let span = target.span.to(value.span);
         let (target, value) = (Box::new(target), Box::new(value));
-        self.expr(ExprKind::Assign { op, op_span: operator.span, target, value }, span)
+        self.leave().expr(ExprKind::Assign { op, op_span: operator.span, target, value }, span)
     }
 
     pub fn conditional(&mut self, condition: Expr, then: Option<Expr>, otherwise: Expr) -> Expr {
         let span = condition.span.to(otherwise.span);
         let (condition, otherwise) = (Box::new(condition), Box::new(otherwise));
-        self.expr(ExprKind::Conditional { condition, then: then.map(Box::new), otherwise }, span)
+        self.leave().expr(ExprKind::Conditional { condition, then: then.map(Box::new), otherwise }, span)
     }
 
     /// Adds an operand and the operator after it. The operators that stay waiting rise in precedence.
@@ -203,7 +228,7 @@ impl<'a> Builder<'a> {
             _ => UnaryOp::PreDecrement,
         };
         let span = operator.span.to(operand.span);
-        self.expr(ExprKind::Unary(op, Box::new(operand)), span)
+        self.leave().expr(ExprKind::Unary(op, Box::new(operand)), span)
     }
 
     pub fn postfix(&mut self, operand: Expr, operator: Lexeme) -> Expr {
@@ -220,12 +245,12 @@ impl<'a> Builder<'a> {
     pub fn measure_expr(&mut self, word: Lexeme, operand: Expr) -> Expr {
         let kind = if self.spelling(word) == "sizeof" { ExprKind::SizeOfExpr } else { ExprKind::AlignOfExpr };
         let span = word.span.to(operand.span);
-        self.expr(kind(Box::new(operand)), span)
+        self.leave().expr(kind(Box::new(operand)), span)
     }
 
-    pub fn measure_type(&mut self, word: Lexeme, ty: Box<TypeName>, close: Lexeme) -> Expr {
+    pub fn measure_type(&mut self, word: Lexeme, (ty, span): (Box<TypeName>, Span)) -> Expr {
         let kind = if self.spelling(word) == "sizeof" { ExprKind::SizeOfType } else { ExprKind::AlignOfType };
-        self.expr(kind(ty), word.to(close))
+        self.leave().leave().expr(kind(ty), word.span.to(span))
     }
 
     pub fn constant(&mut self, constant: Lexeme) -> Expr {

@@ -1,9 +1,13 @@
 //! The actions that build declarators, declarations and functions, and bring their names into scope.
 
+use rustc_hash::FxHashMap;
+
+use super::STATEMENT_HELP;
 use super::builder::Builder;
 use super::lexeme::Lexeme;
 use super::scope::Mark;
 use crate::ast::*;
+use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
 
@@ -97,11 +101,66 @@ impl Builder<'_> {
         Box::new(Function { signature, scope })
     }
 
-    pub fn untyped_function_head(&mut self, name: Ident, parameters: Derivation) -> Box<Function> {
+    /// Declares a name that no specifier comes before.
+    pub fn declare_untyped(&mut self, name: Ident, parameters: Option<Derivation>) -> Box<Declaring> {
         let specifiers = self.implicit_int(Specifiers { span: name.span, ..Specifiers::default() });
-        let declarator = self.derive(named(name), parameters);
-        let declaring = self.declare(Declaring::new(specifiers), *declarator);
-        self.function_head(*declaring)
+        self.declare(Declaring::new(specifiers), Declarator { derivations: Vec::from_iter(parameters), ..*named(name) })
+    }
+
+    /// `name = value;` outside a function, which defines an `int`, or gives an earlier one its first value.
+    pub fn assignment_at_file_scope(&mut self, name: Ident, value: Initializer) -> Box<Declaring> {
+        let warning =
+            Diagnostic::warning(name.span, "outside a function this is not an assignment: it defines an 'int'");
+        self.report(warning.help(STATEMENT_HELP));
+        let ty = TypeSpecifier::Basic(BasicType::Int);
+        let specifiers = Specifiers { ty, ty_span: name.span, span: name.span, ..Specifiers::default() };
+        self.declare(Declaring::new(specifiers), *named(name)).initialized(value)
+    }
+
+    /// `f(a, b) float b;`, which is given as the prototype `f(int a, float b)`.
+    pub fn old_style_head(
+        &mut self,
+        mut function: Declaring,
+        scope: Mark,
+        names: &[Ident],
+        declarations: impl IntoIterator<Item = Box<Declaration>>,
+        span: Span,
+    ) -> Box<Function> {
+        self.scopes.borrow_mut().restore(scope);
+        let positions: FxHashMap<_, _> = names.iter().map(|name| name.symbol).zip(0_usize..).collect();
+        let mut declared = vec![None; names.len()];
+        for declaration in declarations {
+            for InitDeclarator { declarator, initializer } in declaration.declarators {
+                let Some(name) = declarator.name else { continue };
+                let problem = match positions.get(&name.symbol) {
+                    None => "is not in the list of parameters",
+                    Some(&at) if declared[at].is_some() => "is declared twice",
+                    Some(_) if initializer.is_some() => "is a parameter, so it cannot have an initializer",
+                    Some(_) if declaration.specifiers.ty.is_definition() => {
+                        "needs a type that is defined before the function"
+                    }
+                    Some(&at) => {
+                        declared[at] = Some(*self.parameter(declaration.specifiers.clone(), declarator));
+                        continue;
+                    }
+                };
+                self.error(name.span, format!("'{}' {problem}", self.session.name(name.symbol)));
+            }
+        }
+        let parameter = |(&name, declared): (_, Option<_>)| declared.unwrap_or_else(|| self.untyped_parameter(name));
+        let parameters = names.iter().zip(declared).map(parameter).collect();
+        if let Some(last) = function.declarators.last_mut() {
+            let prototype = Derivation::Function { parameters, variadic: false, has_prototype: true, span };
+            last.declarator.derivations.insert(0, prototype);
+        }
+        self.function_head(function)
+    }
+
+    /// `member: value` or `[index] value`, as GNU C wrote designators before C99.
+    pub fn old_style_entry(&mut self, designator: Designator, span: Span, value: Initializer) -> InitializerEntry {
+        let warning = Diagnostic::warning(span, "this form of designator is obsolete");
+        self.report(warning.help("write '.member = value' or '[index] = value'"));
+        InitializerEntry { designators: vec![designator], value }
     }
 
     pub fn function(&mut self, head: Function, body: Block) -> Option<Box<Item>> {
@@ -118,15 +177,32 @@ impl Builder<'_> {
 
     pub fn member(
         &mut self,
-        mut members: Vec<MemberDeclaration>,
+        mut members: Vec<Member>,
         specifiers: Specifiers,
         declarators: impl IntoIterator<Item = Box<MemberDeclarator>>,
-        semicolon: Lexeme,
-    ) -> Vec<MemberDeclaration> {
+        end: Span,
+    ) -> Vec<Member> {
         self.refuse_storage(&specifiers, "a member");
         let declarators = declarators.into_iter().map(|declarator| *declarator).collect();
-        members.push(MemberDeclaration { span: specifiers.span.to(semicolon.span), specifiers, declarators });
+        let span = specifiers.span.to(end);
+        members.push(Member::Declaration(Box::new(MemberDeclaration { specifiers, declarators, span })));
         members
+    }
+
+    /// The last member of a struct or union, whose `;` is missing.
+    pub fn unterminated_member(
+        &mut self,
+        members: Vec<Member>,
+        specifiers: Specifiers,
+        declarators: impl IntoIterator<Item = Box<MemberDeclarator>>,
+    ) -> Vec<Member> {
+        let mut end = specifiers.span;
+        let declarators: Vec<_> = declarators.into_iter().collect();
+        if let Some(last) = declarators.last() {
+            end = last.bit_width.as_ref().map_or(last.declarator.span, |width| width.span);
+        }
+        self.report(Diagnostic::warning(end.after(), "expected ';' after the last member"));
+        self.member(members, specifiers, declarators, end)
     }
 
     pub fn type_name(&mut self, specifiers: Specifiers, declarator: Declarator) -> Box<TypeName> {
@@ -148,7 +224,7 @@ impl Builder<'_> {
     pub fn pointer(&mut self, pointer: Pointer, mut declarator: Box<Declarator>) -> Box<Declarator> {
         declarator.span = pointer.span.to(declarator.span);
         declarator.attributes.extend(pointer.attributes);
-        self.derive(declarator, Derivation::Pointer(pointer.qualifiers))
+        self.leave().derive(declarator, Derivation::Pointer(pointer.qualifiers))
     }
 
     pub fn derive(&mut self, mut declarator: Box<Declarator>, derivation: Derivation) -> Box<Declarator> {
@@ -157,21 +233,21 @@ impl Builder<'_> {
         }
         if declarator.derivations.len() < limits::DERIVATIONS {
             declarator.derivations.push(derivation);
-        } else if !self.is_cut {
+        } else if !self.is_cut.get() {
             let limit = limits::DERIVATIONS;
             self.cut(declarator.span, format!("the declarator is past the limit of {limit} pointers and arrays"));
         }
         declarator
     }
 
-    pub fn array(&mut self, words: &[Lexeme], size: Option<Expr>, span: Span) -> Derivation {
+    pub fn array(&mut self, words: &[Lexeme], size: ArraySize, span: Span) -> Derivation {
         let mut qualifiers = Qualifiers::default();
         for &word in words {
             if self.spelling(word) != "static" {
                 self.qualify(&mut qualifiers, word);
             }
         }
-        Derivation::Array { size: size.map(Box::new), qualifiers, span }
+        Derivation::Array { size, qualifiers, span }
     }
 
     pub fn parameter(&mut self, specifiers: Specifiers, declarator: Declarator) -> Box<Parameter> {
@@ -187,8 +263,13 @@ impl Builder<'_> {
     }
 
     pub fn add_untyped_parameter(&mut self, parameters: Parameters, name: Ident) -> Parameters {
+        let parameter = self.untyped_parameter(name);
+        self.add_parameter(Some(parameters), parameter)
+    }
+
+    fn untyped_parameter(&mut self, name: Ident) -> Parameter {
         let specifiers = self.implicit_int(Specifiers { span: name.span, ..Specifiers::default() });
-        self.add_parameter(Some(parameters), Parameter { specifiers, declarator: *named(name), span: name.span })
+        Parameter { specifiers, declarator: *named(name), span: name.span }
     }
 
     pub fn prototype(&mut self, Parameters { mut list, scope }: Parameters, variadic: bool, span: Span) -> Derivation {

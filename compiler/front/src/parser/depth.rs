@@ -24,6 +24,7 @@ macro_rules! depth_of_fields {
 }
 
 depth_of_fields! {
+    Association { ty, value }
     Attribute { arguments }
     Block { statements }
     Declaration { specifiers, declarators }
@@ -81,11 +82,20 @@ impl Depth for TypeSpecifier {
     }
 }
 
+impl Depth for Member {
+    fn depth(&self) -> u32 {
+        match self {
+            Self::Declaration(declaration) => declaration.depth(),
+            Self::StaticAssert(assertion) => assertion.condition.depth,
+        }
+    }
+}
+
 impl Depth for Derivation {
     fn depth(&self) -> u32 {
         match self {
-            Self::Pointer(_) => 0,
-            Self::Array { size, .. } => size.depth(),
+            Self::Array { size: ArraySize::Given(size), .. } => size.depth,
+            Self::Pointer(_) | Self::Array { .. } => 0,
             Self::Function { parameters, .. } => parameters.depth(),
         }
     }
@@ -149,7 +159,9 @@ impl Depth for ExprKind {
             Self::Comma(operands) => operands.depth(),
             Self::Call { callee, arguments } => deepest!(callee, arguments),
             Self::Index { base, index } => deepest!(base, index),
-            Self::Cast(ty, value) => deepest!(ty, value),
+            Self::Cast(ty, value) | Self::ConvertVector(value, ty) => deepest!(ty, value),
+            Self::TypesCompatible(first, second) => deepest!(first, second),
+            Self::Generic(operand, associations) => deepest!(operand, associations),
             Self::CompoundLiteral(ty, list) => deepest!(ty, list),
             Self::SizeOfType(ty) | Self::AlignOfType(ty) => ty.depth(),
             Self::OffsetOf(ty, path) => deepest!(ty, path),

@@ -1,10 +1,15 @@
 //! Preprocessing tokens as the grammar's terminals.
 
+use std::num::NonZeroU8;
+
+use rustc_hash::FxHashMap;
+
 use crate::ast::Ident;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::lexer::{Kind, Token};
 use crate::library;
 use crate::limits;
+use crate::preprocessor::PackSwitch;
 use crate::session::Session;
 use crate::source::Span;
 use crate::symbol::Symbol;
@@ -18,8 +23,8 @@ pub struct Lexeme {
     pub span: Span,
     /// Whether it names a type if the script declares nothing of that name.
     pub is_builtin_type: bool,
-    /// Whether `#pragma pack(1)` is in force.
-    pub is_packed: bool,
+    /// On `struct` and `union`, the `#pragma pack` that is in force.
+    pub pack: Option<NonZeroU8>,
 }
 
 impl Lexeme {
@@ -55,6 +60,9 @@ pub enum Terminal {
     AlignAs,
     StaticAssert,
     OffsetOf,
+    TypesCompatible,
+    ConvertVector,
+    Generic,
     /// `sizeof` or `_Alignof`
     Measure,
     If,
@@ -70,6 +78,8 @@ pub enum Terminal {
     Break,
     Return,
     OpenParen,
+    /// The `(` before the bare names of an old-style function definition. The parser's stream tells it from others.
+    OpenNames,
     CloseParen,
     OpenBracket,
     CloseBracket,
@@ -111,6 +121,9 @@ impl Terminal {
             "_Alignas" => Self::AlignAs,
             "_Static_assert" => Self::StaticAssert,
             "__builtin_offsetof" => Self::OffsetOf,
+            "__builtin_types_compatible_p" => Self::TypesCompatible,
+            "__builtin_convertvector" => Self::ConvertVector,
+            "_Generic" => Self::Generic,
             "sizeof" | "_Alignof" | "__alignof" | "__alignof__" => Self::Measure,
             "if" => Self::If,
             "else" => Self::Else,
@@ -155,39 +168,66 @@ impl Terminal {
     pub fn closes(self) -> bool {
         matches!(self, Self::CloseParen | Self::CloseBracket | Self::CloseBrace)
     }
+
+    pub fn brackets_open_after(self, before: usize) -> usize {
+        (before + usize::from(self.opens())).saturating_sub(self.closes().into())
+    }
+}
+
+/// What the parser makes of every token with one spelling.
+#[derive(Clone, Copy)]
+enum Class {
+    Terminal(Terminal),
+    BuiltinType,
+    Ignored,
+    OutOfPlace,
+}
+
+impl Class {
+    fn of(kind: Kind, spelling: &str) -> Self {
+        match (kind, spelling) {
+            (Kind::Pragma, _) | (_, "__extension__") => Self::Ignored,
+            (Kind::Number | Kind::Char, _) => Self::Terminal(Terminal::Constant),
+            (Kind::String, _) => Self::Terminal(Terminal::String),
+            (_, "__asm" | "__asm__" | "__auto_type" | "__int128" | "__label__") => Self::OutOfPlace,
+            (_, "_Atomic" | "_Complex" | "_Imaginary" | "_Thread_local") => Self::OutOfPlace,
+            _ if let Some(terminal) = Terminal::of(spelling) => Self::Terminal(terminal),
+            (Kind::Identifier, _) if library::is_type_name(spelling) => Self::BuiltinType,
+            (Kind::Identifier, _) => Self::Terminal(Terminal::Name),
+            _ => Self::OutOfPlace,
+        }
+    }
 }
 
 /// The lexemes of `tokens`, unless one is reported as having no place in the language.
-pub fn classify(session: &mut Session, tokens: Vec<Token>, pack_switches: &[usize]) -> Option<Vec<Lexeme>> {
+pub fn classify(session: &mut Session, tokens: Vec<Token>, pack_switches: &[PackSwitch]) -> Option<Vec<Lexeme>> {
     let mut lexemes = Vec::with_capacity(tokens.len());
+    let mut classes = FxHashMap::default();
     let mut is_valid = true;
     let mut depth = 0_usize;
     for (index, token) in tokens.into_iter().enumerate() {
-        let spelling = session.name(token.symbol);
-        let terminal = match (token.kind, spelling) {
-            (Kind::Pragma, _) | (_, "__extension__") => continue,
-            (Kind::Number | Kind::Char, _) => Some(Terminal::Constant),
-            (Kind::String, _) => Some(Terminal::String),
-            (_, "__asm" | "__asm__" | "_Atomic" | "_Complex" | "_Generic" | "_Imaginary" | "_Thread_local") => None,
-            (Kind::Identifier, _) => Some(Terminal::of(spelling).unwrap_or(Terminal::Name)),
-            _ => Terminal::of(spelling),
-        };
-        let Some(terminal) = terminal else {
-            session.report(out_of_place(token, spelling));
-            if session.diagnostics.is_full() {
-                return None;
+        let class = classes.entry(token.symbol).or_insert_with(|| Class::of(token.kind, session.name(token.symbol)));
+        let (terminal, is_builtin_type) = match *class {
+            Class::Terminal(terminal) => (terminal, false),
+            Class::BuiltinType => (Terminal::Name, true),
+            Class::Ignored => continue,
+            Class::OutOfPlace => {
+                session.report(out_of_place(token, session.name(token.symbol)));
+                if session.diagnostics.is_full_of(Severity::Error) {
+                    return None;
+                }
+                is_valid = false;
+                continue;
             }
-            is_valid = false;
-            continue;
         };
-        depth = (depth + usize::from(terminal.opens())).saturating_sub(terminal.closes().into());
+        depth = terminal.brackets_open_after(depth);
         if depth > limits::BRACKET_DEPTH {
             session.error(token.span, format!("brackets are nested past the limit of {}", limits::BRACKET_DEPTH));
             return None;
         }
-        let is_builtin_type = terminal == Terminal::Name && library::is_type_name(spelling);
-        let is_packed = terminal == Terminal::Record && pack_switches.partition_point(|&at| at <= index) % 2 == 1;
-        lexemes.push(Lexeme { terminal, symbol: token.symbol, span: token.span, is_builtin_type, is_packed });
+        let in_force = || pack_switches[..pack_switches.partition_point(|switch| switch.at <= index)].last()?.pack;
+        let pack = (terminal == Terminal::Record).then(in_force).flatten();
+        lexemes.push(Lexeme { terminal, symbol: token.symbol, span: token.span, is_builtin_type, pack });
     }
     is_valid.then_some(lexemes)
 }

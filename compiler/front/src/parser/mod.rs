@@ -10,6 +10,7 @@ mod lexeme;
 mod recovery;
 mod scope;
 mod specifier;
+mod stream;
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all, unused_imports)]
@@ -17,7 +18,7 @@ lalrpop_util::lalrpop_mod!(
     "/parser/grammar.rs"
 );
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use lalrpop_util::ParseError;
@@ -25,17 +26,22 @@ use lalrpop_util::ParseError;
 use crate::ast::Item;
 use crate::lexer::{self, Token};
 use crate::limits;
+use crate::preprocessor::PackSwitch;
 use crate::session::Session;
 use crate::source::{Origin, Span, Text};
 use builder::Builder;
-use lexeme::{Lexeme, Terminal};
+use lexeme::Lexeme;
 use recovery::Mending;
+use stream::Stream;
+
+/// What to do about a statement at file scope.
+const STATEMENT_HELP: &str = "statements belong in a function; 'void init()' runs when the script is created";
 
 /// Parses a script. There is a tree unless errors leave it too unlike what was meant to be worth checking.
-pub fn parse(session: &mut Session, tokens: Vec<Token>, pack_switches: &[usize]) -> Option<Vec<Item>> {
+pub fn parse(session: &mut Session, tokens: Vec<Token>, pack_switches: &[PackSwitch]) -> Option<Vec<Item>> {
     let lexemes = lexeme::classify(session, tokens, pack_switches)?;
-    let scopes = RefCell::default();
-    let mut parser = Parser { builder: Builder::new(session, &scopes), lexemes, recovery_work: 0 };
+    let (scopes, is_cut) = (RefCell::default(), Cell::new(false));
+    let mut parser = Parser { builder: Builder::new(session, &scopes, &is_cut), lexemes, recovery_work: 0 };
     let mut is_faithful = true;
     for errors in 0.. {
         let Err(error) = parser.resume(usize::MAX) else { break };
@@ -50,16 +56,16 @@ pub fn parse(session: &mut Session, tokens: Vec<Token>, pack_switches: &[usize])
             break;
         }
     }
-    let Builder { session, items, diagnostics, is_cut, .. } = parser.builder;
+    let Builder { session, items, diagnostics, .. } = parser.builder;
     diagnostics.into_iter().for_each(|diagnostic| session.report(diagnostic));
-    (is_faithful && !is_cut).then_some(items)
+    (is_faithful && !is_cut.get()).then_some(items)
 }
 
 /// Parses a piece of the built-in library, which needs no preprocessor and sees none of the script's names.
 ///
 /// Diagnostics call the text `name`.
 pub fn parse_builtin(session: &mut Session, name: &str, text: &str) -> Vec<Item> {
-    let mut text = Text::new(text.as_bytes());
+    let mut text = Text::new(text);
     let mut tokens = lexer::lex(session, &mut text);
     let base = session.sources.add_file(name.to_owned(), Arc::new(text), Origin::Library);
     for token in &mut tokens {
@@ -85,23 +91,7 @@ struct SyntaxError {
 impl Parser<'_> {
     /// Parses from the builder's checkpoint up to the lexeme `horizon`, or to the end.
     fn resume(&mut self, horizon: usize) -> Result<(), SyntaxError> {
-        let scopes = self.builder.scopes;
-        let mut next = self.builder.checkpoint.lexeme;
-        let mut unclassified: Option<Lexeme> = None;
-        let stream = std::iter::from_fn(|| {
-            let lexeme = match unclassified.take() {
-                Some(name) if scopes.borrow().is_type(name) => Lexeme { terminal: Terminal::IsType, ..name },
-                Some(name) => Lexeme { terminal: Terminal::IsVariable, ..name },
-                None if next == horizon => return Some(Err(())),
-                None => {
-                    let lexeme = *self.lexemes.get(next)?;
-                    next += 1;
-                    unclassified = (lexeme.terminal == Terminal::Name).then_some(lexeme);
-                    lexeme
-                }
-            };
-            Some(Ok((next as u32 - 1, lexeme, next as u32)))
-        });
+        let stream = Stream::new(&self.lexemes, &self.builder, horizon);
         let (at, expected) = match grammar::UnitParser::new().parse(&mut self.builder, stream) {
             Ok(()) | Err(ParseError::User { .. }) => return Ok(()),
             Err(ParseError::UnrecognizedToken { token: (at, ..), expected }) => (at as usize, expected),

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::builder::Checkpoint;
 use super::lexeme::{Lexeme, Terminal};
-use super::{Parser, SyntaxError};
+use super::{Parser, STATEMENT_HELP, SyntaxError};
 use crate::diagnostic::Diagnostic;
 use crate::library;
 use crate::limits;
@@ -91,7 +91,7 @@ impl Parser<'_> {
     fn attempt(&mut self, guess: &Guess, at: usize, checkpoint: Checkpoint) -> bool {
         // Each attempt parses the item again and may move all the lexemes after it.
         self.recovery_work += at - checkpoint.lexeme + self.lexemes.len() / 32;
-        if self.recovery_work > limits::TOKENS / 2 {
+        if self.recovery_work > limits::RECOVERY_TOKENS {
             return false;
         }
         self.builder.rewind(checkpoint);
@@ -110,7 +110,7 @@ impl Parser<'_> {
                     symbol: self.builder.session.intern(spelling),
                     span: self.gap_before(range.start),
                     is_builtin_type: false,
-                    is_packed: false,
+                    pack: None,
                 });
                 let new_range = range.start..range.start + usize::from(new.is_some());
                 let old: Vec<_> = self.lexemes.splice(range.clone(), new).collect();
@@ -132,7 +132,15 @@ impl Parser<'_> {
         };
         let mut guesses = Vec::new();
 
-        if self.terminal(at + 1) == Some(Terminal::OpenParen) && error.allows("VARIABLE") && !error.allows("TYPE") {
+        if let Some(call) = self.call_at_file_scope() {
+            let diagnostic = self.misplaced_statement(call.start);
+            guesses.push(guess(Cure::Replace(call, Some(";")), 0, Mending::Rough, diagnostic));
+        }
+        let is_type_in_expression = match self.terminal(at) {
+            Some(Terminal::Basic) => error.allows("CONSTANT"),
+            _ => error.allows("VARIABLE") && !error.allows("TYPE"),
+        };
+        if is_type_in_expression && self.terminal(at + 1) == Some(Terminal::OpenParen) {
             let name = self.spelling(at);
             let diagnostic = Diagnostic::error(self.span(at), format!("'{name}' is a type, not a function"));
             let help = format!("write '({name}){{...}}' to build a value, or '({name})x' to convert one");
@@ -170,6 +178,22 @@ impl Parser<'_> {
             guesses.push(guess(Cure::Replace(range, Some(";")), 0, Mending::Rough, plain.clone()));
         }
         guesses
+    }
+
+    /// The item at hand, if it has the form `name(...);`.
+    fn call_at_file_scope(&self) -> Option<Range<usize>> {
+        use Terminal::{CloseParen, OpenBrace, OpenParen, Semicolon};
+        let item = self.builder.checkpoint.lexeme;
+        let end = (item..self.lexemes.len()).find(|&at| matches!(self.terminal(at), Some(Semicolon | OpenBrace)))?;
+        let is_name = self.terminal(item) == Some(Terminal::Name) && !self.is_type(item);
+        let is_called = || self.terminal(item + 1) == Some(OpenParen) && self.innermost_open(end - 1) == Some(item + 1);
+        let ends = self.follows(end, CloseParen) && self.terminal(end) == Some(Semicolon);
+        (is_name && ends && is_called()).then_some(item..end + 1)
+    }
+
+    fn misplaced_statement(&self, at: usize) -> Diagnostic {
+        Diagnostic::error(self.span(at), format!("expected a declaration, found '{}'", self.spelling(at)))
+            .help(STATEMENT_HELP)
     }
 
     /// The statement around `at`, the rest of its block, and the whole item, as far as brackets tell.
@@ -235,11 +259,10 @@ impl Parser<'_> {
         } else if self.terminal(at) == Some(Terminal::Else) && error.allows("if") {
             Diagnostic::error(self.span(at), "'else' without an 'if' before it")
         } else if at == self.builder.checkpoint.lexeme + 1
-            && error.expected == ["("]
-            && !self.follows(at, Terminal::Attribute)
+            && self.follows(at, Terminal::Name)
+            && error.allows("OPEN_NAMES")
         {
-            Diagnostic::error(self.span(at - 1), format!("expected a declaration, found '{}'", self.spelling(at - 1)))
-                .help("statements belong in a function; 'void init()' runs when the script is created")
+            self.misplaced_statement(at - 1)
         } else if error.allows("if") && follows_label {
             expected("a statement").help("a label needs a statement after it, if only ';'")
         } else if error.allows("if") {

@@ -23,11 +23,7 @@ pub enum Modifier {
 
 impl SpecifierList {
     pub fn named(mut self: Box<Self>, (ty, span): (TypeSpecifier, Span)) -> Box<Self> {
-        self.follows_definition = match &ty {
-            TypeSpecifier::Record(record) => record.members.is_some(),
-            TypeSpecifier::Enum(enumeration) => enumeration.enumerators.is_some(),
-            _ => false,
-        };
+        self.follows_definition = ty.is_definition();
         self.specifiers = Specifiers { ty, ty_span: span, span: self.specifiers.span.to(span), ..self.specifiers };
         self
     }
@@ -135,7 +131,7 @@ impl Builder<'_> {
             _ => None,
         };
         if ty.is_none() {
-            let written: Vec<_> = keywords.iter().map(|&word| self.spelling(word)).collect();
+            let written: Vec<_> = keywords.iter().take(8).map(|&word| self.spelling(word)).collect();
             let message = format!("'{}' is not a type", written.join(" "));
             self.error(keywords[0].to(keywords[keywords.len() - 1]), message);
         }
@@ -151,16 +147,14 @@ impl Builder<'_> {
     pub fn record(
         &mut self,
         word: Lexeme,
-        mut attributes: Vec<Attribute>,
+        attributes: Vec<Attribute>,
         tag: Option<Ident>,
-        members: Option<Vec<MemberDeclaration>>,
+        members: Option<Vec<Member>>,
         end: Span,
     ) -> (TypeSpecifier, Span) {
-        if word.is_packed && members.is_some() {
-            attributes.push(self.implied_attribute("packed", word.span, None));
-        }
         let (is_union, span) = (self.spelling(word) == "union", word.span.to(end));
-        (TypeSpecifier::Record(Box::new(RecordSpecifier { is_union, tag, members, attributes, span })), span)
+        let record = RecordSpecifier { is_union, tag, members, pack: word.pack, attributes, span };
+        (TypeSpecifier::Record(Box::new(record)), span)
     }
 
     pub fn enumeration(

@@ -117,7 +117,10 @@ impl Evaluator<'_> {
 
     fn unary(&mut self, is_live: bool) -> Outcome<Value> {
         if self.eat("(") {
-            let value = self.nested(Self::conditional, is_live)?;
+            let mut value = self.nested(Self::conditional, is_live)?;
+            while self.eat(",") {
+                value = self.nested(Self::conditional, is_live)?;
+            }
             return self.expect(")").map(|()| value);
         }
         if let Some(operator) = ["+", "-", "~", "!"].into_iter().find(|operator| self.eat(operator)) {

@@ -1,7 +1,7 @@
 //! Obeys the lines that start with `#`, and tracks which groups of `#if` are skipped.
 
 use super::{Fatal, Preprocessor, Result};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::lexer::{Kind, Token};
 use crate::source::Span;
 
@@ -43,12 +43,18 @@ impl Preprocessor<'_> {
                 self.session.error(word.span, format!("'#{name}' without '#if'"));
             }
             "elif" | "else" => self.next_group(word, operands)?,
-            "endif" => drop(self.file().conditionals.pop()),
+            "endif" => {
+                self.file().conditionals.pop();
+                if !self.is_skipping() {
+                    self.ignore_extra(word, operands);
+                }
+            }
             _ if self.is_skipping() => {}
             "define" => self.define(word, operands),
             "undef" => {
                 if let Some(name) = self.macro_name(word, operands) {
                     self.macros.set(name.symbol, None);
+                    self.ignore_extra(word, &operands[1..]);
                 }
             }
             "include" | "import" if self.expansion.is_reading_arguments => {
@@ -61,6 +67,7 @@ impl Preprocessor<'_> {
             "warning" => self.session.warn(word.span, format!("#{}", self.join(line))),
             "pragma" => self.pragma(Token { span: hash.span.to(word.span), ..hash }, operands)?,
             "ident" => {}
+            _ if self.session.diagnostics.is_full_of(Severity::Error) => {}
             _ => {
                 let error = Diagnostic::error(word.span, format!("invalid preprocessing directive '{name}'"));
                 self.session.report(error.suggest(&name, DIRECTIVES));
@@ -69,12 +76,21 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
+    /// Warns of what follows a whole directive, as in `#else if X` or `#ifdef A || B`.
+    fn ignore_extra(&mut self, word: Token, extra: &[Token]) {
+        if let Some((first, last)) = extra.first().zip(extra.last()) {
+            let message = format!("extra tokens after '#{}' are ignored", self.spelling(word));
+            self.session.warn(first.span.to(last.span), message);
+        }
+    }
+
     fn test(&mut self, word: Token, operands: &[Token]) -> Result<Progress> {
         let holds = match self.spelling(word) {
             "else" => true,
             "if" | "elif" => self.condition(word, operands)?,
             name => {
                 let wanted = name == "ifdef";
+                self.ignore_extra(word, operands.get(1..).unwrap_or_default());
                 self.macro_name(word, operands).is_some_and(|name| self.lookup(name.symbol).is_some() == wanted)
             }
         };
@@ -88,6 +104,9 @@ impl Preprocessor<'_> {
             self.session.report(error.note_at(earlier, "the '#else' is here"));
         } else if self.spelling(word) == "else" {
             conditional.else_at = Some(word.span);
+            if !self.is_skipping() {
+                self.ignore_extra(word, operands);
+            }
         }
         conditional.progress = match conditional.progress {
             Progress::Seeking => self.test(word, operands)?,

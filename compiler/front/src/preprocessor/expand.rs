@@ -12,6 +12,7 @@ use super::predefined::Operator;
 use super::{Fatal, Preprocessor, Result, escape, quote};
 use crate::diagnostic::Diagnostic;
 use crate::lexer::{self, Kind, Token};
+use crate::library;
 use crate::limits;
 use crate::source::Span;
 
@@ -347,6 +348,10 @@ impl Preprocessor<'_> {
                 let header = self.header_name(&operand);
                 let malformed = || Fatal::new(word.span, "expected \"FILE\" or <FILE> in '__has_include'".into());
                 self.find(&header.ok_or_else(malformed)?)?.is_some().into()
+            }
+            Operator::HasBuiltin => {
+                let operand = self.parenthesized(word, 1)?.0.concat();
+                library::is_compiler_builtin(&self.join(&operand)).into()
             }
             Operator::Has(supported) => {
                 let operand = self.parenthesized(word, 1)?.0.concat();

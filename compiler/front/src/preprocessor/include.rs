@@ -77,10 +77,10 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn lex(&mut self, path: PathBuf, bytes: &[u8], at: Span) -> Result<Rc<Lexed>> {
-        if bytes.len() > limits::SOURCE_BYTES {
-            return Err(too_much_source(at));
-        }
-        let mut text = Text::new(bytes);
+        // A byte that is not UTF-8 grows threefold when it is replaced.
+        let decoded = (bytes.len() <= limits::SOURCE_BYTES).then(|| String::from_utf8_lossy(bytes));
+        let decoded = decoded.filter(|text| text.len() <= limits::SOURCE_BYTES).ok_or_else(|| too_much_source(at))?;
+        let mut text = Text::new(&decoded);
         let tokens = lexer::lex(self.session, &mut text);
         Ok(Rc::new(Lexed { path, text: Arc::new(text), tokens, was_opened: false.into() }))
     }

@@ -13,6 +13,7 @@ mod predefined;
 mod print;
 
 use std::cell::Cell;
+use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -35,10 +36,18 @@ pub struct Output {
     pub tokens: Vec<Token>,
     pub pragmas: Pragmas,
     pub has_version: bool,
-    /// The places in `tokens` where `#pragma pack(1)` comes into force and, by turns, goes out of it.
-    pub pack_switches: Vec<usize>,
+    /// In order.
+    pub pack_switches: Vec<PackSwitch>,
     /// The empty span at the start of the script.
     pub start: Span,
+}
+
+/// A `#pragma pack`.
+pub struct PackSwitch {
+    /// The first token that it applies to.
+    pub at: usize,
+    /// The most that a member is aligned to from there on.
+    pub pack: Option<NonZeroU8>,
 }
 
 /// Preprocesses the script at `path`, and lists the files read. There is no output after a fatal error.
@@ -206,7 +215,7 @@ impl Preprocessor<'_> {
 
     /// The tokens of a text that is in no file, each given the span `at`.
     fn tokens_of(&mut self, text: &str, at: Span) -> Vec<Token> {
-        let tokens = crate::lexer::lex(self.session, &mut Text::new(text.as_bytes()));
+        let tokens = crate::lexer::lex(self.session, &mut Text::new(text));
         tokens.into_iter().map(|token| Token { span: at, starts_line: false, ..token }).collect()
     }
 }

@@ -1,10 +1,12 @@
 //! `#pragma` and `_Pragma`: RenderScript's own, and those of clang that bear on meaning. Their words are not expanded.
 
+use std::num::NonZeroU8;
+
 use rustc_hash::FxHashMap;
 
-use super::{Output, Preprocessor, Result};
+use super::{Output, PackSwitch, Preprocessor, Result};
 use crate::ast::{Ident, Pragmas, ReducePragma};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::lexer::{Kind, Token};
 use crate::source::Span;
 use crate::symbol::Symbol;
@@ -44,8 +46,8 @@ pub(super) struct State {
     has_version: bool,
     precision: Option<Token>,
     reduction_names: FxHashMap<Symbol, Span>,
-    pack_switches: Vec<usize>,
-    pushed_packing: Vec<bool>,
+    pack_switches: Vec<PackSwitch>,
+    pushed_packing: Vec<Option<NonZeroU8>>,
 }
 
 impl State {
@@ -90,6 +92,7 @@ impl Preprocessor<'_> {
             }
             (false, "push_macro" | "pop_macro") => self.push_or_pop_macro(words),
             (false, name) if IGNORED.contains(&name) => Ok(()),
+            _ if self.session.diagnostics.is_full_of(Severity::Warning) => Ok(()),
             _ => Err(unknown(in_namespace, &name, first.span.to(word.span))),
         };
         if let Err(diagnostic) = outcome {
@@ -175,28 +178,25 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    /// Takes the two packings that an attribute can also say, and refuses the rest rather than get a layout wrong.
+    /// What is not understood is refused, since ignoring it would get a layout wrong.
     fn pack(&mut self, words: &[Token]) -> Result<(), Diagnostic> {
         let (operand, _) = self.operand(words)?;
-        let was_packed = self.pragmas.pack_switches.len() % 2 == 1;
-        let mut is_packed = was_packed && !operand.is_empty();
+        let previous = self.pragmas.pack_switches.last().and_then(|switch| switch.pack);
+        let mut pack = previous.filter(|_| !operand.is_empty());
         for &token in operand {
             match self.session.name(token.symbol) {
                 "," => {}
-                "push" => self.pragmas.pushed_packing.push(was_packed),
-                "pop" => is_packed = self.pragmas.pushed_packing.pop().unwrap_or(false),
-                "1" => is_packed = true,
-                "16" => is_packed = false,
+                "push" => self.pragmas.pushed_packing.push(previous),
+                "pop" => pack = self.pragmas.pushed_packing.pop().unwrap_or(previous),
+                number @ ("0" | "1" | "2" | "4" | "8" | "16") => pack = number.parse().ok(),
                 other => {
                     let error =
                         Diagnostic::error(token.span, format!("'#pragma pack' with '{other}' is not supported"));
-                    return Err(error.help("use '#pragma pack(1)', or the attributes 'packed' and 'aligned'"));
+                    return Err(error.help("it takes 'push', 'pop' and one of 1, 2, 4, 8 and 16"));
                 }
             }
         }
-        if is_packed != was_packed {
-            self.pragmas.pack_switches.push(self.output.len());
-        }
+        self.pragmas.pack_switches.push(PackSwitch { at: self.output.len(), pack });
         Ok(())
     }
 

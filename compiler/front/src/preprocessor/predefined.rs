@@ -12,9 +12,19 @@ pub(super) enum Operator {
     Counter,
     Pragma,
     HasInclude,
+    HasBuiltin,
     /// One of clang's feature tests, with the names that pass it.
     Has(&'static [&'static str]),
 }
+
+const FEATURES: [&str; 6] = [
+    "attribute_ext_vector_type",
+    "attribute_overloadable",
+    "c_alignas",
+    "c_alignof",
+    "c_generic_selections",
+    "c_static_assert",
+];
 
 pub(super) fn operator(name: &str) -> Option<Operator> {
     Some(match name {
@@ -24,8 +34,8 @@ pub(super) fn operator(name: &str) -> Option<Operator> {
         "_Pragma" => Operator::Pragma,
         "__has_include" => Operator::HasInclude,
         "__has_attribute" => Operator::Has(&["aligned", "ext_vector_type", "kernel", "overloadable", "packed"]),
-        "__has_feature" | "__has_extension" => Operator::Has(&["attribute_ext_vector_type", "attribute_overloadable"]),
-        "__has_builtin" => Operator::Has(&["builtin_offsetof"]),
+        "__has_feature" | "__has_extension" => Operator::Has(&FEATURES),
+        "__has_builtin" => Operator::HasBuiltin,
         _ => return None,
     })
 }
@@ -36,6 +46,10 @@ pub(super) fn body(name: &str, api_level: u32) -> Option<Cow<'static, str>> {
         "RS_VERSION" => return Some(api_level.to_string().into()),
         "__STDC__" | "__clang__" | "__RENDERSCRIPT__" | "__LP64__" | "_LP64" | "__LITTLE_ENDIAN__" => "1",
         "__bool_true_false_are_defined" => "1",
+        // Like clang, since headers choose their attributes by these.
+        "__GNUC__" => "4",
+        "__GNUC_MINOR__" => "2",
+        "__GNUC_PATCHLEVEL__" | "__GNUC_STDC_INLINE__" => "1",
         "__STDC_HOSTED__" => "0",
         "__STDC_VERSION__" => "199901L",
         "__CHAR_BIT__" | "__SIZEOF_POINTER__" | "__SIZEOF_LONG__" => "8",
@@ -47,8 +61,13 @@ pub(super) fn body(name: &str, api_level: u32) -> Option<Cow<'static, str>> {
         "__DBL_MAX__" => "0x1.fffffffffffffp1023",
         "__DBL_MIN__" => "0x1p-1022",
         "__DBL_EPSILON__" => "0x1p-52",
+        "__SIZEOF_INT__" | "__SIZEOF_FLOAT__" => "4",
+        "__SIZE_TYPE__" | "__UINTPTR_TYPE__" => "unsigned long",
+        "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" => "long",
+        "__SCHAR_MAX__" => "127",
+        "__SHRT_MAX__" => "32767",
         "__INT_MAX__" => "2147483647",
-        "__LONG_MAX__" => "9223372036854775807L",
+        "__LONG_MAX__" | "__LONG_LONG_MAX__" => "9223372036854775807L",
         // The clock stands still, so that builds are reproducible.
         "__DATE__" => "\"Jan  1 1970\"",
         "__TIME__" => "\"00:00:00\"",

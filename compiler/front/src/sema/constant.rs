@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::record::Bits;
 use super::scalar::Scalar;
-use super::tree::{Expr, ExprKind, FunctionId, GlobalId, Initializer, Origin, PartValue, Program};
+use super::tree::{Callee, Expr, ExprKind, FunctionId, GlobalId, Initializer, Origin, PartValue, Program};
 use super::types::{Ty, Types};
 use crate::ast::BinaryOp;
 use crate::source::Span;
@@ -111,6 +111,10 @@ fn compare(op: BinaryOp, left: &Value, right: &Value) -> Option<bool> {
         (Value::Int(left), Value::Int(right)) => left.partial_cmp(right),
         (Value::Float(left), Value::Float(right)) => left.partial_cmp(right),
         (Value::Address(a, left), Value::Address(b, right)) if a == b => left.partial_cmp(right),
+        // Distinct objects have no order, and none is at null.
+        (Value::Address(..), Value::Address(..) | Value::Int(0)) | (Value::Int(0), Value::Address(..)) => {
+            return matches!(op, BinaryOp::Eq | BinaryOp::Ne).then_some(op == BinaryOp::Ne);
+        }
         _ => return None,
     };
     let Some(order) = order else { return Some(op == BinaryOp::Ne) };
@@ -147,6 +151,19 @@ fn calculate(op: BinaryOp, left: &Value, right: &Value, scalar: Scalar) -> Optio
             BinaryOp::BitXor => left ^ right,
             _ => left | right,
         })),
+        _ => return None,
+    })
+}
+
+/// What one of clang's functions on bits gives for a value of so many bits. Like clang, we take these as constant.
+fn bit_operation(name: &str) -> Option<fn(u64, u32) -> u64> {
+    Some(match name.strip_prefix("__builtin_")?.trim_end_matches('l') {
+        "clz" => |value, bits| (value.leading_zeros() + bits - 64).into(),
+        "ctz" => |value, bits| value.trailing_zeros().min(bits).into(),
+        "ffs" => |value, _| if value == 0 { 0 } else { u64::from(value.trailing_zeros()) + 1 },
+        "popcount" => |value, _| value.count_ones().into(),
+        "parity" => |value, _| (value.count_ones() % 2).into(),
+        "bswap16" | "bswap32" | "bswap64" => |value, bits| value.swap_bytes() >> (64 - bits),
         _ => return None,
     })
 }
@@ -214,6 +231,7 @@ impl Data {
 impl Program {
     /// The value of an expression that is not an aggregate.
     pub fn fold(&self, expr: &Expr) -> Folded<Value> {
+        self.folding_steps.update(|steps| steps + 1);
         let ty = expr.ty;
         let value = match &expr.kind {
             ExprKind::Int(value) => Some(Value::Int(*value)),
@@ -281,6 +299,14 @@ impl Program {
                 Some(self.fold(&operands[if self.fold(&operands[0])?.is_true() { 1 } else { 2 }])?)
             }
             ExprKind::Comma(operands) => operands.iter().try_fold(None, |_, operand| self.fold(operand).map(Some))?,
+            ExprKind::Call(Callee::Function(id), arguments)
+                if let (Some(overload), [operand]) = (&self.functions[*id].builtin, &arguments[..])
+                    && let Some(operation) = bit_operation(overload.name) =>
+            {
+                let bits = self.types.size(operand.ty) * 8;
+                let value = self.fold_integer(operand).map_err(|_| expr.span)? as u64 & u64::MAX >> (64 - bits);
+                Some(Value::Int(operation(value, bits).into()))
+            }
             _ => None,
         };
         value.ok_or(expr.span)

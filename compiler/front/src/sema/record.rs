@@ -88,6 +88,8 @@ impl Record {
 pub struct Packing {
     pub is_packed: bool,
     pub align: Option<u32>,
+    /// Of a record, the most that `#pragma pack` lets a member be aligned to.
+    pub most: Option<u32>,
 }
 
 /// Places the members of a record, one after another.
@@ -107,11 +109,15 @@ impl Placer {
     /// Gives the offset of a member, which is a bit-field if it has a `width`.
     pub fn place(&mut self, member: Layout, packing: Packing, width: Option<u8>) -> (u32, Option<Bits>) {
         let is_packed = (self.packing.is_packed || packing.is_packed) && width != Some(0);
+        let most = self.packing.most.filter(|_| width != Some(0));
         let align = packing.align.unwrap_or(1).max(if is_packed { 1 } else { member.align });
+        let align = align.min(most.unwrap_or(align));
+        let may_straddle = is_packed || most.is_some();
         let size = member.size * 8;
         let next = if self.is_union { 0 } else { self.end };
-        let fits_here =
-            |width: u8| width > 0 && packing.align.is_none() && (is_packed || next % size + u64::from(width) <= size);
+        let fits_here = |width: u8| {
+            width > 0 && packing.align.is_none() && (may_straddle || next % size + u64::from(width) <= size)
+        };
         let start = if width.is_some_and(fits_here) { next } else { next.next_multiple_of(u64::from(align) * 8) };
 
         self.end = self.end.max(start + width.map_or(size, u64::from));
@@ -121,7 +127,7 @@ impl Placer {
         self.layout.holds_double |= member.holds_double;
 
         let Some(width) = width else { return ((start / 8) as u32, None) };
-        let unit = if is_packed || u64::from(member.align) != member.size { 1 } else { member.size };
+        let unit = if may_straddle || u64::from(member.align) != member.size { 1 } else { member.size };
         let shift = start % (unit * 8);
         (((start - shift) / 8) as u32, Some(Bits { unit: unit as u8, shift: shift as u8, width }))
     }

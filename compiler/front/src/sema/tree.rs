@@ -3,6 +3,7 @@
 //! Names are resolved, every conversion is explicit, and an operator's operands have the type that it works in. A
 //! place (a variable, a member, `*p`) that stands where a value is wanted is read there.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -30,6 +31,8 @@ pub struct Program {
     /// For each block, the jumps that land in it.
     pub landings: Arena<Landing>,
     pub exports: Exports,
+    /// How many operations [`Self::fold`] has evaluated.
+    pub folding_steps: Cell<u64>,
 }
 
 /// An object that lasts as long as the script: a global, a static local, or a literal.

@@ -13,6 +13,7 @@ use super::scalar::Scalar;
 use super::tree::LocalId;
 
 pub type RecordId = Id<Record>;
+pub type EnumId = Id<Enumeration>;
 pub type SignatureId = Id<Rc<Signature>>;
 
 /// A type with its qualifiers. An array has those of its elements.
@@ -34,11 +35,18 @@ pub enum Kind {
     /// Two to four lanes.
     Vector(Scalar, u8),
     /// An enumeration and the integer type that holds it.
-    Enum(Id<Option<Rc<str>>>, Scalar),
+    Enum(EnumId, Scalar),
     Pointer(Id<Derived>),
     Array(Id<Derived>),
     Record(RecordId),
     Function(SignatureId),
+}
+
+#[derive(Debug)]
+pub struct Enumeration {
+    pub name: Option<Rc<str>>,
+    /// The integer type that holds it. `None` until it is defined.
+    pub holder: Option<Scalar>,
 }
 
 /// How many elements an array has.
@@ -195,8 +203,7 @@ impl Ty {
 #[derive(Default)]
 pub struct Types {
     pub records: Arena<Record>,
-    /// The name of each enumeration.
-    pub enums: Arena<Option<Rc<str>>>,
+    pub enums: Arena<Enumeration>,
     derived: Arena<Derived>,
     derived_ids: FxHashMap<(Ty, Length), Id<Derived>>,
     signatures: Arena<Rc<Signature>>,
@@ -241,7 +248,15 @@ impl Types {
 
     pub fn pointee(&self, ty: Ty) -> Option<Ty> {
         let Kind::Pointer(id) = ty.kind else { return None };
-        Some(self.derived[id].base)
+        Some(self.completed(self.derived[id].base))
+    }
+
+    /// `ty` as it is now, if it is an enum that was named before it was defined.
+    pub fn completed(&self, ty: Ty) -> Ty {
+        match ty.kind {
+            Kind::Enum(id, _) if let Some(holder) = self.enums[id].holder => Ty { kind: Kind::Enum(id, holder), ..ty },
+            _ => ty,
+        }
     }
 
     /// The element type and length of an array.
@@ -330,7 +345,7 @@ impl Types {
     }
 
     pub fn compatible_unqualified(&self, a: Ty, b: Ty) -> bool {
-        match (a.kind, b.kind) {
+        match (self.completed(a).kind, self.completed(b).kind) {
             (a, b) if a == b => true,
             (Kind::Error, _) | (_, Kind::Error) => true,
             (Kind::Enum(_, a), Kind::Scalar(b)) | (Kind::Scalar(a), Kind::Enum(_, b)) => a == b,
@@ -372,7 +387,7 @@ impl Types {
             Kind::Void => "void".to_owned(),
             Kind::Scalar(scalar) => scalar.name().to_owned(),
             Kind::Vector(scalar, lanes) => format!("{}{lanes}", scalar.name()),
-            Kind::Enum(id, _) => self.enums[id].as_deref().unwrap_or("enum (unnamed)").to_owned(),
+            Kind::Enum(id, _) => self.enums[id].name.as_deref().unwrap_or("enum (unnamed)").to_owned(),
             Kind::Record(id) => self.records[id].spelling(),
             Kind::Pointer(id) => {
                 let pointee = self.derived[id].base;

@@ -37,6 +37,11 @@ impl Span {
         Self { start: self.end, end: self.end }
     }
 
+    /// Whether the span starts in the body of a macro.
+    pub fn is_in_macro(self) -> bool {
+        self.start >= FIRST_EXPANSION
+    }
+
     /// This span in a space where `from` is numbered `to`.
     #[must_use]
     pub fn moved(self, from: u32, to: u32) -> Self {

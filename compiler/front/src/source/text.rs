@@ -15,9 +15,8 @@ pub struct Text {
 }
 
 impl Text {
-    pub fn new(bytes: &[u8]) -> Self {
-        let decoded = String::from_utf8_lossy(bytes);
-        let mut rest = decoded.strip_prefix('\u{feff}').unwrap_or(&decoded);
+    pub fn new(text: &str) -> Self {
+        let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut joined = String::with_capacity(rest.len());
         let mut line_starts = vec![0];
         while let Some(end) = rest.bytes().position(|byte| matches!(byte, b'\n' | b'\r')) {

@@ -47,6 +47,16 @@ fn longer_chains_are_refused() {
 }
 
 #[test]
+fn a_chain_is_refused_before_its_end_is_read() {
+    // The syntax error at the end would be reported if the parser got there.
+    for link in ["a + ", "a = ", "~", "a ? 1 : ", "if (a) ; else ", "(int)", "do ", "while (a) ", "sizeof ", "*"] {
+        let report = compile(in_function(&format!("{} ] ]", link.repeat(11_000)))).1;
+        let text = report.render(Format::Plain);
+        assert!(report.messages().count() == 1 && text.contains("chained or nested"), "{text}");
+    }
+}
+
+#[test]
 fn lists_have_no_limit_of_their_own() {
     let cases: String = (0..20_000).map(|value| format!("case {value}: ")).collect();
     let body = format!("switch (a) {{ {cases} a = 1; }} {}a = 3;", "a = 2, ".repeat(20_000));
@@ -59,7 +69,7 @@ fn nesting_is_limited() {
     assert!(compile(in_function(&(nested(250, "(", ")") + " = 1;"))).0.is_some());
     assert_past_limit(&in_function(&nested(100_000, "(", ")")), "brackets");
     assert_past_limit(&in_function(&nested(100_000, "{", ";}")), "brackets");
-    assert_past_limit(&in_function(&format!("int {}p;", "*".repeat(100_000))), "declarator");
+    assert_past_limit(&in_function(&format!("int {}p;", "*".repeat(1_000))), "declarator");
     assert_past_limit(&format!("#if {}\n#endif", nested(100_000, "!", "")), "nested");
     assert_past_limit(&format!("#define F(x) x\n{}", nested(300, "F(", ")")), "macro calls");
 }
@@ -85,8 +95,16 @@ fn includes_that_explode_are_refused() {
 }
 
 #[test]
+fn constants_that_take_too_long_are_refused() {
+    let report = compile(in_function(&format!("a = 1{};", " < 1.0".repeat(9_000)))).1;
+    assert!(report.render(Format::Plain).contains("constant expressions take more than"));
+}
+
+#[test]
 fn a_flood_of_errors_is_cut_short() {
-    for (mistake, notice) in [("@ ", "too many errors"), ("a = ; ", "too many syntax errors")] {
+    for (mistake, notice) in
+        [("@ ", "too many errors"), ("a = ; ", "too many syntax errors"), ("1 = a; ", "too many errors")]
+    {
         let report = compile(in_function(&mistake.repeat(10_000))).1;
         assert!(report.messages().count() <= 51 && report.render(Format::Plain).contains(notice));
     }

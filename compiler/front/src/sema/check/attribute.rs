@@ -82,6 +82,7 @@ impl Checker<'_> {
                 name if UNSUPPORTED.contains(&name) => {
                     self.error(span, format!("the '{name}' attribute is not supported"))
                 }
+                _ if !self.wants_warnings() => {}
                 name => {
                     let warning = Diagnostic::warning(span, format!("unknown attribute '{name}' ignored"));
                     self.report(warning.suggest(name, MEANINGFUL.into_iter().chain(ADVISORY)));

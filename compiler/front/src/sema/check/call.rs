@@ -21,6 +21,9 @@ impl Checker<'_> {
             let name = Ident { symbol, span: callee.span };
             match self.lookup(Key::Name(symbol)).map(|binding| binding.entity) {
                 None => {
+                    if let Some(form) = self.builtin_form(name, arguments, span) {
+                        return form;
+                    }
                     let values = values(self);
                     return self.call_builtin(name, arguments, values, span);
                 }
@@ -59,17 +62,11 @@ impl Checker<'_> {
         self.call_overloaded(name, &candidates, arguments, span)
     }
 
-    fn call_builtin(&mut self, name: Ident, syntax: &[ast::Expr], mut arguments: Vec<Expr>, span: Span) -> Expr {
+    fn call_builtin(&mut self, name: Ident, syntax: &[ast::Expr], arguments: Vec<Expr>, span: Span) -> Expr {
         let starts_with_record = arguments.first().is_some_and(|first| first.ty.is_aggregate());
-        let float = |value, ty| Expr::new(ExprKind::Float(value), ty, span);
-        match (&*self.name(name.symbol), arguments.len()) {
-            ("rsForEach", _) if !starts_with_record => self.launch(name, false, syntax, arguments, span),
-            ("rsForEachWithOptions", _) => self.launch(name, true, syntax, arguments, span),
-            ("__builtin_expect", 2) => arguments.swap_remove(0),
-            ("__builtin_inff" | "__builtin_huge_valf", 0) => float(f64::INFINITY, Ty::FLOAT),
-            ("__builtin_inf" | "__builtin_huge_val", 0) => float(f64::INFINITY, Ty::DOUBLE),
-            ("__builtin_nanf", 1) => float(f64::NAN, Ty::FLOAT),
-            ("__builtin_nan", 1) => float(f64::NAN, Ty::DOUBLE),
+        match &*self.name(name.symbol) {
+            "rsForEach" if !starts_with_record => self.launch(name, false, syntax, arguments, span),
+            "rsForEachWithOptions" => self.launch(name, true, syntax, arguments, span),
             _ => {
                 let candidates = self.builtin_candidates(name.symbol);
                 if candidates.is_empty() {
@@ -121,7 +118,7 @@ impl Checker<'_> {
                 self.script.loose_calls.push((id, arguments.iter().map(|argument| argument.ty).collect(), span));
             }
         }
-        let result = signature.result;
+        let result = self.program.types.completed(signature.result);
         if !result.is_void() && !self.program.types.is_complete(result) {
             return self
                 .invalid(span, format!("calling a function with incomplete result type '{}'", self.show(result)));

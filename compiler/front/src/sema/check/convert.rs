@@ -1,11 +1,13 @@
 //! Conversions: the implicit ones, those of assignment, and casts.
 
+use std::rc::Rc;
+
 use super::Checker;
 use crate::ast;
 use crate::diagnostic::Diagnostic;
 use crate::sema::constant::Value;
 use crate::sema::scalar::Scalar;
-use crate::sema::tree::{Expr, ExprKind};
+use crate::sema::tree::{Expr, ExprKind, Initializer, Part, PartValue};
 use crate::sema::types::{Kind, Ty};
 use crate::source::Span;
 
@@ -116,7 +118,7 @@ impl Checker<'_> {
     /// Converts as if by assignment.
     pub(super) fn coerce(&mut self, expr: Expr, to: Ty, context: Context) -> Expr {
         let expr = self.rvalue(expr);
-        let (from, to, span) = (expr.ty, to.unqualified(), expr.span);
+        let (from, to, span) = (expr.ty, self.program.types.completed(to).unqualified(), expr.span);
         let doubt = match self.pointer_fit(from, to) {
             _ if from.is_error() || to.is_error() || from.kind == to.kind => None,
             _ if from.is_arithmetic() && to.lanes().is_some() => {
@@ -134,7 +136,7 @@ impl Checker<'_> {
                 return self.reject(self.advise_conversion(error, from, to));
             }
         };
-        if let Some(doubt) = doubt {
+        if let Some(doubt) = doubt.filter(|_| self.wants_warnings()) {
             self.warn(span, format!("{doubt} {}", self.describe_conversion(from, to, context, "")));
         }
         self.convert(expr, to)
@@ -186,6 +188,12 @@ impl Checker<'_> {
         let from = operand.ty;
         if from.is_error() || to.is_error() {
             return Expr::error(span);
+        }
+        if let Some(union) = self.program.types.record(to).filter(|record| record.is_union)
+            && union.fields.iter().any(|field| field.bits.is_none() && field.ty.kind == from.kind)
+        {
+            let part = Part { offset: 0, value: PartValue::Expr(Rc::new(operand)) };
+            return self.unnamed_object(to, Initializer { parts: vec![part], has_errors: false }, span);
         }
         let is_address = |ty: Ty| ty.is_pointer() || ty.is_integer();
         let is_allowed = to.is_void()

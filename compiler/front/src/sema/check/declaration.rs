@@ -33,6 +33,9 @@ impl Checker<'_> {
         let base = self.specifiers(specifiers);
         let storage = specifiers.storage.map(|(storage, _)| storage);
         for ast::InitDeclarator { declarator, initializer } in &declaration.declarators {
+            if self.has_stopped {
+                return;
+            }
             let (declared, attributes) = self.attributed_declarator(base, declarator);
             self.place_lengths();
             let Some(name) = declarator.name else { continue };
@@ -90,7 +93,7 @@ impl Checker<'_> {
             Kind::Record(id) if self.program.types.records[id].is_builtin == self.in_library => {
                 self.program.types.records[id].alias.get_or_insert(text);
             }
-            Kind::Enum(id, _) => drop(self.program.types.enums[id].get_or_insert(text)),
+            Kind::Enum(id, _) => drop(self.program.types.enums[id].name.get_or_insert(text)),
             _ => {}
         }
         match self.scopes.get_innermost(Key::Name(name.symbol)).map(|previous| (previous.entity, previous.span)) {
@@ -214,7 +217,7 @@ impl Checker<'_> {
         self.script.initialized_bytes += extent.unwrap_or(0).max(written);
         let mut data = Default::default();
         if self.script.initialized_bytes > limits::INITIALIZED_BYTES {
-            self.error(
+            self.past_limit(
                 span,
                 format!("globals have more than {} MiB of initial values", limits::INITIALIZED_BYTES >> 20),
             );
@@ -253,6 +256,9 @@ impl Checker<'_> {
         self.program.locals[id].ty = ty;
         if let Some(value) = initializer.whole(ty).filter(|_| ty.is_const && !ty.is_aggregate()) {
             self.program.locals[id].constant = self.program.fold(value).ok();
+        }
+        if self.program.types.is_variable(ty) {
+            self.note_variable_array(name.span);
         }
         self.push(name.span, StmtKind::Declare(id, initializer));
     }

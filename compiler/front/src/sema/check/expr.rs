@@ -9,7 +9,9 @@ use crate::ast::{self, Designator, Ident};
 use crate::diagnostic::Diagnostic;
 use crate::library;
 use crate::sema::constant::Data;
-use crate::sema::tree::{Expr, ExprKind, Global, Origin};
+use crate::sema::limits;
+use crate::sema::scalar::Scalar;
+use crate::sema::tree::{Expr, ExprKind, Global, Initializer, Origin};
 use crate::sema::types::{Kind, Length, Ty};
 use crate::source::Span;
 
@@ -27,6 +29,7 @@ impl Checker<'_> {
         use ast::ExprKind as Syntax;
         let span = expr.span;
         let checked = match &expr.kind {
+            _ if self.has_stopped => return Expr::error(span),
             Syntax::Name(symbol) => self.identifier(Ident { symbol: *symbol, span }),
             Syntax::Int(literal) => {
                 let types = if literal.is_long { [Ty::LONG, Ty::ULONG] } else { [Ty::INT, Ty::UINT] };
@@ -55,7 +58,7 @@ impl Checker<'_> {
                 Expr::new(ExprKind::Comma(operands), ty, span)
             }
             Syntax::Call { callee, arguments } => self.call(callee, arguments, span),
-            Syntax::Index { base, index } => self.index(base, index, span),
+            Syntax::Index { base, index } => self.index(base, index, false, span),
             Syntax::Member { base, name, arrow } => self.member(base, *name, *arrow, span),
             Syntax::Cast(name, operand) => self.with_lengths(|this| this.cast(name, operand, span)),
             Syntax::CompoundLiteral(name, list) => self.with_lengths(|this| this.compound_literal(name, list, span)),
@@ -67,11 +70,18 @@ impl Checker<'_> {
                 Some(offset) => Expr::new(ExprKind::Int(offset), Ty::ULONG, span),
                 None => Expr::error(span),
             },
+            Syntax::TypesCompatible(first, second) => self.types_compatible(first, second, span),
+            Syntax::ConvertVector(vector, name) => self.convert_vector(vector, name, span),
+            Syntax::Generic(operand, associations) => self.generic(operand, associations, span),
             Syntax::Statements(block) => self.statement_expression(block, span),
             Syntax::Error => Expr::error(span),
         };
-        if checked.is_lvalue() || matches!(checked.kind, ExprKind::Call(..)) {
+        let may_be_first_double = checked.ty.lane() == Some(Scalar::Double) && self.body.uses.spells_double.is_none();
+        if may_be_first_double && (checked.is_lvalue() || matches!(checked.kind, ExprKind::Call(..))) {
             self.note_double(checked.ty, span);
+        }
+        if self.program.folding_steps.get() > limits::FOLDING_STEPS {
+            self.past_limit(span, format!("constant expressions take more than {} steps", limits::FOLDING_STEPS));
         }
         checked
     }
@@ -84,7 +94,7 @@ impl Checker<'_> {
             {
                 let function = self.program.functions[function].name.clone();
                 return self.string_literal(function.as_bytes(), span);
-            } else if library::is_function(&text) {
+            } else if library::is_function(&text) || library::is_builtin_form(&text) {
                 return self.invalid(span, format!("built-in function '{text}' can only be called"));
             }
             self.undeclared(name, false);
@@ -121,6 +131,10 @@ impl Checker<'_> {
     fn compound_literal(&mut self, name: &ast::TypeName, list: &ast::InitializerList, span: Span) -> Expr {
         let ty = self.type_name(name);
         let (ty, initializer) = self.list_initializer(ty, list);
+        self.unnamed_object(ty, initializer, span)
+    }
+
+    pub(super) fn unnamed_object(&mut self, ty: Ty, initializer: Initializer, span: Span) -> Expr {
         if initializer.has_errors {
             Expr::error(span)
         } else if self.body.function.is_none() || self.body.in_static_initializer {
@@ -141,11 +155,19 @@ impl Checker<'_> {
     }
 
     fn measured_type(&mut self, operand: &ast::Expr) -> Ty {
-        let operand = self.unevaluated(|this| this.expr(operand));
+        let (operand, calls) = self.unevaluated(|this| (this.expr(operand), mem::take(&mut this.body.uses.functions)));
+        let ty = operand.ty;
         if matches!(operand.kind, ExprKind::BitField(..)) {
             return self.invalid(operand.span, "a bit-field has no size or alignment of its own").ty;
+        } else if matches!(operand.kind, ExprKind::Local(id) if self.script.array_parameters.contains(&id)) {
+            self.warn(operand.span, "an array parameter is a pointer, so this measures the pointer and not the array");
+        } else if self.program.types.is_variable(ty) {
+            // An operand of this type alone is evaluated (C99 6.5.3.4).
+            let operand = self.decay(operand);
+            self.body.lengths.push(operand);
+            self.body.uses.functions.extend(calls);
         }
-        operand.ty
+        ty
     }
 
     fn measure(&mut self, span: Span, measure: Measure, operand: impl FnOnce(&mut Self) -> Ty) -> Expr {

@@ -38,7 +38,7 @@ impl Checker<'_> {
             if overloads.len() < limits::OVERLOADS {
                 overloads.push(id);
             } else {
-                self.error(
+                self.past_limit(
                     name.span,
                     format!("'{}' has more than {} overloads", self.name(name.symbol), limits::OVERLOADS),
                 );

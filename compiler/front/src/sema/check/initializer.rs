@@ -5,6 +5,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::Checker;
 use super::convert::Context;
 use crate::ast::{self, Designator, InitializerList};
@@ -13,7 +15,7 @@ use crate::sema::limits;
 use crate::sema::record::Bits;
 use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, ExprKind, Initializer, Origin, Part, PartValue};
-use crate::sema::types::{Length, Ty};
+use crate::sema::types::{Kind, Length, Ty};
 use crate::source::Span;
 
 #[derive(Clone, Copy)]
@@ -43,6 +45,8 @@ struct Stores {
     initializer: Initializer,
     /// Nothing has been stored at or past this offset.
     end: u32,
+    /// By the offset and the type of each union, the member that was last given a value.
+    union_members: FxHashMap<(u32, Kind), usize>,
 }
 
 impl Stores {
@@ -137,7 +141,9 @@ impl Checker<'_> {
             Some((_, Length::Known(length))) => length as usize,
             _ => text.len(),
         };
-        if text.len() - 1 > room {
+        if room == 0 {
+            self.refuse_flexible(span);
+        } else if text.len() - 1 > room {
             self.warn(span, format!("string is too long for '{}'", self.show(array.ty)));
         }
         self.clear_if_stored(array, stores);
@@ -162,6 +168,9 @@ impl Checker<'_> {
         let mut path = vec![Step { aggregate: object, index: 0 }];
         let mut length = 0;
         for (position, entry) in list.entries.iter().enumerate() {
+            if self.has_stopped {
+                break;
+            }
             let mut repeats = Vec::new();
             if !entry.designators.is_empty() && self.designate(&mut path, &entry.designators, &mut repeats).is_none() {
                 stores.initializer.has_errors = true;
@@ -169,17 +178,25 @@ impl Checker<'_> {
             }
             let first_part = stores.initializer.parts.len();
             let placed = match &entry.value {
-                ast::Initializer::List(inner) => self.next_object(&mut path).map(|next| self.list(next, inner, stores)),
+                ast::Initializer::List(inner) => self.next_object(&mut path).map(|next| {
+                    self.choose_union_members(&path, stores);
+                    self.list(next, inner, stores)
+                }),
                 ast::Initializer::Expr(expr) => {
                     let value = self.expr(expr);
                     if position == 0 && entry.designators.is_empty() && self.string_for(object.ty, &value).is_some() {
                         return self.single(object, value, stores);
                     }
-                    self.object_for(&value, &mut path).map(|next| self.single(next, value, stores))
+                    self.object_for(&value, &mut path).map(|next| {
+                        self.choose_union_members(&path, stores);
+                        self.single(next, value, stores)
+                    })
                 }
             };
             if placed.is_none() {
-                if self.program.types.is_complete(object.ty) {
+                if self.has_no_elements(object.ty) {
+                    self.refuse_flexible(entry.value.span());
+                } else if self.program.types.is_complete(object.ty) {
                     self.warn(
                         entry.value.span(),
                         format!("excess elements in the initializer of '{}'", self.show(object.ty)),
@@ -197,6 +214,27 @@ impl Checker<'_> {
             self.advance(&mut path);
         }
         length
+    }
+
+    /// Forgets what other members of the unions on `path` were given.
+    fn choose_union_members(&self, path: &[Step], stores: &mut Stores) {
+        for &Step { aggregate: Object { ty, offset, .. }, index } in path {
+            if self.program.types.record(ty).is_some_and(|record| record.is_union)
+                && stores.union_members.insert((offset, ty.kind), index).is_some_and(|previous| previous != index)
+            {
+                stores.push(offset, 0, PartValue::Clear(ty));
+            }
+        }
+    }
+
+    fn has_no_elements(&self, ty: Ty) -> bool {
+        matches!(self.program.types.array(ty), Some((_, Length::Known(0))))
+    }
+
+    /// Clang makes room for such values after the struct, so dropping them as excess would change the script.
+    fn refuse_flexible(&mut self, span: Span) {
+        let error = Diagnostic::error(span, "a flexible array member or an array of size 0 cannot be given elements");
+        self.report(error.help("give the array a size"));
     }
 
     /// The value that a list gives a scalar or a vector.
@@ -337,7 +375,8 @@ impl Checker<'_> {
         let parts = stores.initializer.parts[first_part..].to_vec();
         self.script.range_elements += u64::from(repeat.more) * parts.len().max(1) as u64;
         if self.script.range_elements > limits::RANGE_ELEMENTS {
-            return self.error(span, format!("range designators fill more than {} elements", limits::RANGE_ELEMENTS));
+            return self
+                .past_limit(span, format!("range designators fill more than {} elements", limits::RANGE_ELEMENTS));
         }
         let varies = |part: &Part| match &part.value {
             PartValue::Expr(value) | PartValue::BitField(value, _) => {

@@ -3,6 +3,7 @@
 //! A jump leaves blocks until it is in the one that also holds its label, then enters statements until it is there.
 //! This fills in each block's [`Landing`](crate::sema::tree::Landing) with what lowering needs for that.
 
+use std::collections::BTreeMap;
 use std::mem;
 
 use rustc_hash::FxHashMap;
@@ -45,6 +46,8 @@ pub struct Labels {
     gotos: Vec<(Ident, Position)>,
     /// The body and the cases of each switch.
     switches: Vec<(BlockId, Vec<PlacedLabel>)>,
+    /// For each block, the statements that declare a variable-length array.
+    variable_arrays: FxHashMap<BlockId, BTreeMap<usize, Span>>,
 }
 
 impl Labels {
@@ -86,16 +89,33 @@ impl Checker<'_> {
         self.body.labels.gotos.extend(self.body.flow.position().map(|position| (name, position)));
     }
 
+    /// Records that the next statement declares a variable-length array.
+    pub(super) fn note_variable_array(&mut self, span: Span) {
+        if let Some(Position { block, index }) = self.body.flow.position() {
+            self.body.labels.variable_arrays.entry(block).or_default().insert(index, span);
+        }
+    }
+
+    /// Refuses a jump from `start` that would skip the making of a variable-length array and land in its scope.
+    fn check_skips(&mut self, labels: &Labels, start: Position, label: PlacedLabel, jump: Span) {
+        let mut way = Some(label.position).filter(|_| !labels.variable_arrays.is_empty());
+        while let Some(Position { block, index }) = way {
+            let first = if block == start.block { start.index.min(index) } else { 0 };
+            if let Some((_, &array)) = labels.variable_arrays.get(&block).and_then(|all| all.range(first..index).next())
+            {
+                let error = Diagnostic::error(jump, "cannot jump into the scope of a variable-length array");
+                return self.report(error.note_at(array, "it is declared here"));
+            }
+            way = labels.blocks[&block].parent.filter(|_| block != start.block);
+        }
+    }
+
     pub(super) fn resolve_jumps(&mut self) {
         let labels = mem::take(&mut self.body.labels);
         for &(name, position) in &labels.gotos {
             let Some(&label) = labels.named.get(&name.symbol) else {
                 let text = self.name(name.symbol);
-                let known = labels
-                    .named
-                    .keys()
-                    .filter(|_| !self.has_too_many_errors())
-                    .map(|&symbol| self.session.name(symbol));
+                let known = labels.named.keys().filter(|_| !self.has_stopped).map(|&symbol| self.session.name(symbol));
                 self.report(
                     Diagnostic::error(name.span, format!("use of undeclared label '{text}'")).suggest(&text, known),
                 );
@@ -107,8 +127,12 @@ impl Checker<'_> {
             self.program.landings[to.block].repeats |= jump.is_backward;
             self.program.landings[to.block].skips |= !jump.is_backward;
             self.add_way(&labels, to.block, label, name.span);
+            self.check_skips(&labels, from, label, name.span);
         }
         for (body, cases) in &labels.switches {
+            for &case in cases {
+                self.check_skips(&labels, Position { block: *body, index: 0 }, case, case.span);
+            }
             // A plain switch goes straight to its cases. Any other reaches them as `goto` does.
             if !self.program.landings[*body].entries.is_empty() || cases.iter().any(|case| case.position.block != *body)
             {

@@ -11,10 +11,12 @@ mod convert;
 mod declaration;
 mod export;
 mod expr;
+mod extension;
 mod function;
 mod initializer;
 mod label;
 mod link;
+mod lint;
 mod operator;
 mod overload;
 mod place;
@@ -26,7 +28,7 @@ mod tag;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::builtin::Builtins;
 use self::label::Labels;
@@ -54,13 +56,16 @@ pub fn check(unit: &TranslationUnit, session: &mut Session) -> Program {
         script: ScriptState::default(),
         diagnostics: Vec::new(),
         errors: 0,
+        has_stopped: false,
         graphics: None,
     };
     unit.items.iter().for_each(|item| checker.item(item));
-    checker.finish_globals();
-    checker.find_exports();
-    unit.pragmas.reductions.iter().for_each(|pragma| checker.reduction(pragma));
-    checker.link();
+    if !checker.has_stopped {
+        checker.finish_globals();
+        checker.find_exports();
+        unit.pragmas.reductions.iter().for_each(|pragma| checker.reduction(pragma));
+        checker.link();
+    }
 
     // Everything else that is wrong with a graphics script follows from its being one.
     let Checker { program, diagnostics, graphics, .. } = checker;
@@ -82,6 +87,8 @@ struct Checker<'s> {
     script: ScriptState,
     diagnostics: Vec<Diagnostic>,
     errors: usize,
+    /// Set by the first limit that is passed, that on errors included. Nothing more is then checked or reported.
+    has_stopped: bool,
     /// The refusal of the first use of the graphics API.
     graphics: Option<Diagnostic>,
 }
@@ -100,6 +107,8 @@ struct ScriptState {
     launches: Vec<(FunctionId, usize, Span)>,
     /// Each call made without a prototype, with the types that it passes.
     loose_calls: Vec<(FunctionId, Vec<Ty>, Span)>,
+    /// The parameters that are written as arrays.
+    array_parameters: FxHashSet<LocalId>,
     initialized_bytes: u64,
     range_elements: u64,
 }
@@ -114,12 +123,15 @@ struct BodyState {
     /// Assignments to the lengths of the variable-length arrays just read, which have yet to be placed.
     lengths: Vec<Expr>,
     in_static_initializer: bool,
+    /// How many lists of parameters the text at hand lies in.
+    open_prototypes: usize,
 }
 
 impl Checker<'_> {
     fn item(&mut self, item: &Item) {
         self.body = BodyState::default();
         match item {
+            _ if self.has_stopped => {}
             Item::Declaration(declaration) => self.declaration(declaration),
             Item::Function(definition) => self.function_definition(definition),
             Item::StaticAssert(assertion) => self.static_assert(assertion),
@@ -128,17 +140,23 @@ impl Checker<'_> {
 
     fn report(&mut self, diagnostic: Diagnostic) {
         let is_error = diagnostic.severity == Severity::Error;
-        // A macro may raise one diagnostic many times, which the session then counts once.
-        let has_room = self.diagnostics.len() < 16 * limits::WARNINGS || is_error && !self.has_too_many_errors();
-        if has_room && (is_error || !self.in_library) {
+        if !self.has_stopped && (is_error || self.wants_warnings()) {
             self.diagnostics.push(diagnostic);
         }
         self.errors += usize::from(is_error);
+        self.has_stopped |= self.errors > limits::ERRORS;
     }
 
-    /// Whether further errors go unshown, so that work on them is wasted.
-    fn has_too_many_errors(&self) -> bool {
-        self.errors > limits::ERRORS
+    /// Whether a further warning may be shown, so that work on it is not wasted.
+    fn wants_warnings(&self) -> bool {
+        // A macro may raise one diagnostic many times, which the session then counts once.
+        !self.in_library && self.diagnostics.len() < 16 * limits::WARNINGS
+    }
+
+    /// Reports that the script has passed a limit, and stops.
+    fn past_limit(&mut self, span: Span, message: String) {
+        self.error(span, message);
+        self.has_stopped = true;
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>) {

@@ -4,6 +4,7 @@
 
 use super::Checker;
 use super::convert::{Context, PointerFit};
+use super::expr::unparenthesized;
 use crate::ast::{self, BinaryOp, UnaryOp};
 use crate::diagnostic::Diagnostic;
 use crate::sema::constant::{Value, is_test};
@@ -35,7 +36,12 @@ fn truth_type(ty: Ty) -> Ty {
 
 impl Checker<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: &ast::Expr, span: Span) -> Expr {
-        let operand = self.expr(operand);
+        let operand = match &unparenthesized(operand).kind {
+            ast::ExprKind::Index { base, index } if op == UnaryOp::AddressOf => {
+                self.index(base, index, true, operand.span)
+            }
+            _ => self.expr(operand),
+        };
         let (spelling, make): (_, fn(_) -> _) = match op {
             UnaryOp::Deref => return self.dereference(operand, span),
             UnaryOp::AddressOf => return self.address_of(operand, span),
@@ -125,6 +131,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, at: Span, left: &ast::Expr, right: &ast::Expr, span: Span) -> Expr {
+        self.check_precedence(op, at, left, right);
         let (left, right) = (self.value(left), self.value(right));
         if left.is_error() || right.is_error() {
             return Expr::error(span);
@@ -185,7 +192,8 @@ impl Checker<'_> {
     fn comparison_type(&self, working: Ty, left: &Expr, right: &Expr) -> Ty {
         let is_float = |operand: &Expr| {
             operand.ty == Ty::FLOAT
-                || matches!(self.program.fold(operand), Ok(Value::Float(value)) if f64::from(value as f32) == value)
+                || !operand.ty.is_integer()
+                    && matches!(self.program.fold(operand), Ok(Value::Float(value)) if f64::from(value as f32) == value)
         };
         if working == Ty::DOUBLE && is_float(right) && is_float(left) { Ty::FLOAT } else { working }
     }

@@ -137,7 +137,7 @@ impl Checker<'_> {
             return Some(chosen.candidate.clone());
         }
         let error = match self.levels().find(|&level| viable.iter().any(|viable| viable.candidate.exists_at(level))) {
-            _ if self.has_too_many_errors() => Diagnostic::error(name.span, "no matching function"),
+            _ if self.has_stopped => Diagnostic::error(name.span, "no matching function"),
             Some(level) => self.ambiguous(name, &viable, level, arguments),
             None => self.unmatched(name, candidates, &viable, arguments),
         };

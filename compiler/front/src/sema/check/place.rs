@@ -98,15 +98,15 @@ impl Checker<'_> {
                     .note_at(record.span, "it is declared here")
             }
             Some(record) => {
-                let names =
-                    record.names.keys().filter(|_| !self.has_too_many_errors()).map(|&name| self.session.name(name));
+                let names = record.names.keys().filter(|_| !self.has_stopped).map(|&name| self.session.name(name));
                 error(format!("no member named '{text}' in '{shown}'")).suggest(&text, names)
             }
         });
         None
     }
 
-    pub(super) fn index(&mut self, base: &ast::Expr, index: &ast::Expr, span: Span) -> Expr {
+    /// `is_addressed` says that only the element's address is taken.
+    pub(super) fn index(&mut self, base: &ast::Expr, index: &ast::Expr, is_addressed: bool, span: Span) -> Expr {
         let (mut base, mut index) = (self.expr(base), self.expr(index));
         if base.ty.is_integer() && (index.ty.is_pointer() || index.ty.is_array()) {
             std::mem::swap(&mut base, &mut index);
@@ -136,9 +136,9 @@ impl Checker<'_> {
             };
             return Expr::new(kind, scalar.into(), span);
         }
-        // The index just past the end may be for an address, and an array of one or none may end a struct that goes on.
+        // The element just past the end has an address, and an array of one or none may end a struct that goes on.
         if let Some((_, Length::Known(length @ 2..))) = self.program.types.array(base.ty) {
-            self.check_bounds(constant, i128::from(length) + 1, base.ty, index.span);
+            self.check_bounds(constant, i128::from(length) + i128::from(is_addressed), base.ty, index.span);
         }
         let pointer = self.decay(base);
         let pointer = self.offset(BinaryOp::Add, pointer, index, span);

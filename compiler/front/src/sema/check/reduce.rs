@@ -97,7 +97,7 @@ impl Checker<'_> {
         let id = match overloads.filter(|&id| self.program.functions[id].is_defined).collect::<Vec<_>>()[..] {
             [id] => id,
             [] => {
-                let defined = self.script.definitions.iter().take_while(|_| !self.has_too_many_errors());
+                let defined = self.script.definitions.iter().take_while(|_| !self.has_stopped);
                 let names = defined.map(|&id| &*self.program.functions[id].name);
                 self.report(Diagnostic::error(name.span, format!("{what} is not defined")).suggest(&text, names));
                 return None;

@@ -114,7 +114,7 @@ impl Checker<'_> {
         let mut diagnostic = Diagnostic::error(name.span, format!("{problem} '{text}'"));
         if let Some(advice) = advice_for_foreign_function(&text).filter(|_| is_called) {
             diagnostic = diagnostic.help(advice);
-        } else if !self.has_too_many_errors() {
+        } else if !self.has_stopped {
             let own = self.scopes.visible().filter_map(|(key, binding)| match (key, binding.entity) {
                 (Key::Tag(_), _) | (_, Entity::Type(_) | Entity::Error) => None,
                 (Key::Name(symbol), entity) if !is_called || matches!(entity, Entity::Function) => {

@@ -3,7 +3,9 @@
 use super::Checker;
 use super::attribute::Attributes;
 use super::scope::{Entity, Key};
-use crate::ast::{self, BasicType, Declarator, Derivation, Ident, Qualifiers, Specifiers, Storage, TypeSpecifier};
+use crate::ast::{
+    self, ArraySize, BasicType, Declarator, Derivation, Ident, Qualifiers, Specifiers, Storage, TypeSpecifier,
+};
 use crate::library;
 use crate::sema::limits;
 use crate::sema::scalar::Scalar;
@@ -75,7 +77,7 @@ impl Checker<'_> {
 
     fn named_type(&mut self, name: Ident) -> Ty {
         if let Some(Entity::Type(ty)) = self.scopes.get(Key::Name(name.symbol)).map(|binding| binding.entity) {
-            return ty;
+            return self.program.types.completed(ty);
         }
         let text = self.name(name.symbol);
         let ty = self.builtin_type(&text);
@@ -108,7 +110,10 @@ impl Checker<'_> {
         for derivation in declarator.derivations.iter().rev() {
             let mut base = declared.ty;
             if self.program.types.depth(base) >= limits::TYPE_DEPTH {
-                self.error(declarator.span, format!("type is nested more than {} levels deep", limits::TYPE_DEPTH));
+                self.past_limit(
+                    declarator.span,
+                    format!("type is nested more than {} levels deep", limits::TYPE_DEPTH),
+                );
                 base = Ty::ERROR;
             }
             declared = match derivation {
@@ -116,7 +121,7 @@ impl Checker<'_> {
                     Declared { ty: qualified(self.program.types.pointer_to(base), *qualifiers), parameters: None }
                 }
                 Derivation::Array { size, span, .. } => {
-                    Declared { ty: self.array_type(base, size.as_deref(), *span), parameters: None }
+                    Declared { ty: self.array_type(base, size, *span), parameters: None }
                 }
                 Derivation::Function { parameters, variadic, has_prototype, span } => {
                     let result = self.result_type(base, *span);
@@ -151,13 +156,14 @@ impl Checker<'_> {
         let outer_lengths = self.body.lengths.len();
         let mut variables = Vec::new();
         self.scopes.open();
+        self.body.open_prototypes += 1;
         for parameter in list {
             if let Some((_, span)) = parameter.specifiers.storage.filter(|&(storage, _)| storage != Storage::Register) {
                 self.error(span, "invalid storage class for a parameter");
             }
             let base = self.specifiers(&parameter.specifiers);
             let mut ty = self.attributed_declarator(base, &parameter.declarator).0.ty;
-            let name = parameter.declarator.name;
+            let (name, is_array) = (parameter.declarator.name, ty.is_array());
             if ty.is_void() && name.is_none() && list.len() == 1 {
                 break;
             } else if ty.is_void() {
@@ -173,14 +179,24 @@ impl Checker<'_> {
             if let Some(name) = name {
                 self.define(name, Entity::Local(local));
             }
+            self.script.array_parameters.extend(is_array.then_some(local));
             variables.push((name, local));
         }
+        self.body.open_prototypes -= 1;
         self.scopes.close();
         Parameters { variables, lengths: self.body.lengths.split_off(outer_lengths) }
     }
 
-    fn array_type(&mut self, element: Ty, size: Option<&ast::Expr>, span: Span) -> Ty {
-        let length = size.map_or(Some(Length::Unknown), |size| self.array_length(size));
+    fn array_type(&mut self, element: Ty, size: &ArraySize, span: Span) -> Ty {
+        let length = match size {
+            ArraySize::Open => Some(Length::Unknown),
+            ArraySize::Variable if self.body.open_prototypes == 0 => {
+                self.error(span, "'[*]' is allowed only in a parameter");
+                None
+            }
+            ArraySize::Variable => Some(Length::Variable(self.add_local(None, Ty::UINT, span))),
+            ArraySize::Given(size) => self.array_length(size),
+        };
         if !self.program.types.is_complete(element) {
             let problem = if element.is_function() { "function" } else { "incomplete" };
             self.error(span, format!("array has {problem} element type '{}'", self.show(element)));

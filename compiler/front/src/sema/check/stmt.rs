@@ -10,7 +10,7 @@ use crate::ast::{self, Label};
 use crate::diagnostic::Diagnostic;
 use crate::sema::limits;
 use crate::sema::scalar::Scalar;
-use crate::sema::tree::{Block, Case, Expr, ExprKind, Landing, Loop, Stmt, StmtKind, Switch};
+use crate::sema::tree::{Block, Case, Expr, ExprKind, Landing, LocalId, Loop, Stmt, StmtKind, Switch};
 use crate::sema::types::Ty;
 use crate::source::Span;
 
@@ -81,7 +81,10 @@ impl Checker<'_> {
         self.open_block(false);
         match &statement.kind {
             _ if self.body.flow.blocks.len() > limits::STATEMENT_DEPTH => {
-                self.error(statement.span, format!("statements are nested more than {} deep", limits::STATEMENT_DEPTH));
+                self.past_limit(
+                    statement.span,
+                    format!("statements are nested more than {} deep", limits::STATEMENT_DEPTH),
+                );
             }
             ast::StmtKind::Block(block) => block.statements.iter().for_each(|statement| self.statement(statement)),
             _ => self.statement(statement),
@@ -93,6 +96,7 @@ impl Checker<'_> {
         use ast::StmtKind as Syntax;
         let span = statement.span;
         match &statement.kind {
+            _ if self.has_stopped => {}
             Syntax::Empty => {}
             // It may have been a `return`.
             Syntax::Error => self.body.flow.is_reachable = false,
@@ -142,16 +146,6 @@ impl Checker<'_> {
             }
             Syntax::Return(value) => self.return_statement(value.as_ref(), span),
         }
-    }
-
-    /// Checks an expression that stands alone for its effects.
-    fn discarded(&mut self, syntax: &ast::Expr) -> Expr {
-        if let ast::ExprKind::Binary { op: ast::BinaryOp::Eq, op_span, .. } = syntax.kind {
-            self.report(
-                Diagnostic::warning(op_span, "the result of this comparison is unused").help("use '=' to assign"),
-            );
-        }
-        self.value(syntax)
     }
 
     fn condition(&mut self, syntax: &ast::Expr) -> Expr {
@@ -292,7 +286,11 @@ impl Checker<'_> {
                 }
                 Some(self.convert(value, Ty::VOID))
             }
-            Some(value) => Some(self.coerce(value, result, Context::Returning)),
+            Some(value) => {
+                let value = self.coerce(value, result, Context::Returning);
+                self.check_escape(&value);
+                Some(value)
+            }
             None => {
                 if !result.is_void() && !result.is_error() {
                     self.error(span, format!("'{name}' must return a value of type '{}'", self.show(result)));
@@ -310,31 +308,41 @@ impl Checker<'_> {
         let was_reachable = self.body.flow.is_reachable;
         let outer_lengths = mem::take(&mut self.body.lengths);
         self.open_block(true);
-        syntax.statements.iter().for_each(|statement| self.statement(statement));
-        let mut block = self.close_block();
+        let result = syntax.statements.split_last().and_then(|(last, others)| {
+            others.iter().for_each(|statement| self.statement(statement));
+            self.final_statement(last)
+        });
+        let block = self.close_block();
         self.body.lengths = outer_lengths;
         self.body.flow.is_reachable |= was_reachable;
+        let ty = result.map_or(Ty::VOID, |local| self.program.locals[local].ty);
+        Expr::new(ExprKind::Statements(block, result), ty, span)
+    }
 
-        let ends_in_expression = syntax.statements.last().is_some_and(|last| match &last.kind {
-            ast::StmtKind::Labeled { body, .. } => matches!(body.kind, ast::StmtKind::Expr(_)),
-            kind => matches!(kind, ast::StmtKind::Expr(_)),
-        });
-        // The value goes through a variable, since jumps within the block may make it one of several parts.
-        let result = match block
-            .statements
-            .pop_if(|last| ends_in_expression && !matches!(&last.kind, StmtKind::Expr(value) if value.ty.is_void()))
-        {
-            Some(Stmt { kind: StmtKind::Expr(value), span }) => {
-                let (local, assignment) = self.temporary(value);
-                block.statements.push(Stmt { kind: StmtKind::Expr(assignment), span });
-                Some(local)
+    /// Checks the last statement of a statement expression, and gives the variable that receives its value.
+    ///
+    /// The value goes through a variable, since jumps within the block may make it one of several parts.
+    fn final_statement(&mut self, statement: &ast::Stmt) -> Option<LocalId> {
+        match &statement.kind {
+            ast::StmtKind::Labeled { labels, body } => {
+                labels.iter().for_each(|label| self.label(label));
+                self.final_statement(body)
             }
-            _ => None,
-        };
-        Expr::new(
-            ExprKind::Statements(block, result),
-            result.map_or(Ty::VOID, |local| self.program.locals[local].ty),
-            span,
-        )
+            ast::StmtKind::Expr(syntax) => {
+                let (result, effect) = match self.value(syntax) {
+                    value if value.ty.is_void() => (None, value),
+                    value => {
+                        let (local, assignment) = self.temporary(value);
+                        (Some(local), assignment)
+                    }
+                };
+                self.push(statement.span, StmtKind::Expr(effect));
+                result
+            }
+            _ => {
+                self.statement(statement);
+                None
+            }
+        }
     }
 }

@@ -5,12 +5,12 @@ use std::collections::hash_map::Entry;
 use super::Checker;
 use super::attribute::Attributes;
 use super::scope::{Entity, Key};
-use crate::ast::{EnumSpecifier, Ident, MemberDeclaration, MemberDeclarator, RecordSpecifier, TypeSpecifier};
+use crate::ast::{self, EnumSpecifier, Ident, MemberDeclaration, MemberDeclarator, RecordSpecifier, TypeSpecifier};
 use crate::diagnostic::Diagnostic;
 use crate::sema::limits;
 use crate::sema::record::{Field, Packing, Placer, Record};
 use crate::sema::scalar::Scalar;
-use crate::sema::types::{Kind, Length, RecordId, Ty};
+use crate::sema::types::{EnumId, Enumeration, Kind, Length, RecordId, Ty};
 use crate::source::Span;
 use crate::symbol::Symbol;
 
@@ -73,7 +73,15 @@ impl Checker<'_> {
         self.program.types.records[id].is_open = true;
         self.program.types.records[id].span = declaration;
         let packing = self.attributes(Attributes::default(), &specifier.attributes).packing;
-        let members = members.iter().flat_map(|declaration| self.members(declaration)).collect();
+        let packing = Packing { most: specifier.pack.map(|most| most.get().into()), ..packing };
+        let members = members.iter().flat_map(|line| match line {
+            ast::Member::Declaration(declaration) => self.members(declaration),
+            ast::Member::StaticAssert(assertion) => {
+                self.static_assert(assertion);
+                Vec::new()
+            }
+        });
+        let members = members.collect();
         self.complete_record(id, members, packing);
         Kind::Record(id).into()
     }
@@ -145,7 +153,7 @@ impl Checker<'_> {
             let (inner_depth, inner_weight) = self.nesting(member.ty);
             if inner_depth >= limits::TYPE_DEPTH || weight + inner_weight >= limits::RECORD_MEMBERS {
                 let (levels, most) = (limits::TYPE_DEPTH, limits::RECORD_MEMBERS);
-                self.error(
+                self.past_limit(
                     span,
                     format!("type is too complex: the limits are {levels} levels and {most} members in all"),
                 );
@@ -207,19 +215,26 @@ impl Checker<'_> {
         let previous =
             specifier.tag.and_then(|tag| Some((tag, self.previous_tag(tag, "enum", specifier.enumerators.is_some())?)));
         let Some(enumerators) = &specifier.enumerators else {
-            // An enum that is named before it is defined is taken to be as small as most are.
-            return previous.map_or(Ty::UINT, |(_, (ty, _))| ty);
+            let ty = previous.map_or_else(|| self.declare_enum(specifier).1, |(_, (ty, _))| ty);
+            return self.program.types.completed(ty);
         };
-        if let Some((tag, (Ty { kind: Kind::Enum(..), .. }, span))) = previous {
-            self.redefinition(tag, "", span);
-        }
+        let id = match previous {
+            Some((_, (Ty { kind: Kind::Enum(id, _), .. }, _))) if self.program.types.enums[id].holder.is_none() => id,
+            Some((tag, (Ty { kind: Kind::Enum(..), .. }, span))) => {
+                self.redefinition(tag, "", span);
+                self.declare_enum(specifier).0
+            }
+            _ => self.declare_enum(specifier).0,
+        };
         let (mut next, mut least, mut greatest) = (0, 0, 0);
+        let mut beyond_int = Vec::new();
         for enumerator in enumerators {
             let given =
                 enumerator.value.as_ref().and_then(|value| self.integer_constant(value, "an enumerator's value"));
             let value = given.unwrap_or(next);
             let scalar = smallest_holding(&[Scalar::Int, Scalar::UInt, Scalar::Long, Scalar::ULong], value, value);
             self.define(enumerator.name, Entity::Enumerator(scalar.wrap(value), scalar.into()));
+            beyond_int.extend((scalar != Scalar::Int).then_some((enumerator.name, value)));
             (next, least, greatest) = (value + 1, least.min(value), greatest.max(value));
         }
         let holders = {
@@ -228,12 +243,22 @@ impl Checker<'_> {
         };
         let is_packed = self.attributes(Attributes::default(), &specifier.attributes).packing.is_packed;
         let holder = smallest_holding(&holders[if is_packed { 0 } else { 4 }..], least, greatest);
+        self.program.types.enums[id].holder = Some(holder);
+        for (name, value) in beyond_int {
+            self.scopes.bind(Key::Name(name.symbol), Entity::Enumerator(holder.wrap(value), holder.into()), name.span);
+        }
+        Kind::Enum(id, holder).into()
+    }
+
+    /// Until it is defined, an enum is taken to be a `uint`, as most are.
+    fn declare_enum(&mut self, specifier: &EnumSpecifier) -> (EnumId, Ty) {
         let name = specifier.tag.map(|tag| format!("enum {}", self.name(tag.symbol)).into());
-        let ty = Kind::Enum(self.program.types.enums.add(name), holder).into();
+        let id = self.program.types.enums.add(Enumeration { name, holder: None });
+        let ty = Kind::Enum(id, Scalar::UInt).into();
         if let Some(tag) = specifier.tag {
             self.scopes.bind(Key::Tag(tag.symbol), Entity::Type(ty), tag.span);
         }
-        ty
+        (id, ty)
     }
 }
 

@@ -5,7 +5,7 @@ use super::unit::parameter_lane;
 use crate::host::bins::{Binning, Origin, Use, identity};
 use crate::host::context::{Context, MAX_TABLES};
 use crate::host::thread::View;
-use cranelift_codegen::ir::InstBuilder;
+use cranelift_codegen::ir::{Block, InstBuilder};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use rsc_ir::{AtomicOp, Function, Inst, KnownRegion, Op, Scalar, Service, Type, Value};
@@ -116,10 +116,14 @@ impl Translator<'_> {
         self.jump(done, &[]);
 
         self.builder.switch_to_block(shared);
-        let mark = self.known.mark();
+        let (mark, first_block) = (self.known.mark(), self.builder.func.dfg.num_blocks());
         self.atomic(op, args);
         self.known.forget_since(mark);
         self.jump(done, &[]);
+        // Otherwise the usual path would have to jump over them.
+        for block in first_block..self.builder.func.dfg.num_blocks() {
+            self.builder.set_cold_block(Block::from_u32(block as u32));
+        }
         self.builder.switch_to_block(done);
     }
 }

@@ -33,7 +33,7 @@ struct Plan {
     /// For each temporary that only kernels' inputs name, the last node that reads it. After that it may be reused.
     last_readers: FxHashMap<Edge, usize>,
     /// The temporaries of the last run.
-    spare: Mutex<Spares>,
+    spare: Mutex<Vec<Arc<Storage>>>,
     context: Context,
 }
 
@@ -44,9 +44,7 @@ struct Run<'a> {
     /// By node.
     shapes: &'a [Option<Shape>],
     allocations: Allocations,
-    /// Left by the last run, and by this one.
-    old: Spares,
-    free: Spares,
+    spares: Spares,
     /// The values of forwarded globals, by the node that takes them and their position there.
     forwarded: FxHashMap<(usize, usize), Value>,
 }
@@ -99,21 +97,13 @@ impl Group {
         }
         let shapes = plan.graph.shapes(&plan.order, &allocations)?;
         plan.context.turn(|core| {
-            let old = std::mem::take(&mut *lock(&plan.spare));
-            let mut run = Run {
-                plan,
-                core,
-                shapes: &shapes,
-                allocations,
-                old,
-                free: Spares::default(),
-                forwarded: FxHashMap::default(),
-            };
+            let spares = Spares::new(std::mem::take(&mut *lock(&plan.spare)));
+            let mut run = Run { plan, core, shapes: &shapes, allocations, spares, forwarded: FxHashMap::default() };
             plan.segments.iter().try_for_each(|segment| run.segment(segment))?;
             let own =
                 |(edge, _): &(Edge, _)| plan.graph.producer(*edge).is_some() && !plan.graph.outputs.contains(edge);
-            run.allocations.into_iter().filter(own).for_each(|(edge, storage)| run.free.put(edge, storage));
-            *lock(&plan.spare) = run.free;
+            run.allocations.into_iter().filter(own).for_each(|(_, storage)| run.spares.put(storage));
+            *lock(&plan.spare) = run.spares.for_next_run();
             Ok(())
         })
     }
@@ -261,10 +251,7 @@ impl Run<'_> {
                 continue;
             }
             let ty = graph.type_of(edge, &self.allocations, self.shapes)?;
-            let spare = match self.old.take(graph, edge, &ty)? {
-                None => self.free.take(graph, edge, &ty)?,
-                spare => spare,
-            };
+            let spare = self.spares.take(graph, &ty)?;
             // Cells that a step leaves alone must be zeros, as they are in a new allocation and in a fused kernel.
             let storage = spare.filter(|_| graph.nodes[index].overwrites()).map_or_else(|| self.allocate(&ty), Ok)?;
             self.allocations.insert(edge, storage);
@@ -279,7 +266,7 @@ impl Run<'_> {
             if self.plan.last_readers.get(&edge) == Some(&node)
                 && let Some(storage) = self.allocations.remove(&edge)
             {
-                self.free.put(edge, storage);
+                self.spares.put(storage);
             }
         }
     }

@@ -1,60 +1,54 @@
 //! The allocations that a group makes for itself, and when one may be used again.
 
-use super::graph::{Edge, Graph};
-use crate::instance::word_at;
+use super::graph::Graph;
 use crate::storage::Storage;
-use crate::{AllocationType, Result, Script};
-use rsc_ir::GlobalId;
-use rustc_hash::FxHashMap;
+use crate::{AllocationType, Result};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Temporaries whose contents are no longer needed.
-#[derive(Default)]
+/// A run's temporaries whose contents it no longer needs.
 pub(super) struct Spares {
-    /// Those that no script has had a handle to, which serve for any edge.
-    unnamed: Vec<Arc<Storage>>,
-    /// The others serve only for the same edge in the next run, since a global may still name them.
-    named: FxHashMap<Edge, Arc<Storage>>,
+    /// Left by the last run. Those that this one has no use for are dropped with it.
+    old: Vec<Arc<Storage>>,
+    free: Vec<Arc<Storage>>,
+    /// Those that a global still names. The next run may find that it no longer does.
+    named: Vec<Arc<Storage>>,
 }
 
 impl Spares {
-    pub fn put(&mut self, edge: Edge, storage: Arc<Storage>) {
-        match storage.handle.load(Relaxed) {
-            0 => self.unnamed.push(storage),
-            _ => drop(self.named.insert(edge, storage)),
-        }
+    pub fn new(old: Vec<Arc<Storage>>) -> Self {
+        Self { old, free: Vec::new(), named: Vec::new() }
     }
 
-    pub fn take(&mut self, graph: &Graph, edge: Edge, ty: &AllocationType) -> Result<Option<Arc<Storage>>> {
-        if let Some(storage) = self.named.remove(&edge)
-            && storage.ty == *ty
-            && !is_kept(graph, &storage)?
-        {
-            return Ok(Some(storage));
+    pub fn put(&mut self, storage: Arc<Storage>) {
+        self.free.push(storage);
+    }
+
+    /// One of this type that neither Rust nor a global of the group's scripts holds.
+    pub fn take(&mut self, graph: &Graph, ty: &AllocationType) -> Result<Option<Arc<Storage>>> {
+        for pool in [&mut self.free, &mut self.old] {
+            while let Some(position) = pool.iter().position(|spare| spare.ty == *ty) {
+                let storage = pool.swap_remove(position);
+                match storage.handle.load(Relaxed) {
+                    0 => return Ok(Some(storage)),
+                    // The second owner is the table of objects.
+                    _ if Arc::strong_count(&storage) > 2 => {}
+                    handle if is_named(graph, handle)? => self.named.push(storage),
+                    _ => return Ok(Some(storage)),
+                }
+            }
         }
-        Ok(self.unnamed.iter().position(|spare| spare.ty == *ty).map(|position| self.unnamed.swap_remove(position)))
+        Ok(None)
+    }
+
+    pub fn for_next_run(mut self) -> Vec<Arc<Storage>> {
+        self.free.append(&mut self.named);
+        self.free
     }
 }
 
-/// Whether Rust holds a temporary, or one of the group's scripts does in a global that the group does not bind.
-fn is_kept(graph: &Graph, storage: &Arc<Storage>) -> Result<bool> {
-    // The other owner is the table of objects.
-    let mut kept = Arc::strong_count(storage) > 2;
-    let handle = storage.handle.load(Relaxed);
-    let is_bound = |script: &Script, id: GlobalId| {
-        let steps = graph.nodes.iter().filter(|node| Arc::ptr_eq(&node.script.instance, &script.instance));
-        steps.flat_map(|node| &node.bound).any(|&(global, _)| global == id)
-    };
-    for script in graph.nodes.iter().map(|node| &node.script) {
-        for (id, global) in (0..).map(GlobalId).zip(&script.program().module().globals) {
-            if global.ty.holds_pointers() && !is_bound(script, id) {
-                script.instance.on_host(id, crate::host::Access::Read)?;
-                script.instance.peek(id, |bytes| {
-                    global.ty.for_each_pointer(0, &mut |at, _| kept |= word_at(bytes, at + 4) == handle);
-                });
-            }
-        }
-    }
-    Ok(kept)
+fn is_named(graph: &Graph, handle: u32) -> Result<bool> {
+    let mut found = false;
+    graph.nodes.iter().try_for_each(|node| node.script.instance.trace(&mut |region| found |= region == handle))?;
+    Ok(found)
 }

@@ -291,3 +291,28 @@ fn the_result_of_an_invokable_starts_as_zeros_in_each_run() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_kernel_may_gather_from_its_result_of_the_last_run_and_two_temporaries_take_turns() -> Result<()> {
+    let program = program(
+        "rs_allocation last;
+        int RS_KERNEL advance(int in, uint x) { return in + rsGetElementAt_int(last, (x + 3) % 4); }
+        int RS_KERNEL show(uint x) { return rsGetElementAt_int(last, x); }",
+    );
+    for builder in builders() {
+        let context = builder.build()?;
+        let script = Script::new(&context, &program)?;
+        let [cells, output] = [[1, 10, 100, 1000], [0; 4]].map(|it| Allocation::from_slice(&context, 4, &it).unwrap());
+        script.set_object("last", Some((&cells).into()))?;
+        let mut group = GroupBuilder::new(&context);
+        let (input, advance, show) = (group.input(), group.kernel(&script, "advance")?, group.kernel(&script, "show")?);
+        group.feed(input, advance);
+        group.bind(advance.output(), show, "last")?;
+        group.output(show.output());
+        let (group, objects) = (group.build()?, context.counters().live_objects);
+        (0..7).try_for_each(|_| group.run(&[&cells], &[&output]))?;
+        assert_eq!(output.to_vec()?, [2222; 4]);
+        assert_eq!(context.counters().live_objects - objects, 2);
+    }
+    Ok(())
+}

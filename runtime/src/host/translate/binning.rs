@@ -5,9 +5,9 @@ use super::unit::parameter_lane;
 use crate::host::bins::{Binning, Origin, Use, identity};
 use crate::host::context::{Context, MAX_TABLES};
 use crate::host::thread::View;
-use cranelift_codegen::ir::{Block, InstBuilder};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder};
 use rsc_ir::{AtomicOp, Function, Inst, KnownRegion, Op, Scalar, Service, Type, Value};
 use std::mem::offset_of;
 

@@ -76,7 +76,7 @@ fn only_replacing_every_cell_or_accepting_them_mends_it() -> Result<()> {
         assert_eq!(cells.to_vec()?[..3], [1, 2, 3]);
 
         let cells = [(); 4].map(|()| half_written(&script));
-        cells[0].write(&[0, 1, 2, 3])?;
+        cells[0].copy_from_slice(&[0, 1, 2, 3])?;
         cells[1].copy_from([0; 3], &good, CellRange::ALL)?;
         script.launch("next", &Launch::new().input(&good).output(&cells[2]))?;
         group.run(&[&good], &[&cells[3]])?;

@@ -113,6 +113,11 @@ fn block_comment(lexer: &mut Lexer<'_, Kind>) -> Kind {
 
 /// The tokens of `text`, with spans that count from its first byte. Stops just past [`limits::TOKENS`].
 pub fn lex(session: &mut Session, text: &mut Text) -> Vec<Token> {
+    lex_counting(session, text, &mut 0)
+}
+
+/// As [`lex`], but adds the names that are new to `names`, and also stops just past [`limits::NAMES`].
+pub fn lex_counting(session: &mut Session, text: &mut Text, names: &mut usize) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut comments = Vec::new();
     let (mut starts_line, mut follows_space) = (true, false);
@@ -125,9 +130,11 @@ pub fn lex(session: &mut Session, text: &mut Text) -> Vec<Token> {
                 comments.push(span.start..span.end);
                 follows_space = true;
             }
-            _ if tokens.len() > limits::TOKENS => break,
+            _ if tokens.len() > limits::TOKENS || *names > limits::NAMES => break,
             kind => {
+                let known = session.symbol_count();
                 let symbol = session.intern(&text.as_str()[range]);
+                *names += usize::from(kind == Kind::Identifier && symbol.index() == known);
                 tokens.push(Token { kind, symbol, span, starts_line, follows_space, is_painted: false });
                 (starts_line, follows_space) = (false, false);
             }

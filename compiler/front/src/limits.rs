@@ -18,6 +18,8 @@ pub const INCLUDES: usize = 50_000;
 pub const SOURCE_BYTES: usize = 32 << 20;
 /// Tokens of the source, counted likewise, and tokens of the preprocessed script.
 pub const TOKENS: usize = 2_000_000;
+/// Different names in the source. Each costs several times what another token does.
+pub const NAMES: usize = 250_000;
 /// Macro calls nested in one another's arguments.
 pub const MACRO_DEPTH: usize = 256;
 /// Tokens handled in expanding one use of a macro.

@@ -39,6 +39,10 @@ impl Session {
         self.symbols.intern(text)
     }
 
+    pub fn symbol_count(&self) -> usize {
+        self.symbols.count()
+    }
+
     pub fn name(&self, symbol: Symbol) -> &str {
         self.symbols.spelling(symbol)
     }

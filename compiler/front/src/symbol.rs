@@ -34,6 +34,10 @@ impl Interner {
         symbol
     }
 
+    pub fn count(&self) -> usize {
+        self.spellings.len()
+    }
+
     pub fn spelling(&self, symbol: Symbol) -> &Rc<str> {
         &self.spellings[symbol.index()]
     }

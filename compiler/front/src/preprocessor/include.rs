@@ -24,6 +24,7 @@ pub(super) struct Headers<'a> {
     openings: usize,
     bytes_opened: usize,
     tokens_opened: usize,
+    names: usize,
     pub files_read: Vec<PathBuf>,
 }
 
@@ -37,6 +38,7 @@ impl<'a> Headers<'a> {
             openings: 0,
             bytes_opened: 0,
             tokens_opened: 0,
+            names: 0,
             files_read: Vec::new(),
         }
     }
@@ -81,7 +83,11 @@ impl Preprocessor<'_> {
         let decoded = (bytes.len() <= limits::SOURCE_BYTES).then(|| String::from_utf8_lossy(bytes));
         let decoded = decoded.filter(|text| text.len() <= limits::SOURCE_BYTES).ok_or_else(|| too_much_source(at))?;
         let mut text = Text::new(&decoded);
-        let tokens = lexer::lex(self.session, &mut text);
+        let tokens = lexer::lex_counting(self.session, &mut text, &mut self.headers.names);
+        if self.headers.names > limits::NAMES {
+            let message = format!("the script and its headers are past the limit of {} different names", limits::NAMES);
+            return Err(Fatal::new(at, message));
+        }
         Ok(Rc::new(Lexed { path, text: Arc::new(text), tokens, was_opened: false.into() }))
     }
 

@@ -359,8 +359,9 @@ impl Program {
         let global = &self.globals[id];
         let is_inside =
             offset >= 0 && offset + i128::from(self.types.size(place.ty)) <= self.types.size(global.ty).into();
-        let is_fixed =
-            global.ty.is_const && !global.may_change || matches!(global.origin, Origin::Literal | Origin::String);
+        // A literal has no name, so only the expression that it stands in can let it change.
+        let is_fixed = (global.ty.is_const || global.origin == Origin::Literal) && !global.may_change
+            || global.origin == Origin::String;
         global.data.as_ref().filter(|_| is_inside && is_fixed).map(|data| (data, offset as u32)).ok_or(place.span)
     }
 

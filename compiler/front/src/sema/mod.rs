@@ -29,7 +29,7 @@ mod limits {
     /// Statements nested in one another. An `else if` does not nest.
     pub const STATEMENT_DEPTH: usize = 300;
     /// Operations evaluated in finding out which expressions are constant.
-    pub const FOLDING_STEPS: u64 = 1 << 24;
+    pub const FOLDING_STEPS: u64 = 1 << 23;
     /// Functions of one name.
     pub const OVERLOADS: usize = 1000;
     pub const ALIGNMENT: i128 = 1 << 12;

@@ -95,6 +95,12 @@ fn includes_that_explode_are_refused() {
 }
 
 #[test]
+fn too_many_names_are_refused() {
+    let names: String = (0..=250_000).map(|number| format!("int v{number};")).collect();
+    assert_past_limit(&names, "different names");
+}
+
+#[test]
 fn constants_that_take_too_long_are_refused() {
     let report = compile(in_function(&format!("a = 1{};", " < 1.0".repeat(9_000)))).1;
     assert!(report.render(Format::Plain).contains("constant expressions take more than"));

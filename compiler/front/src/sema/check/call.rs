@@ -49,9 +49,10 @@ impl Checker<'_> {
     fn call_own(&mut self, name: Ident, arguments: Vec<Expr>, span: Span) -> Expr {
         let (functions, types) = (&self.program.functions, &self.program.types);
         let ids = &self.script.functions[&name.symbol];
-        if let [id] = ids[..]
-            && !functions[id].is_overloadable
-        {
+        let sole = if let [id] = ids[..] { Some(id).filter(|&id| !functions[id].is_overloadable) } else { None };
+        // Nothing beats an exact match, so the other overloads need no ranking.
+        let exact = || self.script.overloads.get(&(name.symbol, arguments.iter().map(|value| value.ty).collect()));
+        if let Some(id) = sole.or_else(|| exact().copied()) {
             let signature = types.signature(functions[id].signature);
             return self.finish_call(Callee::Function(id), &signature, arguments, span);
         }

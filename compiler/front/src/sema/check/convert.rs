@@ -139,7 +139,16 @@ impl Checker<'_> {
         if let Some(doubt) = doubt.filter(|_| self.wants_warnings()) {
             self.warn(span, format!("{doubt} {}", self.describe_conversion(from, to, context, "")));
         }
-        self.convert(expr, to)
+        self.convert(self.as_lane_of(expr, to), to)
+    }
+
+    /// As in clang, `true` fills a vector with -1 when it is assigned or cast to one, though not as an operand.
+    fn as_lane_of(&self, expr: Expr, to: Ty) -> Expr {
+        if !expr.ty.is_bool() || !to.is_vector() {
+            return expr;
+        }
+        let span = expr.span;
+        Expr::new(ExprKind::Negate(Box::new(self.convert(expr, Ty::INT))), Ty::INT, span)
     }
 
     fn describe_conversion(&self, from: Ty, to: Ty, context: Context, incompatible: &str) -> String {
@@ -217,6 +226,6 @@ impl Checker<'_> {
                 Diagnostic::warning(span, message).help(format!("list the lanes in braces: '({vector}){{a, b, ...}}'")),
             );
         }
-        Expr::new(ExprKind::Convert(Box::new(operand)), to, span)
+        Expr::new(ExprKind::Convert(Box::new(self.as_lane_of(operand, to))), to, span)
     }
 }

@@ -45,7 +45,10 @@ impl Checker<'_> {
             }
             id
         });
-        let has_prototype = self.program.types.signature(signature).has_prototype;
+        let Signature { has_prototype, ref parameters, .. } = *self.program.types.signature(signature);
+        if attributes.is_overloadable {
+            self.script.overloads.insert((name.symbol, parameters.clone()), id);
+        }
         let function = &mut self.program.functions[id];
         if has_prototype && !function.is_defined {
             function.signature = signature;

@@ -208,7 +208,11 @@ impl Checker<'_> {
             }
             for repeat in repeats.iter().rev() {
                 self.repeat(repeat, first_part, entry.value.span(), stores);
+                // What follows goes on from the last element of the range.
                 path[repeat.step].index += repeat.more as usize;
+                for step in &mut path[repeat.step + 1..] {
+                    step.aggregate.offset += repeat.more * repeat.stride;
+                }
             }
             length = length.max(path[0].index as u32 + 1);
             self.advance(&mut path);

@@ -100,6 +100,8 @@ struct ScriptState {
     variables: FxHashMap<Symbol, GlobalId>,
     /// The overloads of each function's name.
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
+    /// The `overloadable` functions, by their names and the types of their parameters.
+    overloads: FxHashMap<(Symbol, Vec<Ty>), FunctionId>,
     /// In the order of their definitions.
     definitions: Vec<FunctionId>,
     strings: FxHashMap<Rc<[u8]>, GlobalId>,

@@ -316,3 +316,20 @@ fn a_kernel_may_gather_from_its_result_of_the_last_run_and_two_temporaries_take_
     }
     Ok(())
 }
+
+#[test]
+fn a_precise_kernel_stays_precise_when_it_is_fused_with_a_relaxed_one() -> Result<()> {
+    let sources = [
+        "#pragma rs_fp_relaxed\nfloat RS_KERNEL square(float in) { return in * in; }",
+        "float RS_KERNEL lower(float in) { return in - 1.f; }",
+    ];
+    // Rounding each square once, as a fused multiply and add would, changes most of these.
+    let cells: Vec<_> = (1..200u8).map(|step| 1.0 + f32::from(step) / 8191.0).collect();
+    for context in engines() {
+        let [relaxed, precise] = sources.map(|source| script(&context, source));
+        let data = Allocation::from_slice(&context, 199, &cells)?;
+        chain(&context, Strategy::Fused, &[(&relaxed, "square"), (&precise, "lower")])?.run(&[&data], &[&data])?;
+        assert_eq!(data.to_vec()?, cells.iter().map(|cell| cell * cell - 1.0).collect::<Vec<_>>());
+    }
+    Ok(())
+}

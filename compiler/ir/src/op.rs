@@ -156,7 +156,7 @@ pub enum Precision {
     /// As IEEE 754 rounds it: never fused or reassociated.
     #[default]
     Full,
-    /// May be fused with its neighbours; division and square root may be the hardware's approximations.
+    /// May be fused or regrouped with its neighbours; division and square root may be the hardware's approximations.
     Relaxed,
 }
 

@@ -5,6 +5,10 @@ use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{Axis, BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
+/// The least addend of relaxed arithmetic that is kept apart. It lies above the levels of a pixel, whose constants are
+/// worth merging.
+const LARGE_ADDEND: f64 = 1024.0;
+
 impl ShaderWriter<'_> {
     pub(super) fn float_unary(&mut self, op: UnaryOp, scalar: Scalar, a: Value) -> Id {
         let a = self.value(a);
@@ -40,8 +44,19 @@ impl ShaderWriter<'_> {
 
     pub(super) fn float_arithmetic(&mut self, op: FloatOp, precision: Precision, scalar: Scalar, args: &[Value]) -> Id {
         let refine = precision == Precision::Full && scalar == Scalar::F32;
-        let operand = if precision == Precision::Full { Self::precise_operand } else { Self::value };
-        let ids: Ids = args.iter().map(|&arg| operand(self, arg)).collect();
+        let mut is_precise = precision == Precision::Full;
+        let operand = |(position, &arg)| {
+            let is_addend = matches!((op, position), (FloatOp::Add | FloatOp::Sub, _) | (FloatOp::MulAdd, 2));
+            match self.fragile_addend(arg, precision).filter(|_| is_addend) {
+                Some(bits) => {
+                    is_precise = true;
+                    self.hidden_constant(scalar, bits)
+                }
+                None if precision == Precision::Full => self.precise_operand(arg),
+                None => self.value(arg),
+            }
+        };
+        let ids: Ids = args.iter().enumerate().map(operand).collect();
         let result = match op {
             FloatOp::Div if refine => return self.rounded_division(args[0], args[1]),
             FloatOp::Sqrt if refine => return self.rounded_square_root(args[0]),
@@ -52,7 +67,17 @@ impl ShaderWriter<'_> {
             FloatOp::Sqrt => self.glsl(Glsl::Sqrt, scalar, &ids),
             FloatOp::MulAdd => self.glsl(Glsl::Fma, scalar, &ids),
         };
-        if precision == Precision::Full { self.precise(result) } else { result }
+        if is_precise { self.precise(result) } else { result }
+    }
+
+    /// The bits of a constant that the driver must not merge with others. Drivers turn a relaxed `(x - a) * b + c` into
+    /// `x * b + (c - a * b)`, which loses as many bits as `a` cancels, and NVIDIA's does so even if the subtraction is
+    /// marked `NoContraction`.
+    fn fragile_addend(&self, value: Value, precision: Precision) -> Option<u32> {
+        let constant = self.function.ty(value).scalar.float(self.function.constant_bits(value)?);
+        let least = if precision == Precision::Full { f64::MIN_POSITIVE } else { LARGE_ADDEND };
+        let is_fragile = self.has_relaxed && constant.abs() >= least && f64::from(constant as f32) == constant;
+        is_fragile.then_some((constant as f32).to_bits())
     }
 
     /// An operand of full-precision arithmetic. Whatever the decorations say, lavapipe takes `x * 0` for 0 and `x + 0`

@@ -36,6 +36,8 @@ pub(super) struct ShaderWriter<'a> {
     pub fma_fuses: Option<Id>,
     /// Floats that the driver cannot fold, by type and the bits of their `f32`.
     pub hidden_constants: FxHashMap<(Scalar, u32), Id>,
+    /// Whether any arithmetic is relaxed, which lets a driver regroup it.
+    pub has_relaxed: bool,
     /// By [`Value`]; 0 for those not yet written.
     values: Vec<Id>,
 }
@@ -56,6 +58,9 @@ impl<'a> ShaderWriter<'a> {
             features: Features::default(),
             fma_fuses: None,
             hidden_constants: FxHashMap::default(),
+            has_relaxed: function
+                .find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)))
+                .is_some(),
             values: vec![0; function.value_count()],
         }
     }
@@ -71,7 +76,7 @@ impl<'a> ShaderWriter<'a> {
         self.body()?;
         self.code.push(statement(Spv::FunctionEnd, vec![]));
 
-        self.features.preserve_specials = self.device.features.preserve_specials && observes_specials(self.function);
+        self.features.preserve_specials = self.device.features.preserve_specials && self.observes_specials();
         let Shader { name, symbol, workgroup_size, .. } = self.shader;
         let (inputs, features) = (&self.inputs[..], self.features);
         let entry = EntryPoint { function, name, symbol, workgroup_size: *workgroup_size, inputs, features };
@@ -243,16 +248,14 @@ impl<'a> ShaderWriter<'a> {
     pub fn on_nvidia(&self) -> bool {
         self.device.is_nvidia()
     }
-}
 
-/// Whether the code depends on signed zeros, infinities and NaN. Only arithmetic that rounds states a precision, so
-/// code that has none is given the benefit of the doubt.
-fn observes_specials(function: &Function) -> bool {
-    let (mut full, mut relaxed, mut floats) = (false, false, false);
-    function.walk(Function::BODY, &mut |inst| match inst.op {
-        Op::Float(_, Precision::Full) => full = true,
-        Op::Float(_, Precision::Relaxed) => relaxed = true,
-        _ => floats |= inst.args.iter().any(|&arg| function.ty(arg) == Type::F32),
-    });
-    full || (floats && !relaxed)
+    /// Whether the code depends on signed zeros, infinities and NaN. Only arithmetic that rounds states a precision, so
+    /// code that has none is given the benefit of the doubt.
+    fn observes_specials(&self) -> bool {
+        let observes = &mut |inst: &Inst| match inst.op {
+            Op::Float(_, precision) => precision == Precision::Full,
+            _ => !self.has_relaxed && inst.args.iter().any(|&arg| self.function.ty(arg) == Type::F32),
+        };
+        self.function.find(Function::BODY, observes).is_some()
+    }
 }

@@ -153,9 +153,9 @@ impl<'a> Arguments<'a> {
         }
         let cells = shape.validate().and_then(|()| range.clip(shape));
         let cells = cells.map_err(|error| invalid!("cannot launch `{}`: {error}", name()))?;
-        let program = &instance.program;
-        let overwrites = cells == CellBox::whole(shape)
-            && matches!(routine, Routine::Kernel(index) if fills_output(program.module(), &program.kernels()[index as usize]));
+        let module = instance.program.module();
+        let fills = matches!(routine, Routine::Kernel(index) if fills_output(module, &module.kernels[index as usize]));
+        let overwrites = fills && cells == CellBox::whole(shape);
         Ok(Job { core, instance, routine, inputs, output, user_data, shape, cells, overwrites })
     }
 }

@@ -87,8 +87,12 @@ fn a_cell_sees_its_own_atomics_by_whatever_name_it_looks() -> Result<()> {
         int RS_KERNEL byChoice(uint x) { rsAtomicInc(&table[x]); return (x & 1 ? other : table)[x]; }
         int RS_KERNEL byResult(uint x) { rsAtomicInc(&table[x]); return rsAtomicAdd(&other[x], 0); }
         int RS_KERNEL byOutput(uint x) { rsAtomicAdd(&table[x], 5); return 11; }
-        void RS_KERNEL byOtherKind(uint x) { rsAtomicMax(&other[x], 3); rsAtomicInc(&table[x]); rsAtomicMin(&other[x], 99); }
-        void RS_KERNEL byInterleaving(uint x) { rsAtomicInc(&table[x]); rsAtomicXor(&other[x], 1); rsAtomicInc(&table[x]); }";
+        void RS_KERNEL byOtherKind(uint x) {
+            rsAtomicMax(&other[x], 3); rsAtomicInc(&table[x]); rsAtomicMin(&other[x], 99);
+        }
+        void RS_KERNEL byInterleaving(uint x) {
+            rsAtomicInc(&table[x]); rsAtomicXor(&other[x], 1); rsAtomicInc(&table[x]);
+        }";
     for (context, script) in scripts(source) {
         for kernel in script.program().kernels() {
             let table = Allocation::from_slice(&context, CELLS, &vec![10; CELLS as usize])?;

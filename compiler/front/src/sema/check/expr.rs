@@ -148,9 +148,9 @@ impl Checker<'_> {
 
     /// Checks something that never runs, so that what it calls and touches does not count.
     pub(super) fn unevaluated<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
-        let uses = mem::take(&mut self.body.uses);
+        let outer = (mem::take(&mut self.body.uses), mem::take(&mut self.body.lengths));
         let result = check(self);
-        self.body.uses = uses;
+        (self.body.uses, self.body.lengths) = outer;
         result
     }
 

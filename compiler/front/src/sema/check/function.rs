@@ -6,7 +6,7 @@ use super::Checker;
 use super::attribute::Attributes;
 use super::scope::{Entity, Key};
 use super::specifier::Parameters;
-use crate::ast::{self, FunctionDefinition, Ident, Specifiers, Storage};
+use crate::ast::{self, ArraySize, Declarator, Derivation, FunctionDefinition, Ident, Specifiers, Storage};
 use crate::diagnostic::Diagnostic;
 use crate::sema::limits;
 use crate::sema::tree::{Body, Function, FunctionId};
@@ -108,6 +108,7 @@ impl Checker<'_> {
         else {
             return;
         };
+        self.refuse_unspecified_sizes(&definition.declarator);
         let mut id = self.declare_function(name, signature, &definition.specifiers, &attributes);
         let previous = &self.program.functions[id];
         let takes_others =
@@ -121,6 +122,16 @@ impl Checker<'_> {
         (function.span, function.declaration) = (name.span, definition.span);
         self.script.definitions.push(id);
         self.function_body(id, parameters, &definition.body);
+    }
+
+    /// `[*]` leaves a size to the definition, which must then give it.
+    fn refuse_unspecified_sizes(&mut self, definition: &Declarator) {
+        let Some(Derivation::Function { parameters, .. }) = definition.derivations.first() else { return };
+        for derivation in parameters.iter().flat_map(|parameter| &parameter.declarator.derivations) {
+            if let Derivation::Array { size: ArraySize::Variable, span, .. } = derivation {
+                self.error(*span, "'[*]' is not allowed in the definition of a function");
+            }
+        }
     }
 
     pub(super) fn function_body(&mut self, id: FunctionId, parameters: Parameters, block: &ast::Block) {

@@ -1,6 +1,6 @@
 //! Any bytes must give either valid IR or diagnostics, with no panic and no hang.
 //!
-//! Run it with `cargo +nightly fuzz run compile`. The scripts in `lit-tests/` make a good first corpus.
+//! `docs/testing.md` says how to run it.
 
 #![no_main]
 

@@ -5,7 +5,7 @@ use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{Axis, BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
-/// The least addend of relaxed arithmetic that is kept apart. It lies above the levels of a pixel, whose constants are
+/// The least addend that is kept apart wherever there is relaxed arithmetic. It lies above the levels of a pixel, whose constants are
 /// worth merging.
 const LARGE_ADDEND: f64 = 1024.0;
 
@@ -42,12 +42,14 @@ impl ShaderWriter<'_> {
         self.glsl(op, scalar, &args)
     }
 
-    pub(super) fn float_arithmetic(&mut self, op: FloatOp, precision: Precision, scalar: Scalar, args: &[Value]) -> Id {
+    pub(super) fn float_arithmetic(&mut self, op: FloatOp, precision: Precision, args: &[Value], value: Value) -> Id {
+        let scalar = self.function.ty(value).scalar;
         let refine = precision == Precision::Full && scalar == Scalar::F32;
         let mut is_precise = precision == Precision::Full;
+        let is_exposed = is_precise && self.relaxed_operands.contains(&value);
         let operand = |(position, &arg)| {
             let is_addend = matches!((op, position), (FloatOp::Add | FloatOp::Sub, _) | (FloatOp::MulAdd, 2));
-            match self.fragile_addend(arg, precision).filter(|_| is_addend) {
+            match self.fragile_addend(arg, is_exposed).filter(|_| is_addend) {
                 Some(bits) => {
                     is_precise = true;
                     self.hidden_constant(scalar, bits)
@@ -72,11 +74,12 @@ impl ShaderWriter<'_> {
 
     /// The bits of a constant that the driver must not merge with others. Drivers turn a relaxed `(x - a) * b + c` into
     /// `x * b + (c - a * b)`, which loses as many bits as `a` cancels, and NVIDIA's does so even if the subtraction is
-    /// marked `NoContraction`.
-    fn fragile_addend(&self, value: Value, precision: Precision) -> Option<u32> {
+    /// marked `NoContraction`. `is_exposed` says that the sum is so marked, and that relaxed arithmetic takes it.
+    fn fragile_addend(&self, value: Value, is_exposed: bool) -> Option<u32> {
         let constant = self.function.ty(value).scalar.float(self.function.constant_bits(value)?);
-        let least = if precision == Precision::Full { f64::MIN_POSITIVE } else { LARGE_ADDEND };
-        let is_fragile = self.has_relaxed && constant.abs() >= least && f64::from(constant as f32) == constant;
+        let least = if is_exposed { f64::MIN_POSITIVE } else { LARGE_ADDEND };
+        let is_fragile =
+            !self.relaxed_operands.is_empty() && constant.abs() >= least && f64::from(constant as f32) == constant;
         is_fragile.then_some((constant as f32).to_bits())
     }
 

@@ -9,7 +9,7 @@ use crate::shader::Shader;
 use rsc_ir::{BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 /// A short list of ids.
@@ -36,15 +36,20 @@ pub(super) struct ShaderWriter<'a> {
     pub fma_fuses: Option<Id>,
     /// Floats that the driver cannot fold, by type and the bits of their `f32`.
     pub hidden_constants: FxHashMap<(Scalar, u32), Id>,
-    /// Whether any arithmetic is relaxed, which lets a driver regroup it.
-    pub has_relaxed: bool,
+    /// What relaxed arithmetic takes, which a driver may regroup with it.
+    pub relaxed_operands: FxHashSet<Value>,
     /// By [`Value`]; 0 for those not yet written.
     values: Vec<Id>,
 }
 
 impl<'a> ShaderWriter<'a> {
     pub fn new(module: &'a mut ModuleWriter, shader: &'a Shader, device: &'a Device) -> Self {
-        let function = &shader.function;
+        let (function, mut relaxed_operands) = (&shader.function, FxHashSet::default());
+        function.walk(Function::BODY, &mut |inst| {
+            if matches!(inst.op, Op::Float(_, Precision::Relaxed)) {
+                relaxed_operands.extend(&inst.args);
+            }
+        });
         Self {
             flow: Flow::new(function, module.id()),
             module,
@@ -58,9 +63,7 @@ impl<'a> ShaderWriter<'a> {
             features: Features::default(),
             fma_fuses: None,
             hidden_constants: FxHashMap::default(),
-            has_relaxed: function
-                .find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)))
-                .is_some(),
+            relaxed_operands,
             values: vec![0; function.value_count()],
         }
     }
@@ -97,7 +100,7 @@ impl<'a> ShaderWriter<'a> {
             Op::Unary(op) => self.float_unary(op, scalar, args[0]),
             Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax)) => self.float_extreme(op, scalar, args[0], args[1]),
             Op::Binary(op) => self.integer_binary(op, scalar, args[0], args[1]),
-            Op::Float(op, precision) => self.float_arithmetic(op, precision, scalar, args),
+            Op::Float(op, precision) => self.float_arithmetic(op, precision, args, inst.results[0]),
             Op::Clamp => self.clamp(scalar, args[0], args[1], args[2]),
             Op::Compare(comparison) => self.compare(comparison, args[0], args[1]),
             Op::Convert(conversion) => self.convert(conversion, ty, args[0]),
@@ -254,7 +257,7 @@ impl<'a> ShaderWriter<'a> {
     fn observes_specials(&self) -> bool {
         let observes = &mut |inst: &Inst| match inst.op {
             Op::Float(_, precision) => precision == Precision::Full,
-            _ => !self.has_relaxed && inst.args.iter().any(|&arg| self.function.ty(arg) == Type::F32),
+            _ => self.relaxed_operands.is_empty() && inst.args.iter().any(|&arg| self.function.ty(arg) == Type::F32),
         };
         self.function.find(Function::BODY, observes).is_some()
     }

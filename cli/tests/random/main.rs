@@ -17,6 +17,7 @@ mod compare;
 mod engines;
 mod expressions;
 mod histograms;
+mod idioms;
 mod launches;
 mod operations;
 #[expect(dead_code, reason = "these tests need no file of the repository")]
@@ -43,4 +44,10 @@ fn launches_agree() {
 #[test]
 fn histograms_agree() {
     compare::check_family(histograms::generate, 12);
+}
+
+/// Nested minima, negations and other integer idioms, where drivers' peephole optimisers go wrong.
+#[test]
+fn idioms_agree() {
+    compare::check_family(idioms::generate, 24);
 }

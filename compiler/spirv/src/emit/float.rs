@@ -2,7 +2,7 @@
 
 use super::module::Id;
 use super::writer::{Ids, ShaderWriter};
-use rsc_ir::{Axis, BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
+use rsc_ir::{BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 /// The least addend that is kept apart wherever there is relaxed arithmetic. It lies above the levels of a pixel, whose constants are
@@ -90,22 +90,6 @@ impl ShaderWriter<'_> {
             Some(0) if !self.on_nvidia() => self.hidden_constant(self.function.ty(value).scalar, 0),
             _ => self.value(value),
         }
-    }
-
-    /// The `f32` with these bits, as a float of the type that is known only at run time.
-    pub(super) fn hidden_constant(&mut self, scalar: Scalar, bits: u32) -> Id {
-        if let Some(&id) = self.hidden_constants.get(&(scalar, bits)) {
-            return id;
-        }
-        let id = self.in_prologue(|writer| {
-            let (group, top_bit, bits) = (writer.group(Axis::Z), writer.module.word(31), writer.module.word(bits));
-            let zero = writer.op(Spv::ShiftRightLogical, Scalar::I32, &[group, top_bit]);
-            let bits = writer.op(Spv::BitwiseOr, Scalar::I32, &[bits, zero]);
-            let float = writer.op(Spv::Bitcast, Scalar::F32, &[bits]);
-            if scalar == Scalar::F32 { float } else { writer.op(Spv::FConvert, scalar, &[float]) }
-        });
-        self.hidden_constants.insert((scalar, bits), id);
-        id
     }
 
     pub(super) fn clamp(&mut self, scalar: Scalar, value: Value, low: Value, high: Value) -> Id {

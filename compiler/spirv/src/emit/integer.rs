@@ -24,8 +24,10 @@ impl ShaderWriter<'_> {
         let args = self.values(&[a, b]);
         match op {
             BinaryOp::Add => self.op(Spv::IAdd, scalar, &args),
-            BinaryOp::Sub => self.op(Spv::ISub, scalar, &args),
-            BinaryOp::Mul => self.op(Spv::IMul, scalar, &args),
+            BinaryOp::Sub | BinaryOp::Mul => {
+                let result = self.op(if op == BinaryOp::Sub { Spv::ISub } else { Spv::IMul }, scalar, &args);
+                if self.is_negation(op, a, b) { self.disguise(scalar, result) } else { result }
+            }
             BinaryOp::MulHigh => {
                 let product = self.shaped(Spv::UMulExtended, Shape::WordPair, &args);
                 self.extract(product, 1)
@@ -36,10 +38,9 @@ impl ShaderWriter<'_> {
             BinaryOp::Shl => self.shift(Spv::ShiftLeftLogical, scalar, args[0], b),
             BinaryOp::LShr => self.shift(Spv::ShiftRightLogical, scalar, args[0], b),
             BinaryOp::AShr => self.shift(Spv::ShiftRightArithmetic, scalar, args[0], b),
-            BinaryOp::SMin => self.glsl(Glsl::SMin, scalar, &args),
-            BinaryOp::SMax => self.glsl(Glsl::SMax, scalar, &args),
-            BinaryOp::UMin => self.glsl(Glsl::UMin, scalar, &args),
-            BinaryOp::UMax => self.glsl(Glsl::UMax, scalar, &args),
+            BinaryOp::SMin | BinaryOp::SMax | BinaryOp::UMin | BinaryOp::UMax => {
+                self.integer_extreme(op, scalar, [a, b])
+            }
             BinaryOp::UDiv | BinaryOp::URem => self.unsigned_division(op == BinaryOp::URem, scalar, a, b),
             BinaryOp::SDiv | BinaryOp::SRem => self.signed_division(op == BinaryOp::SRem, scalar, a, b),
             BinaryOp::FMin | BinaryOp::FMax => unreachable!("{op:?} is of floats"),

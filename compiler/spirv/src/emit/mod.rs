@@ -6,6 +6,7 @@
 //! `WorkgroupSize` is never declared: it would override the `LocalSize` of every entry in the module.
 
 mod control;
+mod extremes;
 mod float;
 mod gpu;
 mod integer;

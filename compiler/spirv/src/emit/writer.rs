@@ -6,7 +6,7 @@ use super::memory::Views;
 use super::module::{EntryPoint, Id, ModuleWriter, Shape, ids, literal, statement};
 use crate::abi::{Device, Features};
 use crate::shader::Shader;
-use rsc_ir::{BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
+use rsc_ir::{Axis, BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +34,7 @@ pub(super) struct ShaderWriter<'a> {
     pub features: Features,
     /// Whether `Fma` rounds once, if the shader has had to ask.
     pub fma_fuses: Option<Id>,
-    /// Floats that the driver cannot fold, by type and the bits of their `f32`.
+    /// See [`hidden_constant`](Self::hidden_constant).
     pub hidden_constants: FxHashMap<(Scalar, u32), Id>,
     /// What relaxed arithmetic takes, which a driver may regroup with it.
     pub relaxed_operands: FxHashSet<Value>,
@@ -245,6 +245,25 @@ impl<'a> ShaderWriter<'a> {
     /// Forbids the driver to fuse or rearrange the operation that defines an id.
     pub fn precise(&mut self, id: Id) -> Id {
         self.module.decorate(id, Decoration::NoContraction, None);
+        id
+    }
+
+    /// A constant that is known only at run time: the `i32` with these bits, or the `f32` as a float of the type.
+    pub fn hidden_constant(&mut self, scalar: Scalar, bits: u32) -> Id {
+        if let Some(&id) = self.hidden_constants.get(&(scalar, bits)) {
+            return id;
+        }
+        let id = self.in_prologue(|writer| {
+            let (group, top_bit, bits) = (writer.group(Axis::Z), writer.module.word(31), writer.module.word(bits));
+            let zero = writer.op(Spv::ShiftRightLogical, Scalar::I32, &[group, top_bit]);
+            let bits = writer.op(Spv::BitwiseOr, Scalar::I32, &[bits, zero]);
+            if scalar == Scalar::I32 {
+                return bits;
+            }
+            let float = writer.op(Spv::Bitcast, Scalar::F32, &[bits]);
+            if scalar == Scalar::F32 { float } else { writer.op(Spv::FConvert, scalar, &[float]) }
+        });
+        self.hidden_constants.insert((scalar, bits), id);
         id
     }
 

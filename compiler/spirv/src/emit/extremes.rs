@@ -6,15 +6,39 @@
 
 use super::module::Id;
 use super::writer::ShaderWriter;
-use rsc_ir::{BinaryOp, Op, Scalar, Value};
+use rsc_ir::{BinaryOp, Function, GpuOp, Op, Scalar, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use rustc_hash::FxHashSet;
+
+/// How deep an operand is searched for something that subtracts.
+const MAX_DEPTH: u32 = 5;
+
+/// Whether a value is `0 - a`, or `a` times a negative power of two, which is a negated shift.
+fn is_negation(function: &Function, value: Value) -> bool {
+    match function.op_of(value) {
+        Some((Op::Binary(BinaryOp::Sub), &[zero, _])) => function.constant_bits(zero) == Some(0),
+        Some((Op::Binary(BinaryOp::Mul), &[_, by])) => {
+            function.constant_bits(by).is_some_and(|by| (by as u32).wrapping_neg().is_power_of_two())
+        }
+        _ => false,
+    }
+}
+
+/// The negations to disguise: all but those that are only ever added to something, and so are subtractions.
+pub(super) fn bare_negations(function: &Function) -> FxHashSet<Value> {
+    let mut bare = FxHashSet::default();
+    function.walk_blocks(Function::BODY, &mut |block| {
+        let takers = function.insts(block).filter(|inst| inst.op != Op::Binary(BinaryOp::Add));
+        let taken = takers.flat_map(|inst| &inst.args).chain(&function[block].exit.args);
+        bare.extend(taken.filter(|&&value| is_negation(function, value)));
+    });
+    bare
+}
 
 impl ShaderWriter<'_> {
     pub(super) fn integer_extreme(&mut self, op: BinaryOp, scalar: Scalar, [a, b]: [Value; 2]) -> Id {
         let is_opposite = |of, value| match self.function.op_of(value) {
-            Some((Op::Binary(BinaryOp::Sub), &[zero, operand])) => {
-                operand == of && self.is_negation(BinaryOp::Sub, zero, operand)
-            }
+            Some((Op::Binary(BinaryOp::Sub), &[_, operand])) => operand == of && is_negation(self.function, value),
             _ => false,
         };
         let absolute = [(a, b), (b, a)].into_iter().find(|&(of, value)| op == BinaryOp::SMax && is_opposite(of, value));
@@ -24,7 +48,7 @@ impl ShaderWriter<'_> {
         }
         let operands = [a, b].map(|operand| {
             let id = self.value(operand);
-            if self.may_become_negation(operand) { self.disguise(scalar, id) } else { id }
+            if self.may_become_negation(operand, MAX_DEPTH) { self.disguise(scalar, id) } else { id }
         });
         let op = match op {
             BinaryOp::SMin => Glsl::SMin,
@@ -35,23 +59,21 @@ impl ShaderWriter<'_> {
         self.glsl(op, scalar, &operands)
     }
 
-    /// Whether an operation is `0 - b`, or `a` times a negative power of two, which is a negated shift.
-    pub(super) fn is_negation(&self, op: BinaryOp, a: Value, b: Value) -> bool {
-        match op {
-            BinaryOp::Sub => self.function.constant_bits(a) == Some(0),
-            BinaryOp::Mul => {
-                self.function.constant_bits(b).is_some_and(|by| (by as u32).wrapping_neg().is_power_of_two())
-            }
-            _ => false,
-        }
-    }
-
-    fn may_become_negation(&self, value: Value) -> bool {
+    fn may_become_negation(&self, value: Value, depth: u32) -> bool {
         use BinaryOp::*;
-        match self.function.op_of(value) {
-            Some((Op::Binary(op), &[a, b])) if self.is_negation(op, a, b) => false,
+        let function = self.function;
+        let may = |&operand: &Value| depth == 0 || self.may_become_negation(operand, depth - 1);
+        match function.op_of(value) {
+            _ if function.constant(value).is_some() || self.bare_negations.contains(&value) => false,
             Some((Op::Binary(And | LShr | AShr | SMin | SMax | UMin | UMax) | Op::Gpu(_) | Op::Convert(_), _)) => false,
-            _ => self.function.constant(value).is_none(),
+            Some((Op::Binary(Add), terms)) => terms.iter().any(may),
+            Some((Op::Binary(Shl), [term, _])) => may(term),
+            Some((Op::Binary(Mul), [term, by])) if function.bounds(*by).int().non_negative() => may(term),
+            // The wrapper's way to find a thread's place in its row.
+            Some((Op::Binary(Sub), &[from, _])) => {
+                !matches!(function.op_of(from), Some((Op::Gpu(GpuOp::LocalIndex), _)))
+            }
+            _ => true,
         }
     }
 

@@ -24,10 +24,8 @@ impl ShaderWriter<'_> {
         let args = self.values(&[a, b]);
         match op {
             BinaryOp::Add => self.op(Spv::IAdd, scalar, &args),
-            BinaryOp::Sub | BinaryOp::Mul => {
-                let result = self.op(if op == BinaryOp::Sub { Spv::ISub } else { Spv::IMul }, scalar, &args);
-                if self.is_negation(op, a, b) { self.disguise(scalar, result) } else { result }
-            }
+            BinaryOp::Sub => self.op(Spv::ISub, scalar, &args),
+            BinaryOp::Mul => self.op(Spv::IMul, scalar, &args),
             BinaryOp::MulHigh => {
                 let product = self.shaped(Spv::UMulExtended, Shape::WordPair, &args);
                 self.extract(product, 1)

@@ -2,6 +2,7 @@
 
 use super::Limit;
 use super::control::Flow;
+use super::extremes::bare_negations;
 use super::memory::Views;
 use super::module::{EntryPoint, Id, ModuleWriter, Shape, ids, literal, statement};
 use crate::abi::{Device, Features};
@@ -38,6 +39,8 @@ pub(super) struct ShaderWriter<'a> {
     pub hidden_constants: FxHashMap<(Scalar, u32), Id>,
     /// What relaxed arithmetic takes, which a driver may regroup with it.
     pub relaxed_operands: FxHashSet<Value>,
+    /// See [`bare_negations`].
+    pub bare_negations: FxHashSet<Value>,
     /// By [`Value`]; 0 for those not yet written.
     values: Vec<Id>,
 }
@@ -64,6 +67,7 @@ impl<'a> ShaderWriter<'a> {
             fma_fuses: None,
             hidden_constants: FxHashMap::default(),
             relaxed_operands,
+            bare_negations: bare_negations(function),
             values: vec![0; function.value_count()],
         }
     }
@@ -112,6 +116,8 @@ impl<'a> ShaderWriter<'a> {
             }
             op => unreachable!("a shader cannot hold {op:?}"),
         };
+        let result =
+            if self.bare_negations.contains(&inst.results[0]) { self.disguise(scalar, result) } else { result };
         self.bind(&inst.results, &[result]);
     }
 

@@ -42,7 +42,9 @@ impl ShaderWriter<'_> {
             _ => false,
         };
         let absolute = [(a, b), (b, a)].into_iter().find(|&(of, value)| op == BinaryOp::SMax && is_opposite(of, value));
-        if let Some((operand, _)) = absolute {
+        // The driver takes `SAbs` never to be negative, but that of the least integer is.
+        let least = i64::MIN >> (64 - scalar.bits());
+        if let Some((operand, _)) = absolute.filter(|&(of, _)| !self.function.bounds(of).int().contains(least)) {
             let operand = self.value(operand);
             return self.glsl(Glsl::SAbs, scalar, &[operand]);
         }

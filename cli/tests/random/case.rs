@@ -88,6 +88,14 @@ pub struct Launch {
     pub range: Vec<Range<usize>>,
 }
 
+impl Launch {
+    /// Maps every cell of a one-dimensional input to the output.
+    pub fn over_row(kernel: String, input: &Buffer, output: &Buffer, coordinates: usize) -> Self {
+        let (inputs, range) = (vec![input.name.clone()], std::iter::once(0..input.size[0]).collect());
+        Self { kernel, old_style: false, inputs, output: Some(output.name.clone()), coordinates, range }
+    }
+}
+
 impl Case {
     pub fn buffer(&self, name: &str) -> &Buffer {
         self.buffers.iter().find(|buffer| buffer.name == name).expect("steps name only the case's buffers")

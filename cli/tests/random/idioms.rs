@@ -35,14 +35,7 @@ return s;
     let lane = || if is_small { rng.within(-150..300) as u64 } else { rng.edgy_bits() };
     let input = Buffer::new(format!("{prefix}in"), Scalar::Int.times(4), &[CELLS], lane);
     let output = Buffer::new(format!("{prefix}out"), Scalar::Int.times(1), &[CELLS], || 0);
-    let launch = Launch {
-        kernel: format!("{prefix}kernel"),
-        old_style: false,
-        inputs: vec![input.name.clone()],
-        output: Some(output.name.clone()),
-        coordinates: 0,
-        range: std::iter::once(0..CELLS).collect(),
-    };
+    let launch = Launch::over_row(format!("{prefix}kernel"), &input, &output, 0);
     let steps = vec![Step::Set(format!("{prefix}rounds"), 3), Step::Launch(launch), Step::Print(output.name.clone())];
     Case { seed, source, buffers: vec![input, output], steps, ..Case::default() }
 }

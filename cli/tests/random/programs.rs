@@ -30,14 +30,7 @@ pub fn generate(seed: u64) -> Case {
 
     let input = Buffer::new(format!("{prefix}in"), program.input(), &[CELLS], || rng.edgy_bits());
     let output = Buffer::new(format!("{prefix}out"), Scalar::Uint.times(1), &[CELLS], || 0);
-    let launch = Launch {
-        kernel: format!("{prefix}kernel"),
-        old_style: false,
-        inputs: vec![input.name.clone()],
-        output: Some(output.name.clone()),
-        coordinates: 1,
-        range: std::iter::once(0..CELLS).collect(),
-    };
+    let launch = Launch::over_row(format!("{prefix}kernel"), &input, &output, 1);
     let setting = Step::Set(format!("{prefix}setting"), rng.within(-9..9));
     let tally = Step::PrintArray(format!("{prefix}tally"), 2);
     let steps = vec![setting, Step::Launch(launch), Step::Print(output.name.clone()), tally];

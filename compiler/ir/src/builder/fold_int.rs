@@ -8,6 +8,14 @@ use crate::{BinaryOp, Comparison, Function, IntBounds, Op, Scalar, Value};
 const NEAR: u64 = 1 << 24;
 
 impl Function {
+    /// The operands of a value that is `op` of another and a constant, which is the same in every lane.
+    pub fn with_constant(&self, value: Value, op: BinaryOp) -> Option<(Value, u64)> {
+        match self.op_of(value)? {
+            (Op::Binary(found), &[left, right]) if found == op => Some((left, self.constant_bits(right)?)),
+            _ => None,
+        }
+    }
+
     /// An integer as another plus a constant, which is 0 if it is no such sum.
     pub fn base_and_offset(&self, value: Value) -> (Value, i64) {
         match self.op_of(value) {
@@ -43,7 +51,7 @@ impl Builder<'_> {
         let (first, second) = (self.bounds(a).int(), self.bounds(b).int());
         match op {
             Or if let (Some((word, left)), Some((other, right))) =
-                (self.with_constant(a, And), self.with_constant(b, And))
+                (self.function.with_constant(a, And), self.function.with_constant(b, And))
                 && word == other =>
             {
                 Some(self.binary_int(And, word, (left | right) as i64))
@@ -121,13 +129,13 @@ impl Builder<'_> {
             And | LShr if offset != 0 => return self.split_aligned_sum(op, base, offset, bits),
             // A field that goes back to where it came from.
             Shl => {
-                let (field, mask) = self.with_constant(a, And).unwrap_or((a, u64::MAX));
-                let (word, _) = self.with_constant(field, LShr).filter(|&(_, lowered)| lowered == count)?;
+                let (field, mask) = self.function.with_constant(a, And).unwrap_or((a, u64::MAX));
+                let (word, _) = self.function.with_constant(field, LShr).filter(|&(_, lowered)| lowered == count)?;
                 self.binary_int(And, word, (mask << count) as i64)
             }
             // The shift cancels part of a product that cannot wrap.
             LShr => {
-                let (inner, factor) = self.with_constant(a, Mul)?;
+                let (inner, factor) = self.function.with_constant(a, Mul)?;
                 let most = (IntBounds::full(ty.scalar).max as u64).checked_div(factor)? as i64;
                 let cancels = u64::from(factor.trailing_zeros()) >= count && self.bounds(inner).int().within(0, most);
                 cancels.then(|| self.binary_int(Mul, inner, (factor >> count) as i64))?
@@ -140,12 +148,6 @@ impl Builder<'_> {
             }
             _ => return None,
         })
-    }
-
-    /// The operands of a value that is `op` of another and a constant, which is the same in every lane.
-    fn with_constant(&self, value: Value, op: BinaryOp) -> Option<(Value, u64)> {
-        let args = self.defined_by(value, Op::Binary(op))?;
-        Some((args[0], self.function.constant_bits(args[1])?))
     }
 
     /// `(base + offset) & bits` or `(base + offset) >> bits`, where the base's alignment decides it.

@@ -6,7 +6,7 @@
 
 use super::module::Id;
 use super::writer::ShaderWriter;
-use rsc_ir::{BinaryOp, Function, GpuOp, Op, Scalar, Value};
+use rsc_ir::{BinaryOp, Function, GpuOp, IntBounds, Op, Scalar, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::FxHashSet;
 
@@ -43,7 +43,7 @@ impl ShaderWriter<'_> {
         };
         let absolute = [(a, b), (b, a)].into_iter().find(|&(of, value)| op == BinaryOp::SMax && is_opposite(of, value));
         // The driver takes `SAbs` never to be negative, but that of the least integer is.
-        let least = i64::MIN >> (64 - scalar.bits());
+        let least = IntBounds::full(scalar).min;
         if let Some((operand, _)) = absolute.filter(|&(of, _)| !self.function.bounds(of).int().contains(least)) {
             let operand = self.value(operand);
             return self.glsl(Glsl::SAbs, scalar, &[operand]);

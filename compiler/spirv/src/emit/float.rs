@@ -5,8 +5,8 @@ use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
-/// The least addend that is kept apart wherever there is relaxed arithmetic. It lies above the levels of a pixel, whose constants are
-/// worth merging.
+/// The least addend that is kept apart wherever there is relaxed arithmetic. It lies above the levels of a pixel,
+/// whose constants are worth merging.
 const LARGE_ADDEND: f64 = 1024.0;
 
 impl ShaderWriter<'_> {

@@ -2,7 +2,7 @@
 
 use super::module::{Id, Shape};
 use super::writer::ShaderWriter;
-use rsc_ir::{BinaryOp, Scalar, UnaryOp, Value};
+use rsc_ir::{BinaryOp, IntBounds, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 impl ShaderWriter<'_> {
@@ -75,7 +75,7 @@ impl ShaderWriter<'_> {
             return self.unsigned_division(remainder, scalar, a, b);
         }
         let (dividend, divisor) = (self.value(a), self.value(b));
-        let least = i64::MIN >> (64 - scalar.bits());
+        let least = IntBounds::full(scalar).min;
 
         let mut safe_divisor = divisor;
         if a_range.contains(least) && b_range.contains(-1) {

@@ -17,14 +17,10 @@ const ARITHMETIC_BYTES: u64 = 3;
 /// The word that a converted value is part of, the part's first byte and its mask.
 fn converted_part(function: &Function, inst: &Inst) -> Option<(Value, u64, i64)> {
     let Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat) = inst.op else { return None };
-    let with_constant = |value: Value, op| match function.op_of(value)? {
-        (Op::Binary(found), &[left, right]) if found == op => Some((left, function.constant_bits(right)?)),
-        _ => None,
-    };
     let value =
         Some(inst.args[0]).filter(|&it| function.ty(it) == Type::I32 && function.ty(inst.results[0]) == Type::F32)?;
-    match (with_constant(value, BinaryOp::And), with_constant(value, BinaryOp::LShr)) {
-        (Some((masked, 255)), _) => match with_constant(masked, BinaryOp::LShr) {
+    match (function.with_constant(value, BinaryOp::And), function.with_constant(value, BinaryOp::LShr)) {
+        (Some((masked, 255)), _) => match function.with_constant(masked, BinaryOp::LShr) {
             Some((word, shift @ (8 | 16))) => Some((word, shift / 8, 0xff)),
             _ => Some((masked, 0, 0xff)),
         },

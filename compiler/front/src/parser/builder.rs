@@ -129,7 +129,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn block(&mut self, (open, scope): (Span, Mark), statements: Vec<Stmt>, close: Lexeme) -> Block {
+    pub fn block(&mut self, (open, scope): (Span, Mark), mut statements: Vec<Stmt>, close: Lexeme) -> Block {
+        statements.shrink_to_fit();
+        statements.windows(2).for_each(|pair| self.check_empty_loop(&pair[0], &pair[1]));
         self.scopes.borrow_mut().restore(scope);
         Block { statements, span: open.to(close.span) }
     }
@@ -157,6 +159,16 @@ impl<'a> Builder<'a> {
     fn check_empty_body(&mut self, head: Span, body: Span) {
         if head.end == body.start && !body.is_in_macro() {
             self.report(Diagnostic::warning(body, "the body of this 'if' is empty").help("remove the ';'"));
+        }
+    }
+
+    /// Warns of `for (...);` before a block.
+    fn check_empty_loop(&mut self, statement: &Stmt, next: &Stmt) {
+        if let StmtKind::While { body, .. } | StmtKind::For { body, .. } = &statement.kind
+            && matches!((&body.kind, &next.kind), (StmtKind::Empty, StmtKind::Block(_)))
+            && !body.span.is_in_macro()
+        {
+            self.report(Diagnostic::warning(body.span, "the body of this loop is empty").help("remove the ';'"));
         }
     }
 

@@ -55,7 +55,7 @@ impl Value {
         }
     }
 
-    fn converted(&self, to: Scalar) -> Option<Self> {
+    pub fn converted(&self, to: Scalar) -> Option<Self> {
         Some(match *self {
             _ if to == Scalar::Bool => Self::Int(self.is_true().into()),
             Self::Int(value) if to == Scalar::Float => Self::Float((value as f32).into()),

@@ -122,7 +122,7 @@ impl Checker<'_> {
         let doubt = match self.pointer_fit(from, to) {
             _ if from.is_error() || to.is_error() || from.kind == to.kind => None,
             _ if from.is_arithmetic() && to.lanes().is_some() => {
-                self.check_literal_fits(&expr, to);
+                self.check_constant_fits(&expr, to);
                 None
             }
             _ if from.is_pointer() && to.is_bool() || to.is_pointer() && self.is_null(&expr) => None,
@@ -177,23 +177,45 @@ impl Checker<'_> {
         }
     }
 
-    /// Warns of a number that is written out and then changed by its conversion to an integer.
-    pub(super) fn check_literal_fits(&mut self, literal: &Expr, to: Ty) {
+    /// Warns of an integer constant, or a float that is written out, if its conversion to an integer changes it.
+    ///
+    /// A change of sign alone is let pass, as in `uchar all = -1`.
+    pub(super) fn check_constant_fits(&mut self, constant: &Expr, to: Ty) {
         let Some(scalar) = to.lane().filter(|&scalar| !scalar.is_float() && scalar != Scalar::Bool) else { return };
-        let (written, kept) = match literal.kind {
-            ExprKind::Int(value) if value > 0 && value >> scalar.bits() != 0 => (value.to_string(), scalar.wrap(value)),
-            ExprKind::Float(value) if value.fract() != 0.0 && literal.ty == Ty::FLOAT => {
-                ((value as f32).to_string(), scalar.wrap(value as i128))
+        let fits = |value: i128| (-1 << (scalar.bits() - 1)..1 << scalar.bits()).contains(&value);
+        let written = match (&constant.kind, constant.ty.scalar()) {
+            (&ExprKind::Float(value), _) if value.fract() == 0.0 && fits(value as i128) => return,
+            (&ExprKind::Float(value), Some(Scalar::Float)) => (value as f32).to_string(),
+            (&ExprKind::Float(value), _) => value.to_string(),
+            (_, Some(from)) if !from.is_float() && from.size() > scalar.size() => {
+                match self.program.fold_integer(constant) {
+                    Ok(value) if !fits(value) => value.to_string(),
+                    _ => return,
+                }
             }
-            ExprKind::Float(value) if value.fract() != 0.0 => (value.to_string(), scalar.wrap(value as i128)),
             _ => return,
         };
-        self.warn(literal.span, format!("implicit conversion to '{}' changes {written} to {kept}", scalar.name()));
+        if let Some(Value::Int(kept)) = self.program.fold(constant).ok().and_then(|value| value.converted(scalar)) {
+            self.warn(constant.span, format!("implicit conversion to '{}' changes {written} to {kept}", scalar.name()));
+        }
     }
 
     pub(super) fn cast(&mut self, name: &ast::TypeName, syntax: &ast::Expr, span: Span) -> Expr {
         let to = self.type_name(name).unqualified();
-        let operand = self.value(syntax);
+        let lanes = match &syntax.kind {
+            ast::ExprKind::Paren(inner)
+                if let ast::ExprKind::Comma(lanes) = &inner.kind
+                    && to.is_vector() =>
+            {
+                Some(lanes)
+            }
+            _ => None,
+        };
+        // Lanes in parentheses get a warning of their own, below.
+        let operand = match lanes {
+            Some(lanes) => self.comma(lanes, Self::value, syntax.span),
+            None => self.value(syntax),
+        };
         let from = operand.ty;
         if from.is_error() || to.is_error() {
             return Expr::error(span);
@@ -215,10 +237,7 @@ impl Checker<'_> {
                 Diagnostic::error(span, format!("invalid {what} from '{}' to '{}'", self.show(from), self.show(to)));
             return self.reject(self.advise_conversion(error, from, to));
         }
-        if let ast::ExprKind::Paren(inner) = &syntax.kind
-            && matches!(inner.kind, ast::ExprKind::Comma(_))
-            && to.is_vector()
-        {
+        if lanes.is_some() {
             let vector = self.show(to);
             let message =
                 format!("'({vector})(a, b, ...)' is a cast of a comma expression: every lane gets the last value");

@@ -51,12 +51,7 @@ impl Checker<'_> {
             Syntax::Conditional { condition, then, otherwise } => {
                 self.conditional(condition, then.as_deref(), otherwise, span)
             }
-            Syntax::Comma(operands) => {
-                let operands: Vec<_> = operands.iter().map(|operand| self.value(operand)).collect();
-                let last = operands.last().filter(|_| !operands.iter().any(Expr::is_error));
-                let ty = last.map_or(Ty::ERROR, |last| last.ty);
-                Expr::new(ExprKind::Comma(operands), ty, span)
-            }
+            Syntax::Comma(operands) => self.comma(operands, Self::discarded, span),
             Syntax::Call { callee, arguments } => self.call(callee, arguments, span),
             Syntax::Index { base, index } => self.index(base, index, false, span),
             Syntax::Member { base, name, arrow } => self.member(base, *name, *arrow, span),

@@ -1,11 +1,28 @@
 //! Warnings about code that is valid, and seldom what was meant. What a macro writes is let pass.
 
 use super::Checker;
+use super::expr::unparenthesized;
 use super::scope::Key;
-use crate::ast::{self, BinaryOp};
+use crate::ast::{self, BinaryOp, UnaryOp};
 use crate::diagnostic::Diagnostic;
+use crate::sema::constant::is_test;
+use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, ExprKind};
+use crate::sema::types::Ty;
 use crate::source::Span;
+
+const PARENTHESES_HELP: &str = "use parentheses to show which is meant to come first";
+/// The height of the tallest operand that is tried as a constant. Trying all of a chain would take quadratic time.
+const CONSTANT_DEPTH: u32 = 8;
+
+/// Whether an expression is written as a test, and so is 0 or 1.
+fn is_truth(syntax: &ast::Expr) -> bool {
+    match unparenthesized(syntax).kind {
+        ast::ExprKind::Binary { op, .. } => is_test(op),
+        ast::ExprKind::Unary(op, _) => op == UnaryOp::Not,
+        _ => false,
+    }
+}
 
 fn is_comparison(op: BinaryOp) -> bool {
     use BinaryOp::*;
@@ -16,25 +33,42 @@ impl Checker<'_> {
     /// Checks an expression that stands alone for its effects.
     pub(super) fn discarded(&mut self, syntax: &ast::Expr) -> Expr {
         let value = self.value(syntax);
-        match &syntax.kind {
-            _ if value.is_error() || !self.wants_warnings() => {}
-            ast::ExprKind::Binary { op: BinaryOp::LogicalAnd | BinaryOp::LogicalOr, .. } => {}
-            &ast::ExprKind::Binary { op, op_span, .. } if !op_span.is_in_macro() => {
-                let what = if is_comparison(op) { "comparison" } else { "operation" };
-                let warning = Diagnostic::warning(op_span, format!("the result of this {what} is unused"));
-                self.report(match op {
-                    BinaryOp::Eq => warning.help("use '=' to assign"),
-                    _ if is_comparison(op) => warning,
-                    _ => warning.help(format!("use '{}=' to assign", op.spelling())),
-                });
-            }
-            ast::ExprKind::Call { callee, .. } if !callee.span.is_in_macro() && self.only_computes(callee, &value) => {
-                let warning = Diagnostic::warning(syntax.span, "the result of this call is unused");
-                self.report(warning.note("the function does not change its arguments"));
-            }
-            _ => {}
+        if !value.is_error() && self.wants_warnings() {
+            self.check_unused(syntax, &value);
         }
         value
+    }
+
+    fn check_unused(&mut self, syntax: &ast::Expr, value: &Expr) {
+        use ast::ExprKind as Syntax;
+        let unused = |span, what| Diagnostic::warning(span, format!("the result of this {what} is unused"));
+        let warning = match (&syntax.kind, &value.kind) {
+            _ if syntax.span.is_in_macro() || value.ty.is_void() => return,
+            (Syntax::Paren(inner), _) => return self.check_unused(inner, value),
+            (Syntax::Comma(operands), ExprKind::Comma(values)) => {
+                return self.check_unused(&operands[operands.len() - 1], &values[values.len() - 1]);
+            }
+            (&Syntax::Binary { op, op_span, .. }, _) => match op {
+                _ if op_span.is_in_macro() => return,
+                BinaryOp::LogicalAnd | BinaryOp::LogicalOr => return,
+                BinaryOp::Eq => unused(op_span, "comparison").help("use '=' to assign"),
+                _ if is_comparison(op) => unused(op_span, "comparison"),
+                _ => unused(op_span, "operation").help(format!("use '{}=' to assign", op.spelling())),
+            },
+            (Syntax::Call { callee, .. }, _) if !callee.span.is_in_macro() && self.only_computes(callee, value) => {
+                unused(syntax.span, "call").note("the function does not change its arguments")
+            }
+            (Syntax::Name(_), _) if self.program.types.pointee(value.ty).is_some_and(Ty::is_function) => {
+                unused(syntax.span, "expression").help("add '()' to call the function")
+            }
+            (_, ExprKind::Update(_)) => return,
+            (Syntax::Name(_) | Syntax::Int(_) | Syntax::Float(_) | Syntax::Char(_) | Syntax::String(_), _)
+            | (Syntax::Unary(..) | Syntax::Index { .. } | Syntax::Member { .. } | Syntax::Cast(..), _) => {
+                unused(syntax.span, "expression")
+            }
+            _ => return,
+        };
+        self.report(warning);
     }
 
     /// Whether `call` is of the library's maths, with no pointer through which it could give a second result.
@@ -47,13 +81,20 @@ impl Checker<'_> {
             && arguments.iter().all(|argument| argument.ty.lanes().is_some())
     }
 
-    /// Warns of `a & b == c` and `a << b + c`.
+    /// Warns of `a & b == c`, `a << b + c` and `!a == b`.
     pub(super) fn check_precedence(&mut self, op: BinaryOp, at: Span, left: &ast::Expr, right: &ast::Expr) {
         use BinaryOp::*;
         let inner = |operand: &ast::Expr| match operand.kind {
             ast::ExprKind::Binary { op, op_span, .. } => Some((op, op_span)),
             _ => None,
         };
+        if let ast::ExprKind::Unary(UnaryOp::Not, negated) = &left.kind
+            && (is_comparison(op) || op == BitAnd)
+            && !(at.is_in_macro() || is_truth(negated) || is_truth(right))
+        {
+            let warning = Diagnostic::warning(left.span, format!("'!' is evaluated before '{}'", op.spelling()));
+            self.report(warning.help(PARENTHESES_HELP));
+        }
         let is_bitwise = |op| matches!(op, BitAnd | BitXor | BitOr);
         let operands = [inner(left), inner(right)];
         let mut operators = operands.into_iter().flatten();
@@ -68,7 +109,73 @@ impl Checker<'_> {
         if let Some((inner, span)) = surprising {
             let (op, inner) = (op.spelling(), inner.spelling());
             let warning = Diagnostic::warning(span, format!("'{inner}' is evaluated before '{op}'"));
-            self.report(warning.help("use parentheses to show which is meant to come first"));
+            self.report(warning.help(PARENTHESES_HELP));
+        }
+    }
+
+    /// Warns of `2 ^ 8`, of `100000 * 100000`, and of `byte == 300`.
+    pub(super) fn check_constants(&mut self, op: BinaryOp, at: Span, syntax: [&ast::Expr; 2], operands: [&Expr; 2]) {
+        if at.is_in_macro() || !operands.iter().all(|operand| operand.ty.is_integer()) {
+            return;
+        }
+        let constant = |side: usize| {
+            (syntax[side].depth <= CONSTANT_DEPTH).then(|| self.program.fold_integer(operands[side]).ok())?
+        };
+        let working = operands.map(|operand| self.promoted_type(operand).scalar().unwrap_or(Scalar::Int));
+        let working = working[0].common(working[1]);
+        let warning = || match op {
+            BinaryOp::BitXor => {
+                let is_number =
+                    |side: &&ast::Expr| matches!(side.kind, ast::ExprKind::Int(_)) && !side.span.is_in_macro();
+                (syntax.iter().all(is_number) && matches!(self.session.sources.text(syntax[0].span), "2" | "10")).then(
+                    || Diagnostic::warning(at, "'^' is an exclusive or, not a power").help("use '<<' or 'pow(...)'"),
+                )
+            }
+            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul if working.is_signed() => {
+                let (right, left) = (constant(1)?, constant(0)?);
+                let exact = match op {
+                    BinaryOp::Add => left + right,
+                    BinaryOp::Sub => left - right,
+                    _ => left * right,
+                };
+                let kept = working.wrap(exact);
+                let message = || format!("the result, {exact}, overflows '{}' and becomes {kept}", working.name());
+                (kept != exact).then(|| Diagnostic::warning(at, message()))
+            }
+            _ if is_comparison(op) && working.is_signed() => [0, 1].into_iter().find_map(|side| {
+                let scalar = if is_truth(syntax[side]) { Scalar::Bool } else { operands[side].ty.scalar()? };
+                let bound =
+                    constant(1 - side).filter(|&bound| scalar.wrap(bound) != bound && constant(side).is_none())?;
+                let message =
+                    format!("no '{}' is {bound}, so this comparison always has the same result", scalar.name());
+                Some(Diagnostic::warning(at, message))
+            }),
+            _ => None,
+        };
+        if let Some(warning) = warning() {
+            self.report(warning);
+        }
+    }
+
+    /// Warns of `a =+ 1`.
+    pub(super) fn check_reversed_operator(&mut self, equals: Span, value: &ast::Expr) {
+        if let ast::ExprKind::Unary(op @ (UnaryOp::Plus | UnaryOp::Negate), operand) = &value.kind
+            && !equals.is_in_macro()
+            && (value.span.start == equals.end && operand.span.start > equals.end + 1 && !operand.span.is_in_macro())
+        {
+            let sign = if *op == UnaryOp::Plus { '+' } else { '-' };
+            self.warn(equals, format!("'={sign}' assigns a signed value; did you mean '{sign}='?"));
+        }
+    }
+
+    /// Warns if a condition is the bare name of a function or an array.
+    pub(super) fn check_address_test(&mut self, condition: &Expr) {
+        if let ExprKind::AddressOf(named) = &condition.kind
+            && matches!(named.kind, ExprKind::Function(_) | ExprKind::Local(_) | ExprKind::Global(_))
+            && !condition.span.is_in_macro()
+        {
+            let warning = Diagnostic::warning(condition.span, "this is an address, which is always true");
+            self.report(if named.ty.is_function() { warning.help("add '()' to call the function") } else { warning });
         }
     }
 

@@ -95,6 +95,9 @@ impl Checker<'_> {
         value: &ast::Expr,
         span: Span,
     ) -> Expr {
+        if op.is_none() {
+            self.check_reversed_operator(at, value);
+        }
         let (place, value) = (self.expr(target), self.value(value));
         if let Some(op) = op {
             return self.update(op, at, place, value, false, span);
@@ -132,10 +135,11 @@ impl Checker<'_> {
 
     pub(super) fn binary(&mut self, op: BinaryOp, at: Span, left: &ast::Expr, right: &ast::Expr, span: Span) -> Expr {
         self.check_precedence(op, at, left, right);
-        let (left, right) = (self.value(left), self.value(right));
+        let (syntax, left, right) = ([left, right], self.value(left), self.value(right));
         if left.is_error() || right.is_error() {
             return Expr::error(span);
         }
+        self.check_constants(op, at, syntax, [&left, &right]);
         let make = |left, right, ty| Expr::new(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span);
         if matches!(op, BinaryOp::LogicalAnd | BinaryOp::LogicalOr) && left.ty.is_testable() && right.ty.is_testable() {
             return make(left, right, Ty::INT);
@@ -144,7 +148,7 @@ impl Checker<'_> {
             let working = if is_test(op) { self.comparison_type(working, &left, &right) } else { working };
             self.note_widening(working, &left, &right, at);
             if working.is_vector() {
-                self.check_literal_fits(&left, working);
+                self.check_constant_fits(&left, working);
             }
             let right = self.right_operand(op, right, working);
             return make(self.convert(left, working), right, if is_test(op) { truth_type(working) } else { working });
@@ -213,7 +217,7 @@ impl Checker<'_> {
             }
         }
         if working.is_vector() {
-            self.check_literal_fits(&operand, working);
+            self.check_constant_fits(&operand, working);
         }
         if is_shift(op) && !working.is_vector() { operand } else { self.convert(operand, working) }
     }
@@ -302,6 +306,7 @@ impl Checker<'_> {
     /// Checks the condition of a statement or of `?:`.
     pub(super) fn test(&mut self, condition: Expr) -> Expr {
         if condition.ty.is_testable() || condition.is_error() {
+            self.check_address_test(&condition);
             return condition;
         }
         let error = Diagnostic::error(
@@ -356,6 +361,15 @@ impl Checker<'_> {
             ty,
             span,
         )
+    }
+
+    /// The comma operator. `first` checks the first operand.
+    pub(super) fn comma(&mut self, syntax: &[ast::Expr], first: fn(&mut Self, &ast::Expr) -> Expr, span: Span) -> Expr {
+        let check = |(at, operand)| if at == 0 { first(self, operand) } else { self.value(operand) };
+        let operands: Vec<_> = syntax.iter().enumerate().map(check).collect();
+        let last = operands.last().filter(|_| !operands.iter().any(Expr::is_error));
+        let ty = last.map_or(Ty::ERROR, |last| last.ty);
+        Expr::new(ExprKind::Comma(operands), ty, span)
     }
 
     /// The first operand of `a ?: b` as the condition and as the value, evaluated once.

@@ -363,6 +363,21 @@ impl Types {
         }
     }
 
+    /// What compatible lists of parameters have in common, and most others do not.
+    pub fn outline(&self, parameters: &[Ty]) -> Vec<Kind> {
+        fn core(types: &Types, ty: Ty) -> Kind {
+            match types.completed(ty).kind {
+                Kind::Pointer(id) | Kind::Array(id) => core(types, types.derived[id].base),
+                // An enum that is not yet defined may turn out to be signed.
+                Kind::Enum(_, Scalar::Int) | Kind::Scalar(Scalar::Int) => Kind::Scalar(Scalar::UInt),
+                Kind::Enum(_, scalar) => Kind::Scalar(scalar),
+                Kind::Function(_) => Kind::Void,
+                kind => kind,
+            }
+        }
+        parameters.iter().map(|&ty| core(self, ty)).collect()
+    }
+
     pub fn same_parameters(&self, a: &Signature, b: &Signature) -> bool {
         a.is_variadic == b.is_variadic
             && a.parameters.len() == b.parameters.len()

@@ -51,8 +51,14 @@ impl Checker<'_> {
         let ids = &self.script.functions[&name.symbol];
         let sole = if let [id] = ids[..] { Some(id).filter(|&id| !functions[id].is_overloadable) } else { None };
         // Nothing beats an exact match, so the other overloads need no ranking.
-        let exact = || self.script.overloads.get(&(name.symbol, arguments.iter().map(|value| value.ty).collect()));
-        if let Some(id) = sole.or_else(|| exact().copied()) {
+        let exact = || {
+            let given: Vec<_> = arguments.iter().map(|value| value.ty).collect();
+            let mut alike = self.script.alike.get(&(name.symbol, types.outline(&given)))?.iter().copied();
+            alike.find(|&id| {
+                functions[id].is_overloadable && types.signature(functions[id].signature).parameters == given
+            })
+        };
+        if let Some(id) = sole.or_else(exact) {
             let signature = types.signature(functions[id].signature);
             return self.finish_call(Callee::Function(id), &signature, arguments, span);
         }

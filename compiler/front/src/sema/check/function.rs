@@ -46,8 +46,9 @@ impl Checker<'_> {
             id
         });
         let Signature { has_prototype, ref parameters, .. } = *self.program.types.signature(signature);
-        if attributes.is_overloadable {
-            self.script.overloads.insert((name.symbol, parameters.clone()), id);
+        let alike = self.script.alike.entry((name.symbol, self.program.types.outline(parameters))).or_default();
+        if !alike.contains(&id) {
+            alike.push(id);
         }
         let function = &mut self.program.functions[id];
         if has_prototype && !function.is_defined {
@@ -73,7 +74,9 @@ impl Checker<'_> {
             let is_overloaded = overloads || functions[id].is_overloadable;
             !is_overloaded || types.same_parameters(&types.signature(functions[id].signature), &new)
         };
-        let id = self.script.functions.get(&name.symbol)?.iter().copied().find(|&id| is_same(id))?;
+        let alike = (name.symbol, types.outline(&new.parameters));
+        let suspects = if overloads { self.script.alike.get(&alike) } else { self.script.functions.get(&name.symbol) };
+        let id = suspects?.iter().copied().find(|&id| is_same(id))?;
         let previous = &functions[id];
         let (old_type, new_type) = (Kind::Function(previous.signature).into(), Kind::Function(signature).into());
         let mut error = if !types.compatible(old_type, new_type) {
@@ -97,6 +100,7 @@ impl Checker<'_> {
         }
         self.report(error.note_at(previous.span, "previous declaration is here"));
         self.script.functions.get_mut(&name.symbol)?.retain(|&other| other != id);
+        self.script.alike.get_mut(&alike)?.retain(|&other| other != id);
         None
     }
 

@@ -32,10 +32,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::builtin::Builtins;
 use self::label::Labels;
+use self::overload::{Candidate, LibraryCall};
 use self::scope::Scopes;
 use self::stmt::Flow;
 use super::tree::{Expr, ExprKind, FunctionId, GlobalId, Local, LocalId, Program, Uses};
-use super::types::Ty;
+use super::types::{Kind, Ty};
 use crate::ast::{Item, TranslationUnit};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::limits;
@@ -100,8 +101,10 @@ struct ScriptState {
     variables: FxHashMap<Symbol, GlobalId>,
     /// The overloads of each function's name.
     functions: FxHashMap<Symbol, Vec<FunctionId>>,
-    /// The `overloadable` functions, by their names and the types of their parameters.
-    overloads: FxHashMap<(Symbol, Vec<Ty>), FunctionId>,
+    /// The same by the outline of their parameters too, so that finding one does not look at all the others.
+    alike: FxHashMap<(Symbol, Vec<Kind>), Vec<FunctionId>>,
+    /// How calls of the library have resolved.
+    choices: FxHashMap<LibraryCall, Candidate>,
     /// In the order of their definitions.
     definitions: Vec<FunctionId>,
     strings: FxHashMap<Rc<[u8]>, GlobalId>,

@@ -15,6 +15,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, FunctionId};
 use crate::sema::types::{Kind, Signature, Ty};
 use crate::source::Span;
+use crate::symbol::Symbol;
 
 /// How many candidates a diagnostic lists.
 const CANDIDATES_SHOWN: usize = 6;
@@ -43,6 +44,15 @@ enum Rank {
     /// What C allows with a warning, and C++ not at all.
     Doubtful,
     Ellipsis,
+}
+
+/// All that the choice among the library's overloads of a name depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct LibraryCall {
+    name: Symbol,
+    in_library: bool,
+    /// The type of each argument, the type that it is promoted to, and whether it is a null pointer constant.
+    arguments: Vec<(Ty, Ty, bool)>,
 }
 
 struct Viable<'c> {
@@ -119,6 +129,11 @@ impl Checker<'_> {
 
     /// Chooses among the overloads of `name`, or reports why it cannot.
     pub(super) fn resolve(&mut self, name: Ident, candidates: &[Candidate], arguments: &[Expr]) -> Option<Candidate> {
+        // The library has up to a hundred overloads of a name, and a script makes the same call of it again and again.
+        let call = matches!(candidates[0].source, Source::Library(_)).then(|| self.library_call(name, arguments));
+        if let Some(chosen) = call.as_ref().and_then(|call| self.script.choices.get(call)) {
+            return Some(chosen.clone());
+        }
         let mut viable: Vec<_> = candidates
             .iter()
             .filter(|candidate| candidate.takes(arguments.len()))
@@ -133,7 +148,10 @@ impl Checker<'_> {
             viable.retain(is_sound);
         }
         if let Some(chosen) = self.levels().find_map(|level| best(&viable, level)) {
-            self.check_truncation(name, chosen.candidate, &viable, arguments);
+            match self.truncation(name, chosen.candidate, &viable, arguments) {
+                Some(warning) => self.report(warning),
+                None => self.script.choices.extend(call.map(|call| (call, chosen.candidate.clone()))),
+            }
             return Some(chosen.candidate.clone());
         }
         let error = match self.levels().find(|&level| viable.iter().any(|viable| viable.candidate.exists_at(level))) {
@@ -145,8 +163,17 @@ impl Checker<'_> {
         None
     }
 
-    /// Warns if a float goes to an integer parameter, though another overload would have kept its fraction.
-    fn check_truncation(&mut self, name: Ident, chosen: &Candidate, viable: &[Viable], arguments: &[Expr]) {
+    fn library_call(&self, name: Ident, arguments: &[Expr]) -> LibraryCall {
+        let describe = |argument: &Expr| (argument.ty, self.promoted_type(argument), self.is_null(argument));
+        LibraryCall {
+            name: name.symbol,
+            in_library: self.in_library,
+            arguments: arguments.iter().map(describe).collect(),
+        }
+    }
+
+    /// A warning, if a float goes to an integer parameter though another overload would have kept its fraction.
+    fn truncation(&self, name: Ident, chosen: &Candidate, viable: &[Viable], arguments: &[Expr]) -> Option<Diagnostic> {
         let takes_float = |candidate: &Candidate, at: usize| {
             candidate.signature.parameters.get(at).and_then(|ty| ty.lane()).map(Scalar::is_float)
         };
@@ -161,9 +188,10 @@ impl Checker<'_> {
                     self.prototype(name, chosen)
                 );
                 let help = "make every argument a 'float', as in '0.f' and '0.5f', or cast this one to an integer";
-                return self.report(Diagnostic::warning(argument.span, message).help(help));
+                return Some(Diagnostic::warning(argument.span, message).help(help));
             }
         }
+        None
     }
 
     fn prototype(&self, name: Ident, candidate: &Candidate) -> String {

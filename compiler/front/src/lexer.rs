@@ -116,7 +116,7 @@ pub fn lex(session: &mut Session, text: &mut Text) -> Vec<Token> {
     lex_counting(session, text, &mut 0)
 }
 
-/// As [`lex`], but adds the names that are new to `names`, and also stops just past [`limits::NAMES`].
+/// As [`lex`], but adds the names and strings that are new to `names`, and also stops just past [`limits::NAMES`].
 pub fn lex_counting(session: &mut Session, text: &mut Text, names: &mut usize) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut comments = Vec::new();
@@ -134,7 +134,7 @@ pub fn lex_counting(session: &mut Session, text: &mut Text, names: &mut usize) -
             kind => {
                 let known = session.symbol_count();
                 let symbol = session.intern(&text.as_str()[range]);
-                *names += usize::from(kind == Kind::Identifier && symbol.index() == known);
+                *names += usize::from(matches!(kind, Kind::Identifier | Kind::String) && symbol.index() == known);
                 tokens.push(Token { kind, symbol, span, starts_line, follows_space, is_painted: false });
                 (starts_line, follows_space) = (false, false);
             }

@@ -17,8 +17,10 @@ pub const INCLUDES: usize = 50_000;
 /// Bytes of source, counting a header each time that it is included.
 pub const SOURCE_BYTES: usize = 32 << 20;
 /// Tokens of the source, counted likewise, and tokens of the preprocessed script.
-pub const TOKENS: usize = 2_000_000;
-/// Different names in the source. Each costs several times what another token does.
+pub const TOKENS: usize = 1_600_000;
+/// Those of the latter that are not numbers or commas, plus half of those that are: a table is cheap to check.
+pub const CODE_TOKENS: usize = 1_000_000;
+/// Different names and strings in the source. Each costs several times what another token does.
 pub const NAMES: usize = 250_000;
 /// Macro calls nested in one another's arguments.
 pub const MACRO_DEPTH: usize = 256;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-/// A spelling held by an [`Interner`].
+/// A spelling held by an [`Interner`]. Equal spellings have equal symbols, unless they are numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symbol(u32);
 
@@ -24,13 +24,17 @@ pub struct Interner {
 
 impl Interner {
     pub fn intern(&mut self, text: &str) -> Symbol {
-        if let Some(&symbol) = self.symbols.get(text) {
+        // A table may hold a million long numbers, few of them twice, and looking each up would cost more than it saves.
+        let is_shared = text.len() <= 4 || !text.starts_with(|first: char| first.is_ascii_digit());
+        if is_shared && let Some(&symbol) = self.symbols.get(text) {
             return symbol;
         }
         let symbol = Symbol(self.spellings.len() as u32);
         let text: Rc<str> = text.into();
-        self.spellings.push(text.clone());
-        self.symbols.insert(text, symbol);
+        if is_shared {
+            self.symbols.insert(text.clone(), symbol);
+        }
+        self.spellings.push(text);
         symbol
     }
 

@@ -187,7 +187,7 @@ impl Class {
     fn of(kind: Kind, spelling: &str) -> Self {
         match (kind, spelling) {
             (Kind::Pragma, _) | (_, "__extension__") => Self::Ignored,
-            (Kind::Number | Kind::Char, _) => Self::Terminal(Terminal::Constant),
+            (Kind::Char, _) => Self::Terminal(Terminal::Constant),
             (Kind::String, _) => Self::Terminal(Terminal::String),
             (_, "__asm" | "__asm__" | "__auto_type" | "__int128" | "__label__") => Self::OutOfPlace,
             (_, "_Atomic" | "_Complex" | "_Imaginary" | "_Thread_local") => Self::OutOfPlace,
@@ -206,8 +206,12 @@ pub fn classify(session: &mut Session, tokens: Vec<Token>, pack_switches: &[Pack
     let mut is_valid = true;
     let mut depth = 0_usize;
     for (index, token) in tokens.into_iter().enumerate() {
-        let class = classes.entry(token.symbol).or_insert_with(|| Class::of(token.kind, session.name(token.symbol)));
-        let (terminal, is_builtin_type) = match *class {
+        let class = match token.kind {
+            // Most of a table's numbers are met once, so remembering them would only cost.
+            Kind::Number => Class::Terminal(Terminal::Constant),
+            kind => *classes.entry(token.symbol).or_insert_with(|| Class::of(kind, session.name(token.symbol))),
+        };
+        let (terminal, is_builtin_type) = match class {
             Class::Terminal(terminal) => (terminal, false),
             Class::BuiltinType => (Terminal::Name, true),
             Class::Ignored => continue,

@@ -85,7 +85,10 @@ impl Preprocessor<'_> {
         let mut text = Text::new(&decoded);
         let tokens = lexer::lex_counting(self.session, &mut text, &mut self.headers.names);
         if self.headers.names > limits::NAMES {
-            let message = format!("the script and its headers are past the limit of {} different names", limits::NAMES);
+            let message = format!(
+                "the script and its headers are past the limit of {} different names and strings",
+                limits::NAMES
+            );
             return Err(Fatal::new(at, message));
         }
         Ok(Rc::new(Lexed { path, text: Arc::new(text), tokens, was_opened: false.into() }))

@@ -9,6 +9,7 @@ use super::Preprocessor;
 use super::predefined::{self, Operator};
 use crate::diagnostic::Diagnostic;
 use crate::lexer::{Kind, Token};
+use crate::session::Session;
 use crate::source::{MacroSite, Span};
 use crate::symbol::Symbol;
 
@@ -27,8 +28,9 @@ pub(super) struct Macro {
 }
 
 impl Macro {
-    fn is_same_as(&self, other: &Self) -> bool {
-        let shape = |(index, (token, _)): (usize, &(Token, _))| (token.symbol, index > 0 && token.follows_space);
+    fn is_same_as(&self, other: &Self, session: &Session) -> bool {
+        let shape =
+            |(index, (token, _)): (usize, &(Token, _))| (session.name(token.symbol), index > 0 && token.follows_space);
         self.parameters == other.parameters
             && self.body.iter().enumerate().map(shape).eq(other.body.iter().enumerate().map(shape))
     }
@@ -83,7 +85,7 @@ impl Preprocessor<'_> {
         };
         if let Some(previous) = self.lookup(name.symbol)
             && let Some(site) = previous.site
-            && !previous.is_same_as(&definition)
+            && !previous.is_same_as(&definition, self.session)
         {
             let warning = Diagnostic::warning(name.span, format!("'{}' macro redefined", self.spelling(name)));
             self.session.report(warning.note_at(site.name, "previous definition is here"));

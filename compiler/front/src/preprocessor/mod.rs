@@ -66,6 +66,7 @@ pub fn run(
         pragmas: pragma::State::default(),
         pushed_macros: FxHashMap::default(),
         output: Vec::new(),
+        half_tokens: 0,
     };
     let output = match preprocessor.run(path, options) {
         Ok(start) => Some(preprocessor.pragmas.into_output(preprocessor.output, start)),
@@ -133,6 +134,8 @@ struct Preprocessor<'a> {
     /// What `#pragma push_macro` has saved.
     pushed_macros: FxHashMap<Symbol, Vec<Option<Rc<macros::Macro>>>>,
     output: Vec<Token>,
+    /// The size of `output`, as [`limits::CODE_TOKENS`] counts it.
+    half_tokens: usize,
 }
 
 impl Preprocessor<'_> {
@@ -168,8 +171,10 @@ impl Preprocessor<'_> {
     }
 
     fn emit(&mut self, token: Token) -> Result<()> {
-        if self.output.len() >= limits::TOKENS {
-            let message = format!("the preprocessed script is past the limit of {} tokens", limits::TOKENS);
+        self.half_tokens += if matches!(token.kind, Kind::Number | Kind::Comma) { 1 } else { 2 };
+        if self.output.len() >= limits::TOKENS || self.half_tokens > 2 * limits::CODE_TOKENS {
+            let (code, all) = (limits::CODE_TOKENS, limits::TOKENS);
+            let message = format!("the preprocessed script is past the limit of {code} tokens, or {all} with tables");
             return Err(Fatal::new(token.span, message));
         }
         self.output.push(token);

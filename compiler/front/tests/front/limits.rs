@@ -1,6 +1,8 @@
 //! Within the limits a script compiles, and past them it gets a diagnostic, on a test's small stack.
 
-use rsc_front::Format;
+use std::path::Path;
+
+use rsc_front::{Format, Options};
 
 use super::{compile, compile_files};
 
@@ -98,6 +100,19 @@ fn includes_that_explode_are_refused() {
 fn too_many_names_are_refused() {
     let names: String = (0..=250_000).map(|number| format!("int v{number};")).collect();
     assert_past_limit(&names, "different names");
+    let strings: String = (0..=250_000).map(|number| format!("\"{number}\";")).collect();
+    assert_past_limit(&in_function(&strings), "different names and strings");
+}
+
+#[test]
+fn a_table_may_have_more_tokens_than_code() {
+    let preprocess = |source: String| {
+        rsc_front::preprocess(Path::new("test.rs"), &Options::default(), |_: &Path| Ok(source.clone().into()))
+    };
+    let thousands = |count: usize, pair: &str| format!("#define K {}\n{}", pair.repeat(500), "K ".repeat(count));
+    assert!(preprocess(thousands(1_100, "1,")).0.is_some());
+    assert_past_limit(&thousands(1_001, "a;"), "1000000 tokens");
+    assert_past_limit(&thousands(1_601, "1,"), "1600000 with tables");
 }
 
 #[test]

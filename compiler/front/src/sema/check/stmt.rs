@@ -61,7 +61,9 @@ impl Checker<'_> {
 
     pub(super) fn close_block(&mut self) -> Block {
         self.scopes.close();
-        self.body.flow.blocks.pop().expect("a block is open")
+        let mut block = self.body.flow.blocks.pop().expect("a block is open");
+        block.statements.shrink_to_fit();
+        block
     }
 
     pub(super) fn push(&mut self, span: Span, kind: StmtKind) {

@@ -2,5 +2,6 @@
 #pragma once
 
 typedef long ptrdiff_t;
+typedef unsigned int wchar_t;
 
 #define offsetof(type, member) __builtin_offsetof(type, member)

@@ -15,6 +15,9 @@ const PARENTHESES_HELP: &str = "use parentheses to show which is meant to come f
 /// The height of the tallest operand that is tried as a constant. Trying all of a chain would take quadratic time.
 const CONSTANT_DEPTH: u32 = 8;
 
+/// An operand as it is written, and as it has been checked.
+type Operand<'e> = (&'e ast::Expr, &'e Expr);
+
 /// Whether an expression is written as a test, and so is 0 or 1.
 fn is_truth(syntax: &ast::Expr) -> bool {
     match unparenthesized(syntax).kind {
@@ -113,48 +116,57 @@ impl Checker<'_> {
         }
     }
 
-    /// Warns of `2 ^ 8`, of `100000 * 100000`, and of `byte == 300`.
-    pub(super) fn check_constants(&mut self, op: BinaryOp, at: Span, syntax: [&ast::Expr; 2], operands: [&Expr; 2]) {
-        if at.is_in_macro() || !operands.iter().all(|operand| operand.ty.is_integer()) {
-            return;
-        }
-        let constant = |side: usize| {
-            (syntax[side].depth <= CONSTANT_DEPTH).then(|| self.program.fold_integer(operands[side]).ok())?
-        };
-        let working = operands.map(|operand| self.promoted_type(operand).scalar().unwrap_or(Scalar::Int));
-        let working = working[0].common(working[1]);
-        let warning = || match op {
-            BinaryOp::BitXor => {
-                let is_number =
-                    |side: &&ast::Expr| matches!(side.kind, ast::ExprKind::Int(_)) && !side.span.is_in_macro();
-                (syntax.iter().all(is_number) && matches!(self.session.sources.text(syntax[0].span), "2" | "10")).then(
-                    || Diagnostic::warning(at, "'^' is an exclusive or, not a power").help("use '<<' or 'pow(...)'"),
-                )
+    /// Warns of constants that make an operator on integers do what was not meant.
+    pub(super) fn check_constants(&mut self, op: BinaryOp, at: Span, operands: [Operand; 2]) {
+        let [Some(left), Some(right)] = operands.map(|(_, value)| self.promoted_type(value).scalar()) else { return };
+        let working = left.common(right);
+        let warning = match op {
+            _ if at.is_in_macro() || working.is_float() || !working.is_signed() => None,
+            BinaryOp::BitXor => self.mistaken_power(at, operands),
+            _ if is_comparison(op) => {
+                let [left, right] = operands;
+                self.settled_comparison(at, left, right).or_else(|| self.settled_comparison(at, right, left))
             }
-            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul if working.is_signed() => {
-                let (right, left) = (constant(1)?, constant(0)?);
-                let exact = match op {
-                    BinaryOp::Add => left + right,
-                    BinaryOp::Sub => left - right,
-                    _ => left * right,
-                };
-                let kept = working.wrap(exact);
-                let message = || format!("the result, {exact}, overflows '{}' and becomes {kept}", working.name());
-                (kept != exact).then(|| Diagnostic::warning(at, message()))
-            }
-            _ if is_comparison(op) && working.is_signed() => [0, 1].into_iter().find_map(|side| {
-                let scalar = if is_truth(syntax[side]) { Scalar::Bool } else { operands[side].ty.scalar()? };
-                let bound =
-                    constant(1 - side).filter(|&bound| scalar.wrap(bound) != bound && constant(side).is_none())?;
-                let message =
-                    format!("no '{}' is {bound}, so this comparison always has the same result", scalar.name());
-                Some(Diagnostic::warning(at, message))
-            }),
-            _ => None,
+            _ => self.overflow(op, at, operands, working),
         };
-        if let Some(warning) = warning() {
+        if let Some(warning) = warning {
             self.report(warning);
         }
+    }
+
+    fn constant_operand(&self, (syntax, value): Operand) -> Option<i128> {
+        (syntax.depth <= CONSTANT_DEPTH).then(|| self.program.fold_integer(value).ok())?
+    }
+
+    /// `2 ^ 8`
+    fn mistaken_power(&self, at: Span, [(base, _), (exponent, _)]: [Operand; 2]) -> Option<Diagnostic> {
+        let is_number = |side: &ast::Expr| matches!(side.kind, ast::ExprKind::Int(_)) && !side.span.is_in_macro();
+        (is_number(base) && is_number(exponent) && matches!(self.session.sources.text(base.span), "2" | "10"))
+            .then(|| Diagnostic::warning(at, "'^' is an exclusive or, not a power").help("use '<<' or 'pow(...)'"))
+    }
+
+    /// `byte == 300`
+    fn settled_comparison(&self, at: Span, varying: Operand, bound: Operand) -> Option<Diagnostic> {
+        let scalar = if is_truth(varying.0) { Scalar::Bool } else { varying.1.ty.scalar()? };
+        let bound = self.constant_operand(bound)?;
+        (scalar.wrap(bound) != bound && self.constant_operand(varying).is_none()).then(|| {
+            let name = scalar.name();
+            Diagnostic::warning(at, format!("no '{name}' is {bound}, so this comparison always has the same result"))
+        })
+    }
+
+    /// `100000 * 100000`
+    fn overflow(&self, op: BinaryOp, at: Span, [left, right]: [Operand; 2], working: Scalar) -> Option<Diagnostic> {
+        let calculate = match op {
+            BinaryOp::Add => i128::checked_add,
+            BinaryOp::Sub => i128::checked_sub,
+            BinaryOp::Mul => i128::checked_mul,
+            _ => return None,
+        };
+        let exact = calculate(self.constant_operand(left)?, self.constant_operand(right)?)?;
+        let (name, kept) = (working.name(), working.wrap(exact));
+        (kept != exact)
+            .then(|| Diagnostic::warning(at, format!("the result, {exact}, overflows '{name}' and becomes {kept}")))
     }
 
     /// Warns of `a =+ 1`.

@@ -139,7 +139,7 @@ impl Checker<'_> {
         if left.is_error() || right.is_error() {
             return Expr::error(span);
         }
-        self.check_constants(op, at, syntax, [&left, &right]);
+        self.check_constants(op, at, [(syntax[0], &left), (syntax[1], &right)]);
         let make = |left, right, ty| Expr::new(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span);
         if matches!(op, BinaryOp::LogicalAnd | BinaryOp::LogicalOr) && left.ty.is_testable() && right.ty.is_testable() {
             return make(left, right, Ty::INT);

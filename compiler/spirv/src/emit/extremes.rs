@@ -6,7 +6,7 @@
 
 use super::module::Id;
 use super::writer::ShaderWriter;
-use rsc_ir::{BinaryOp, Function, GpuOp, IntBounds, Op, Scalar, Value};
+use rsc_ir::{BinaryOp, Function, IntBounds, Op, Scalar, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::FxHashSet;
 
@@ -71,10 +71,6 @@ impl ShaderWriter<'_> {
             Some((Op::Binary(Add), terms)) => terms.iter().any(may),
             Some((Op::Binary(Shl), [term, _])) => may(term),
             Some((Op::Binary(Mul), [term, by])) if function.bounds(*by).int().non_negative() => may(term),
-            // The wrapper's way to find a thread's place in its row.
-            Some((Op::Binary(Sub), &[from, _])) => {
-                !matches!(function.op_of(from), Some((Op::Gpu(GpuOp::LocalIndex), _)))
-            }
             _ => true,
         }
     }

@@ -78,13 +78,15 @@ impl Lowering<'_> {
         let (size_log2, zero) = (b.u32(shape.workgroup_size.ilog2()), b.i32(0));
         let row = b.binary(BinaryOp::LShr, thread, width_log2);
         let row_start = b.binary(BinaryOp::Shl, row, width_log2);
+        // Not a subtraction, which would have to be disguised in each clamp of a coordinate.
+        let column_bits = b.binary_int(BinaryOp::Xor, row_start, -1);
         Layout {
             cells,
             begin,
             end,
             origin,
             threads_log2: [width_log2, b.sub(size_log2, width_log2), zero],
-            thread: [b.sub(thread, row_start), row, zero],
+            thread: [b.binary(BinaryOp::And, thread, column_bits), row, zero],
             groups: (shape.grid == Grid::Strided).then(|| self.word(b, Word::Groups)),
         }
     }

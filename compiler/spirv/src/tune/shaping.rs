@@ -3,50 +3,73 @@
 
 use rsc_ir::passes::LoopShape;
 use rsc_ir::{Assumptions, Def, Effect, Function, GlobalId, GpuOp, KnownRegion, Op, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// What a value is computed from, besides constants and coordinates. Each takes in those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Basis {
+    UnchangingGlobals,
+    /// The launch's parameters too, such as pitches.
+    Parameters,
+    Anything,
+}
 
 /// The words of unchanging globals that, with constants and coordinates alone, start and end a counted loop or
 /// place a store.
 pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
-    let mut words = BTreeSet::new();
+    // One pass forward, since a search back from each loop and store would take quadratic time.
+    let (mut bases, mut candidates) = (FxHashMap::default(), Vec::new());
+    let basis_of = |bases: &FxHashMap<Value, Basis>, value| match function.def(value) {
+        Def::Constant(_) | Def::Parameter(Function::BODY, 0..3) => Basis::UnchangingGlobals,
+        _ => bases.get(&value).copied().unwrap_or(Basis::Anything),
+    };
     function.walk(Function::BODY, &mut |inst| {
-        let decisive = match inst.op {
-            Op::Loop => LoopShape::of(function, inst).test.map(|test| vec![test.limit, inst.args[test.parameter]]),
-            Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Bound(_)) => Some(vec![inst.args[1]]),
+        let basis = match inst.op {
+            Op::Loop => {
+                let ends = LoopShape::of(function, inst).test.map(|test| [test.limit, inst.args[test.parameter]]);
+                return candidates.extend(ends.map(|ends| (ends, Basis::UnchangingGlobals)));
+            }
+            Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Bound(_)) => {
+                return candidates.push(([inst.args[1]; 2], Basis::Parameters));
+            }
+            Op::Gpu(GpuOp::Parameter(_)) => Some(Basis::Parameters),
+            Op::Load => unchanging_bytes(function, inst.results[0], assumptions).map(|_| Basis::UnchangingGlobals),
+            op if op.effect() == Effect::Pure && !op.is_construct() => {
+                inst.args.iter().map(|&arg| basis_of(&bases, arg)).max()
+            }
             _ => None,
         };
-        let behind = decisive.and_then(|values| words_behind(function, values, inst.op == Op::Store, assumptions));
-        words.extend(behind.into_iter().flatten());
+        if let Some(basis) = basis.filter(|&basis| basis < Basis::Anything) {
+            bases.extend(inst.results.iter().map(|&result| (result, basis)));
+        }
     });
+    candidates.retain(|(values, most)| values.iter().all(|&value| basis_of(&bases, value) <= *most));
+    words_behind(function, candidates.into_iter().flat_map(|(values, _)| values).collect(), assumptions)
+}
+
+fn words_behind(function: &Function, mut pending: Vec<Value>, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
+    let (mut words, mut seen) = (BTreeSet::new(), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        if let Some((global, bytes)) = unchanging_bytes(function, value, assumptions) {
+            words.extend((bytes.start & !3..bytes.end).step_by(4).map(|word| (global, word)));
+        } else if let Some((_, args)) = function.op_of(value).filter(|_| seen.insert(value)) {
+            pending.extend(args);
+        }
+    }
     words.into_iter().collect()
 }
 
-/// With `pitches`, the values may also depend on the launch's parameters.
-fn words_behind(
+/// The bytes that a value is loaded from, if they are at a fixed place in an unchanging global.
+fn unchanging_bytes(
     function: &Function,
-    mut pending: Vec<Value>,
-    pitches: bool,
+    value: Value,
     assumptions: &Assumptions<'_>,
-) -> Option<Vec<(GlobalId, u32)>> {
-    let (mut words, mut seen) = (Vec::new(), FxHashSet::default());
-    while let Some(value) = pending.pop() {
-        match (function.def(value), function.op_of(value)) {
-            _ if !seen.insert(value) => {}
-            (Def::Constant(_) | Def::Parameter(Function::BODY, 0..3), _) => {}
-            (_, Some((Op::Gpu(GpuOp::Parameter(_)), _))) if pitches => {}
-            (_, Some((Op::Load, &[region, offset]))) => {
-                let KnownRegion::Global(global) = function.region_of(region) else { return None };
-                assumptions.unchanging.get(global.index()).filter(|&&unchanging| unchanging)?;
-                let start = function.constant_bits(offset)? as u32;
-                let end = start.checked_add(function.ty(value).bytes())?.min(assumptions.module[global].ty.size());
-                words.extend((start & !3..end).step_by(4).map(|word| (global, word)));
-            }
-            (_, Some((op, args @ [_, ..]))) if op.effect() == Effect::Pure && !op.is_construct() => {
-                pending.extend(args)
-            }
-            _ => return None,
-        }
-    }
-    Some(words)
+) -> Option<(GlobalId, Range<u32>)> {
+    let (Op::Load, &[region, offset]) = function.op_of(value)? else { return None };
+    let KnownRegion::Global(global) = function.region_of(region) else { return None };
+    assumptions.unchanging.get(global.index()).filter(|&&unchanging| unchanging)?;
+    let start = function.constant_bits(offset)? as u32;
+    Some((global, start..start.checked_add(function.ty(value).bytes())?.min(assumptions.module[global].ty.size())))
 }

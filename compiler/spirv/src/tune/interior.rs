@@ -10,7 +10,7 @@ use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
     Assumptions, BinaryOp, BlockId, Builder, Comparison, Def, ExitKind, Function, GpuOp, Inst, Op, Type, UnaryOp, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A constant up to this is taken for the width of a border, and a greater one for the far edge of an image.
 const BORDER: i64 = 64;
@@ -25,7 +25,7 @@ enum Kind {
 }
 
 /// A comparison between a coordinate and a uniform value that is taken to hold.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Assumption {
     op: Comparison,
     operands: [Value; 2],
@@ -47,6 +47,7 @@ impl Interior {
             expected: FxHashMap::default(),
             kinds: Vec::new(),
             assumed: Vec::new(),
+            seen: FxHashSet::default(),
         };
         guess.expect_busy_arms(source, Function::BODY);
         let is_choice = |op| {
@@ -120,6 +121,8 @@ struct Guess {
     /// By value of the copy.
     kinds: Vec<Kind>,
     assumed: Vec<Assumption>,
+    /// The same, to find repeats.
+    seen: FxHashSet<Assumption>,
 }
 
 impl Guess {
@@ -246,7 +249,7 @@ impl Guess {
             (_, Some(edge)) => (i64::from(edge) > BORDER) == coordinate_first,
         };
         let assumption = Assumption { op, operands, coordinate_first };
-        if is_plausible && !self.assumed.contains(&assumption) {
+        if is_plausible && self.seen.insert(assumption) {
             self.assumed.push(assumption);
         }
         is_plausible

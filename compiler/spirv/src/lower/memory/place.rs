@@ -118,7 +118,7 @@ impl Memories {
             shared_globals: Vec::new(),
         };
         let usages = it.survey(lowering, wrapper, tracer);
-        let (mut global_words, mut table_bytes) = (0, 0);
+        let (mut global_words, mut table_bytes, mut pool) = (0, 0, None);
         let shared_is_written =
             usages.iter().any(|(source, usage)| matches!(source, Source::Global(_)) && usage.writes);
         for (&source, usage) in &usages {
@@ -129,17 +129,15 @@ impl Memories {
                 Source::Local(local) if it.pooled.contains(&source) => {
                     let (start, bytes) = (it.pool_bytes, wrapper[local].bytes.max(1).next_multiple_of(16));
                     it.pool_bytes += bytes;
-                    within(
-                        it.memory("locals", Kind::Fixed(Memory::Private { words: 0 })),
-                        start,
-                        bytes,
-                        Sharing::Private,
-                    )
+                    let memory =
+                        pool.get_or_insert_with(|| it.memory("locals", Kind::Fixed(Memory::Private { words: 0 })));
+                    within(*memory, start, bytes, Sharing::Private)
                 }
                 Source::Local(local) => {
                     let bytes = wrapper[local].bytes.max(1).next_multiple_of(16);
-                    let memory =
-                        it.memory(&format!("local_{}", local.0), Kind::Fixed(Memory::Private { words: bytes / 4 }));
+                    // It is surely new, and a search for each of many locals would take quadratic time.
+                    let memory = MemoryId(it.memories.len() as u32);
+                    it.memories.push((format!("local_{}", local.0), Kind::Fixed(Memory::Private { words: bytes / 4 })));
                     within(memory, 0, bytes, Sharing::Private)
                 }
                 Source::Global(id) => {
@@ -190,8 +188,8 @@ impl Memories {
             };
             it.places.insert(source, place);
         }
-        if let Some((_, pool)) = it.memories.iter_mut().find(|(name, _)| name == "locals") {
-            *pool = Kind::Fixed(Memory::Private { words: it.pool_bytes / 4 });
+        if let Some(pool) = pool {
+            it.memories[pool.index()].1 = Kind::Fixed(Memory::Private { words: it.pool_bytes / 4 });
         }
         it
     }

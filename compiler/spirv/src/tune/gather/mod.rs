@@ -22,6 +22,9 @@ const LARGE_TABLE_BYTES: u64 = 1 << 10;
 /// The most instructions in a cell of a large workgroup, whose threads have few registers each.
 const LIGHT_CELL: usize = 128;
 
+/// How many regions are considered. Each takes a pass over the accesses.
+const MAX_TARGETS: usize = 64;
+
 /// A region whose atomics may be put off until the workgroup ends.
 struct Table<'f> {
     target: KnownRegion,
@@ -71,6 +74,9 @@ fn tables<'f>(lowering: &mut Lowering<'_>, source: &'f Function) -> Vec<Table<'f
     };
     let (mut tables, mut seen) = (Vec::new(), Vec::new());
     for first in &all {
+        if seen.len() == MAX_TARGETS {
+            break;
+        }
         let (Some(op), target) = (blind_op(first).filter(|_| !seen.contains(&first.region)), first.region) else {
             continue;
         };

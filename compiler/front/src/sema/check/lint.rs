@@ -58,7 +58,7 @@ impl Checker<'_> {
                 _ if is_comparison(op) => unused(op_span, "comparison"),
                 _ => unused(op_span, "operation").help(format!("use '{}=' to assign", op.spelling())),
             },
-            (Syntax::Call { callee, .. }, _) if !callee.span.is_in_macro() && self.only_computes(callee, value) => {
+            (Syntax::Call { callee, .. }, _) if self.only_computes(callee, value) => {
                 unused(syntax.span, "call").note("the function does not change its arguments")
             }
             (Syntax::Name(_), _) if self.program.types.pointee(value.ty).is_some_and(Ty::is_function) => {
@@ -117,9 +117,8 @@ impl Checker<'_> {
     }
 
     /// Warns of constants that make an operator on integers do what was not meant.
-    pub(super) fn check_constants(&mut self, op: BinaryOp, at: Span, operands: [Operand; 2]) {
-        let [Some(left), Some(right)] = operands.map(|(_, value)| self.promoted_type(value).scalar()) else { return };
-        let working = left.common(right);
+    pub(super) fn check_constants(&mut self, op: BinaryOp, at: Span, operands: [Operand; 2], working: Ty) {
+        let Some(working) = working.scalar() else { return };
         let warning = match op {
             _ if at.is_in_macro() || working.is_float() || !working.is_signed() => None,
             BinaryOp::BitXor => self.mistaken_power(at, operands),

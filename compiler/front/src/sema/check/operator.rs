@@ -139,12 +139,12 @@ impl Checker<'_> {
         if left.is_error() || right.is_error() {
             return Expr::error(span);
         }
-        self.check_constants(op, at, [(syntax[0], &left), (syntax[1], &right)]);
         let make = |left, right, ty| Expr::new(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, span);
         if matches!(op, BinaryOp::LogicalAnd | BinaryOp::LogicalOr) && left.ty.is_testable() && right.ty.is_testable() {
             return make(left, right, Ty::INT);
         }
         if let Some(working) = self.working_type(op, &left, &right) {
+            self.check_constants(op, at, [(syntax[0], &left), (syntax[1], &right)], working);
             let working = if is_test(op) { self.comparison_type(working, &left, &right) } else { working };
             self.note_widening(working, &left, &right, at);
             if working.is_vector() {

@@ -45,6 +45,12 @@ impl From<rsc_driver::Error> for Error {
     }
 }
 
+impl From<Error> for rsc_host::Cause {
+    fn from(error: Error) -> Self {
+        Self::Environment(Box::new(error))
+    }
+}
+
 /// Where and why a script failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

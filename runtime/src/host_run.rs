@@ -113,10 +113,11 @@ impl<'a> Run<'a> {
 
     fn explain(&self, function: &str, Failure { cause, span, cell }: Failure) -> Error {
         let cause = match cause {
-            Cause::Environment(error) => match *error {
+            Cause::Environment(error) => match error.downcast::<Error>().map(|error| *error) {
                 // The script asked for something wrong, so say where.
-                Error::InvalidArgument(message) | Error::NotFound(message) => message,
-                other => return other,
+                Ok(Error::InvalidArgument(message) | Error::NotFound(message)) => message,
+                Ok(other) => return other,
+                Err(foreign) => foreign.to_string(),
             },
             Cause::OutOfMemory => return Error::OutOfMemory(format!("running `{function}`")),
             other => other.to_string(),
@@ -134,7 +135,7 @@ unsafe impl Environment for Run<'_> {
         self.instance.block()
     }
 
-    fn acquire_global(&self, global: GlobalId, access: Access) -> Result<()> {
+    fn acquire_global(&self, global: GlobalId, access: Access) -> Result<(), Cause> {
         let instance = self.instance;
         self.fetch(instance.awaits_device(global), || {
             instance.check(global).and_then(|()| instance.on_host(global, access))
@@ -145,7 +146,7 @@ unsafe impl Environment for Run<'_> {
         Ok(())
     }
 
-    fn region(&self, handle: u32, access: Access) -> Result<Option<NonNull<[u8]>>> {
+    fn region(&self, handle: u32, access: Access) -> Result<Option<NonNull<[u8]>>, Cause> {
         let Some(Held::Allocation(storage)) = self.object(handle) else { return Ok(None) };
         let launch_writes = self.job.filter(|_| access == Access::Write);
         let replaces = |job: &Job<'_>| job.overwrites && job.output.is_some_and(|output| Arc::ptr_eq(output, &storage));

@@ -24,7 +24,6 @@ mod error;
 mod events;
 mod gpu;
 mod group;
-mod host;
 mod host_run;
 mod instance;
 mod integrity;
@@ -42,6 +41,8 @@ mod shape;
 mod storage;
 mod typed;
 mod value;
+
+use rsc_host as host;
 
 #[doc(hidden)]
 #[path = "private.rs"]

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 const FIRST_KERNEL_LOCAL: u32 = region::FIRST_LOCAL + 0x0800_0000;
 
 /// What the threads of one run have in common.
-pub(super) struct Run<'a> {
+pub(crate) struct Run<'a> {
     pub engine: &'a Engine,
     pub environment: &'a dyn Environment,
     pub code: &'a Code,
@@ -38,7 +38,7 @@ impl<'a> Run<'a> {
 }
 
 /// Bytes on the heap that a script may use as a region.
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     /// Of this type for its alignment.
     words: Vec<u128>,
     bytes: usize,
@@ -72,7 +72,7 @@ impl Buffer {
 /// The bytes of a region that are open to some access.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct View {
+pub(crate) struct View {
     pub base: *mut u8,
     pub bytes: u32,
 }
@@ -82,14 +82,14 @@ impl View {
 }
 
 /// Why a callback failed.
-pub(super) enum Pending {
+pub(crate) enum Pending {
     Cause(Cause),
     Panic(Box<dyn Any + Send>),
 }
 
 /// The context comes first, so that a pointer to it is a pointer to the thread.
 #[repr(C)]
-pub(super) struct Thread<'a> {
+pub(crate) struct Thread<'a> {
     pub context: Context,
     pub run: &'a Run<'a>,
     pub pending: Option<Pending>,

@@ -17,7 +17,7 @@ const BYTES_FOR_A_CELL: u64 = 16;
 
 /// How a launch finds a region before any cell runs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     Global(GlobalId),
     /// The word at this offset of a global that the kernel does not write.
     Held(GlobalId, u32),
@@ -27,7 +27,7 @@ pub(super) enum Origin {
 
 /// Bytes that a kernel may touch.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Use {
+pub(crate) struct Use {
     pub origin: Origin,
     pub reach: Range<u64>,
     /// The operation, if it is an atomic whose result is unused.
@@ -36,7 +36,7 @@ pub(super) struct Use {
 
 /// What a kernel may collect, if its regions turn out not to overlap.
 #[derive(Default)]
-pub(super) struct Binning {
+pub(crate) struct Binning {
     /// By their place in [`Context::tables`](super::context::Context::tables).
     pub tables: Vec<Use>,
     /// Every access but those to locals.
@@ -46,7 +46,7 @@ pub(super) struct Binning {
 }
 
 /// The operand that changes nothing.
-pub(super) fn identity(op: AtomicOp) -> Option<u32> {
+pub(crate) fn identity(op: AtomicOp) -> Option<u32> {
     match op {
         AtomicOp::Add | AtomicOp::Or | AtomicOp::Xor | AtomicOp::UMax => Some(0),
         AtomicOp::And | AtomicOp::UMin => Some(u32::MAX),
@@ -57,7 +57,7 @@ pub(super) fn identity(op: AtomicOp) -> Option<u32> {
 }
 
 /// What one thread has collected for the first words of a region.
-pub(super) struct Bins {
+pub(crate) struct Bins {
     region: u32,
     op: AtomicOp,
     identity: u32,

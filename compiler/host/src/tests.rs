@@ -1,7 +1,6 @@
 //! Runs every operation on every type, against the IR's own evaluator. Scripts test the rest, in `lit-tests/host`.
 
 use super::{Access, Cause, Engine, Environment, ScriptMemory};
-use crate::Error;
 use rsc_ir::interface::{DataType, Number};
 use rsc_ir::{
     BinaryOp, Builder, Comparison, Constant, Conversion, FloatOp, Function, FunctionId, Global, GlobalId, Module, Op,
@@ -36,11 +35,11 @@ unsafe impl Environment for Bare {
         NonNull::slice_from_raw_parts(NonNull::from(&self.0[..]).cast(), 8 * self.0.len())
     }
 
-    fn acquire_global(&self, _: GlobalId, _: Access) -> Result<(), Error> {
+    fn acquire_global(&self, _: GlobalId, _: Access) -> Result<(), Cause> {
         Ok(())
     }
 
-    fn region(&self, _: u32, _: Access) -> Result<Option<NonNull<[u8]>>, Error> {
+    fn region(&self, _: u32, _: Access) -> Result<Option<NonNull<[u8]>>, Cause> {
         Ok(None)
     }
 

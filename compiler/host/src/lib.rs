@@ -1,7 +1,7 @@
 //! The host engine: runs invokables, kernels and reductions on the processor, from the IR, through Cranelift.
 //!
-//! [`translate`] writes code that cannot trap and checks every access against its region; [`code`] compiles and owns
-//! it. While it runs, each thread has a [`Context`](context::Context), which the code shares with the [`callbacks`]
+//! `translate` writes code that cannot trap and checks every access against its region; `code` compiles and owns
+//! it. While it runs, each thread has a `Context`, which the code shares with the `callbacks`
 //! that take it back into Rust. `docs/host-engine.md` has the design.
 
 mod bins;
@@ -18,10 +18,10 @@ mod thread;
 mod translate;
 mod workers;
 
-pub(crate) use environment::{Access, Environment};
-pub(crate) use fault::{Cause, Failure};
-pub(crate) use launch::Launch;
-pub(crate) use script_memory::ScriptMemory;
+pub use environment::{Access, Environment};
+pub use fault::{Cause, Failure};
+pub use launch::Launch;
+pub use script_memory::ScriptMemory;
 
 use code::{Code, Export};
 use rsc_ir::{FunctionId, GlobalId, GlobalLayout, Module};
@@ -35,7 +35,7 @@ const MAX_STACK_BYTES: usize = 16 << 20;
 const MAX_LOCAL_BYTES: usize = 256 << 20;
 
 /// The machine code of one script, for all its instances. Each export is compiled when it first runs.
-pub(crate) struct Engine {
+pub struct Engine {
     module: Arc<Module>,
     layout: GlobalLayout,
     /// By global: whether the environment must be asked before it is touched.

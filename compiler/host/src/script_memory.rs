@@ -24,13 +24,13 @@ impl Regions for Thread<'_> {
 /// Reads and writes a script's regions. A service that moves memory must finish with this first.
 ///
 /// Every method fails for null and for a region that does not exist.
-pub(crate) struct ScriptMemory<'a> {
+pub struct ScriptMemory<'a> {
     regions: &'a mut dyn Regions,
     in_kernel: bool,
 }
 
 impl<'a> ScriptMemory<'a> {
-    pub(super) fn new(thread: &'a mut Thread<'_>) -> Self {
+    pub(crate) fn new(thread: &'a mut Thread<'_>) -> Self {
         Self { in_kernel: thread.run.dimensions.is_some(), regions: thread }
     }
 

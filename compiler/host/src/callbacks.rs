@@ -12,7 +12,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 /// What [`miss`] is to fetch.
 #[derive(Clone, Copy)]
 #[repr(u32)]
-pub(super) enum Missing {
+pub(crate) enum Missing {
     RegionToRead,
     RegionToWrite,
     Facts,
@@ -36,7 +36,7 @@ unsafe fn on_thread<T: Default>(context: *mut Context, work: impl FnOnce(&mut Th
 }
 
 /// Fills an entry of one of the context's caches.
-pub(super) unsafe extern "C" fn miss(context: *mut Context, region: u32, missing: Missing) {
+pub(crate) unsafe extern "C" fn miss(context: *mut Context, region: u32, missing: Missing) {
     let fetch = |thread: &mut Thread<'_>| match missing {
         Missing::RegionToRead => thread.cache_region(region, Access::Read),
         Missing::RegionToWrite => thread.cache_region(region, Access::Write),
@@ -50,7 +50,7 @@ pub(super) unsafe extern "C" fn miss(context: *mut Context, region: u32, missing
 }
 
 /// Serves the request of this index in [`Code::services`](super::code::Code::services).
-pub(super) unsafe extern "C" fn service(context: *mut Context, index: u32, arguments: *const u32, count: u32) -> u64 {
+pub(crate) unsafe extern "C" fn service(context: *mut Context, index: u32, arguments: *const u32, count: u32) -> u64 {
     // SAFETY: Generated code has stored that many arguments in its frame.
     let arguments = unsafe { std::slice::from_raw_parts(arguments, count as usize) };
     let serve = |thread: &mut Thread<'_>| {
@@ -71,31 +71,31 @@ pub(super) unsafe extern "C" fn service(context: *mut Context, index: u32, argum
 }
 
 /// See [`Thread::reserve`].
-pub(super) unsafe extern "C" fn reserve(context: *mut Context, local: *mut LocalRecord, bytes: u32) {
+pub(crate) unsafe extern "C" fn reserve(context: *mut Context, local: *mut LocalRecord, bytes: u32) {
     // SAFETY: Generated code passes its own context, and a record in its frame.
     unsafe { on_thread(context, |thread| thread.reserve(&mut *local, bytes)) }
 }
 
 /// See [`Thread::release`].
-pub(super) unsafe extern "C" fn release(context: *mut Context, local: *mut LocalRecord) {
+pub(crate) unsafe extern "C" fn release(context: *mut Context, local: *mut LocalRecord) {
     // SAFETY: Generated code passes its own context, and a record in its frame.
     unsafe { (*context.cast::<Thread<'_>>()).release(&mut *local) }
 }
 
 /// Copies bytes, which may overlap.
-pub(super) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: u32) {
+pub(crate) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: u32) {
     // SAFETY: Generated code has checked both ranges.
     unsafe { to.copy_from(from, bytes as usize) }
 }
 
 /// Clears bytes.
-pub(super) unsafe extern "C" fn zero(start: *mut u8, bytes: u32) {
+pub(crate) unsafe extern "C" fn zero(start: *mut u8, bytes: u32) {
     // SAFETY: Generated code has checked the range.
     unsafe { start.write_bytes(0, bytes as usize) }
 }
 
 /// The function for an operation that processors have no instruction for.
-pub(super) fn transcendental(op: UnaryOp) -> Option<extern "C" fn(f32) -> f32> {
+pub(crate) fn transcendental(op: UnaryOp) -> Option<extern "C" fn(f32) -> f32> {
     macro_rules! of_f32 {
         ($method:ident) => {{
             extern "C" fn $method(x: f32) -> f32 {

@@ -19,7 +19,7 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 });
 
 /// Runs `work` on this thread if any thread's stack will do for the code, and otherwise on one made for it.
-pub(super) fn with_stack_for<T: Send>(
+pub(crate) fn with_stack_for<T: Send>(
     code: &Code,
     work: impl FnOnce() -> Result<T, Failure> + Send,
 ) -> Result<T, Failure> {
@@ -34,13 +34,13 @@ pub(super) fn with_stack_for<T: Send>(
 }
 
 /// How many threads [`share`] can use.
-pub(super) fn count() -> usize {
+pub(crate) fn count() -> usize {
     POOL.as_ref().map_or(1, ThreadPool::current_num_threads)
 }
 
 /// Runs `work` on this thread and on up to `threads - 1` others. A worker that is busy until this thread has finished
 /// does not join in, so `work` must take its tasks from a common queue.
-pub(super) fn share(threads: usize, work: &(dyn Fn() + Sync)) {
+pub(crate) fn share(threads: usize, work: &(dyn Fn() + Sync)) {
     let Some(pool) = (threads > 1).then(|| POOL.as_ref()).flatten() else { return work() };
     let panic = Mutex::new(None);
     let guarded = || {

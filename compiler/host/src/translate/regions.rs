@@ -8,10 +8,10 @@ use super::memory::Place;
 use super::unit::parameter_lane;
 use super::values::Parts;
 use super::{TRUSTED, Translator, Unit};
-use crate::host::Access;
-use crate::host::callbacks::Missing;
-use crate::host::context::{Context, FACT_SLOTS, Facts, QUERIES, REGION_SLOTS, RegionEntry, SLOT_SHIFT};
-use crate::host::fault::Stop;
+use crate::Access;
+use crate::callbacks::Missing;
+use crate::context::{Context, FACT_SLOTS, Facts, QUERIES, REGION_SLOTS, RegionEntry, SLOT_SHIFT};
+use crate::fault::Stop;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
@@ -327,7 +327,7 @@ impl Translator<'_> {
         self.known.fetched[&Key::Fact(handle, query)]
     }
 
-    /// The context's address, moved on by as many entries as [`slot`](crate::host::context::slot) says.
+    /// The context's address, moved on by as many entries as [`slot`](crate::context::slot) says.
     pub(super) fn cache_entry(&mut self, region: ir::Value, slots: u32, entry_bytes: usize) -> ir::Value {
         let high = self.ins().ushr_imm_u(region, i64::from(SLOT_SHIFT));
         let sum = self.ins().iadd(region, high);

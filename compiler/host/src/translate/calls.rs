@@ -2,8 +2,8 @@
 
 use super::unit::candidates;
 use super::{Translator, signature};
-use crate::host::callbacks;
-use crate::host::fault::Stop;
+use crate::callbacks;
+use crate::fault::Stop;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder};

@@ -6,18 +6,18 @@ use rsc_ir::{Axis, Query, Span};
 use std::ptr;
 
 /// The most pointers that an adapter takes: eight inputs, an output and user data.
-pub(super) const MAX_CURSORS: usize = 10;
+pub(crate) const MAX_CURSORS: usize = 10;
 /// Entries in [`Context::tables`].
-pub(super) const MAX_TABLES: usize = 8;
+pub(crate) const MAX_TABLES: usize = 8;
 /// Entries in [`Context::regions`].
-pub(super) const REGION_SLOTS: u32 = 256;
+pub(crate) const REGION_SLOTS: u32 = 256;
 /// Entries in [`Context::facts`].
-pub(super) const FACT_SLOTS: u32 = 64;
+pub(crate) const FACT_SLOTS: u32 = 64;
 /// See [`slot`].
-pub(super) const SLOT_SHIFT: u32 = 22;
+pub(crate) const SLOT_SHIFT: u32 = 22;
 
 /// The order of [`Facts::values`].
-pub(super) const QUERIES: [Query; 21] = {
+pub(crate) const QUERIES: [Query; 21] = {
     use Query::*;
     [
         Dimension(Axis::X),
@@ -45,7 +45,7 @@ pub(super) const QUERIES: [Query; 21] = {
 };
 
 /// Where a region belongs in a cache of `slots` entries. The high bits keep globals, objects and locals apart.
-pub(super) fn slot(region: u32, slots: u32) -> usize {
+pub(crate) fn slot(region: u32, slots: u32) -> usize {
     (region.wrapping_add(region >> SLOT_SHIFT) % slots) as usize
 }
 
@@ -54,7 +54,7 @@ const _: () = assert!(size_of::<RegionEntry>().is_power_of_two() && size_of::<Fa
 
 /// The first argument of every generated function.
 #[repr(C)]
-pub(super) struct Context {
+pub(crate) struct Context {
     /// After each call, generated code returns unless this is [`Stop::Running`].
     pub stop: Stop,
     /// The innermost source of the user's that was running when it stopped.
@@ -100,7 +100,7 @@ impl Context {
 /// A pointer parameter of an entry point, which may step along a row.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Cursor {
+pub(crate) struct Cursor {
     /// Where the region starts.
     pub base: *mut u8,
     pub offset: usize,
@@ -115,7 +115,7 @@ impl Cursor {
 
 /// A local that pointers may name, in a list through the frames of the machine stack.
 #[repr(C)]
-pub(super) struct LocalRecord {
+pub(crate) struct LocalRecord {
     pub older: *const LocalRecord,
     pub base: *mut u8,
     pub bytes: u32,
@@ -126,7 +126,7 @@ pub(super) struct LocalRecord {
 /// Where a region lies. The arrays are indexed by [`Access`](super::Access).
 #[derive(Clone, Copy)]
 #[repr(C, align(32))]
-pub(super) struct RegionEntry {
+pub(crate) struct RegionEntry {
     /// The region, if it is ready for that access; otherwise a number that belongs in another slot.
     pub tags: [u32; 2],
     /// A constant global has no bytes to write.
@@ -145,7 +145,7 @@ impl RegionEntry {
 /// Every answer about one object. All zeros is the truth about null.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(128))]
-pub(super) struct Facts {
+pub(crate) struct Facts {
     pub handle: u32,
     pub values: [u32; QUERIES.len()],
 }

@@ -1,12 +1,12 @@
 //! Why a run stopped.
 
 use super::{MAX_LOCAL_BYTES, MAX_STACK_BYTES};
-use crate::Error;
 use rsc_ir::Span;
 
 /// A run that stopped early.
 #[derive(Debug)]
-pub(crate) struct Failure {
+pub struct Failure {
+    /// What went wrong.
     pub cause: Cause,
     /// The source that was running.
     pub span: Span,
@@ -16,7 +16,8 @@ pub(crate) struct Failure {
 
 /// What went wrong.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
+#[expect(missing_docs, reason = "the messages say it")]
+pub enum Cause {
     #[error("access out of range")]
     OutOfRange,
     #[error("use of a null pointer or of an allocation that is not set")]
@@ -35,13 +36,7 @@ pub(crate) enum Cause {
     Compile(String),
     /// The runtime refused a request.
     #[error(transparent)]
-    Environment(Box<Error>),
-}
-
-impl From<Error> for Cause {
-    fn from(error: Error) -> Self {
-        Self::Environment(Box::new(error))
-    }
+    Environment(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl From<Cause> for Failure {
@@ -53,7 +48,7 @@ impl From<Cause> for Failure {
 /// Why generated code is returning early, as it stands in [`Context::stop`](super::context::Context::stop).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
-pub(super) enum Stop {
+pub(crate) enum Stop {
     /// It is not.
     Running = 0,
     OutOfRange,

@@ -2,7 +2,7 @@
 
 use super::Translator;
 use super::values::{Parts, is_packed, packed_type, scalar_type};
-use crate::host::{Access, callbacks};
+use crate::{Access, callbacks};
 use cranelift_codegen::ir::types::{F32X4, I8X16, I16, I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData};
 use rsc_ir::{AtomicOp, Inst, Scalar, Type, Value};

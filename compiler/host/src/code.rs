@@ -21,7 +21,7 @@ const BORROWED_STACK_BYTES: usize = 128 << 10;
 
 /// Something that a script exports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Export {
+pub(crate) enum Export {
     Invokable(FunctionId),
     Kernel(usize),
     Reduction(usize),
@@ -64,7 +64,7 @@ impl Export {
 }
 
 /// A way into generated code.
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// Valid while its [`Code`] lives.
     pub function: unsafe extern "C" fn(*mut Context),
     pub shape: Shape,
@@ -73,7 +73,7 @@ pub(super) struct Entry {
 }
 
 /// The machine code of one export.
-pub(super) struct Code {
+pub(crate) struct Code {
     pub entries: Vec<Entry>,
     /// The requests that the code makes, by the index that it passes.
     pub services: Vec<Service>,
@@ -143,7 +143,7 @@ impl Code {
     }
 }
 
-pub(super) fn refusal(reason: impl Display) -> Cause {
+pub(crate) fn refusal(reason: impl Display) -> Cause {
     Cause::Compile(reason.to_string())
 }
 

@@ -3,7 +3,7 @@
 
 use super::Translator;
 use super::values::{Parts, is_packed};
-use crate::host::callbacks::transcendental;
+use crate::callbacks::transcendental;
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, InstBuilder};

@@ -6,8 +6,8 @@
 use super::memory::Place;
 use super::regions::Extent;
 use super::{TRUSTED, Translator};
-use crate::host::callbacks;
-use crate::host::context::{Context, LocalRecord, REGION_SLOTS, RegionEntry};
+use crate::callbacks;
+use crate::context::{Context, LocalRecord, REGION_SLOTS, RegionEntry};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder, StackSlotData, StackSlotKind};
 use rsc_ir::{Function, LocalId, Op, Value};

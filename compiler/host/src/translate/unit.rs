@@ -1,10 +1,10 @@
 //! The functions that are compiled together, and what is true of them as a whole.
 
 use super::values::parts;
-use crate::host::bins::Binning;
-use crate::host::code::refusal;
-use crate::host::environment::moves_memory;
-use crate::host::{Cause, Engine};
+use crate::bins::Binning;
+use crate::code::refusal;
+use crate::environment::moves_memory;
+use crate::{Cause, Engine};
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::CallConv;
 use cranelift_jit::JITModule;
@@ -20,17 +20,17 @@ const UNROLL_BUDGET: usize = 400;
 
 /// How an entry point calls its function.
 #[derive(Clone, Debug)]
-pub(in crate::host) struct Shape {
+pub(crate) struct Shape {
     pub function: FunctionId,
     /// Whether it runs along a row, and takes the coordinates first.
     pub for_cells: bool,
-    /// The other parameters, each from a [`Cursor`](crate::host::context::Cursor).
+    /// The other parameters, each from a [`Cursor`](crate::context::Cursor).
     pub pointers: Vec<Pointer>,
 }
 
 /// A pointer parameter of an entry point.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::host) struct Pointer {
+pub(crate) struct Pointer {
     /// How many bytes there the caller vouches for. Accesses to them are not checked.
     pub own_bytes: u32,
     /// Whether they may be written as well as read.
@@ -40,7 +40,7 @@ pub(in crate::host) struct Pointer {
 }
 
 /// Some entry points, and every function that they may call.
-pub(in crate::host) struct Unit<'u> {
+pub(crate) struct Unit<'u> {
     pub engine: &'u Engine,
     pub checked: bool,
     /// The function of each [`Shape`], optimised for being entered.

@@ -1,10 +1,10 @@
-//! Finds the atomics of a kernel that each thread can collect by itself; see [`bins`](crate::host::bins).
+//! Finds the atomics of a kernel that each thread can collect by itself; see [`bins`](crate::bins).
 
 use super::Translator;
 use super::unit::parameter_lane;
-use crate::host::bins::{Binning, Origin, Use, identity};
-use crate::host::context::{Context, MAX_TABLES};
-use crate::host::thread::View;
+use crate::bins::{Binning, Origin, Use, identity};
+use crate::context::{Context, MAX_TABLES};
+use crate::thread::View;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder};

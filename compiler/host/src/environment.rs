@@ -1,13 +1,13 @@
 //! What the engine asks of the runtime around it.
 
 use super::{Cause, ScriptMemory};
-use crate::Error;
 use rsc_ir::{GlobalId, Query, Service};
 use std::ptr::NonNull;
 
 /// What a script is about to do with memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Access {
+pub enum Access {
+    /// It only reads.
     Read,
     /// It may read too.
     Write,
@@ -17,23 +17,23 @@ pub(crate) enum Access {
 ///
 /// A run is one call of [`Engine::invoke`](super::Engine::invoke), `launch` or `reduce`. The engine remembers what
 /// [`region`](Self::region) and [`acquire_global`](Self::acquire_global) answered until the run ends. An invokable
-/// also forgets at each service for which [`moves_memory`] holds.
+/// also forgets at each service that may move memory or free an object.
 ///
 /// # Safety
 ///
 /// Memory given by `globals` and `region` must stay valid to read (and, for `globals` and [`Access::Write`], to write)
 /// while the engine remembers it, and no Rust reference to it may be in use meanwhile, except within a service that an
 /// invokable asked for. An object keeps its address and its size for as long, whatever the access.
-pub(crate) unsafe trait Environment: Sync {
+pub unsafe trait Environment: Sync {
     /// The instance's globals, laid out by [`Module::global_layout`](rsc_ir::Module::global_layout) and aligned to 16.
     fn globals(&self) -> NonNull<[u8]>;
 
     /// Brings a global that the engine was told is shared up to date in [`globals`](Self::globals).
-    fn acquire_global(&self, global: GlobalId, access: Access) -> Result<(), Error>;
+    fn acquire_global(&self, global: GlobalId, access: Access) -> Result<(), Cause>;
 
     /// An allocation's up-to-date cells: [`Query::Bytes`] bytes, aligned to 16. `None` if the script may not name such
     /// an allocation.
-    fn region(&self, handle: u32, access: Access) -> Result<Option<NonNull<[u8]>>, Error>;
+    fn region(&self, handle: u32, access: Access) -> Result<Option<NonNull<[u8]>>, Cause>;
 
     /// Answers [`Op::Query`](rsc_ir::Op::Query). It may be asked of any number, and moves no data.
     fn query(&self, handle: u32, query: Query) -> u32;

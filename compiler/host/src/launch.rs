@@ -20,7 +20,7 @@ const MAX_ACCUMULATOR_BYTES: u64 = 64 << 20;
 
 /// The cells that a kernel or a reduction runs over.
 #[derive(Clone, Debug)]
-pub(crate) struct Launch<'a> {
+pub struct Launch<'a> {
     /// The full size, with 0 for an absent axis.
     pub dimensions: [u32; 3],
     /// Within the size; `0..1` on an absent axis.

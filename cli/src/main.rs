@@ -1,51 +1,35 @@
 //! The `rsc` command: compiles RenderScript, and runs it on a Vulkan device or on the host engine.
 
-mod args;
-mod compile;
+mod commands;
 mod console;
 mod data;
 mod depfile;
-mod devices;
-mod dispatch;
 mod files;
-mod run;
+mod options;
+mod script;
+mod syntax;
 mod value;
 mod words;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use log::{Level, LevelFilter};
 
-use args::{Cli, Command, MessageFormat};
+use commands::Cli;
+use options::MessageFormat;
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     let source = command.source_options();
     let format = source.map_or(MessageFormat::Human, |options| options.message_format);
     start_log(if source.is_some_and(|options| options.no_warnings) { LevelFilter::Error } else { LevelFilter::Warn });
-    match execute(command) {
+    match command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             report(&error, format);
             ExitCode::FAILURE
-        }
-    }
-}
-
-fn execute(command: Command) -> Result<()> {
-    match command {
-        Command::Compile(args) => compile::compile(&args),
-        Command::Check(args) => compile::check(&args),
-        Command::Run(args) => run::run(&args),
-        Command::Dispatch(args) => dispatch::dispatch(&args),
-        Command::Devices { json } => devices::list(json),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "rsc", &mut script);
-            console::print_with(|out| out.write_all(&script))
         }
     }
 }
@@ -66,7 +50,7 @@ fn start_log(default: LevelFilter) {
 fn report(error: &anyhow::Error, format: MessageFormat) {
     let message = format!("{error:#}");
     match format {
-        _ if error.is::<compile::Reported>() => {}
+        _ if error.is::<script::Reported>() => {}
         MessageFormat::Json => console::note(
             serde_json::json!({"severity": "error", "message": message, "file": null, "line": null, "column": null}),
         ),

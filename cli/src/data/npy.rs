@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeStr, WriteOptions, WriterBuilder};
 use rsc_ir::interface::{DataType, Number};
 
-use super::{Cells, shape};
+use super::cells::Cells;
+use super::shape;
 use crate::value::{Kind, flatten, kind_of};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";

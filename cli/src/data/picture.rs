@@ -10,7 +10,8 @@ use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader, Limits};
 use rsc_ir::interface::{DataType, Number};
 
-use super::{Cells, shape};
+use super::cells::Cells;
+use super::shape;
 use crate::value::{Exact, Kind};
 
 const JPEG_QUALITY: u8 = 95;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rsc_ir::interface::{DataType, Struct};
 use serde_json::value::RawValue;
 
-use super::{Kind, flatten, items, kind_of};
+use super::layout::{flatten, items, kind_of};
+use super::number::Kind;
 use crate::words::{count, find};
 
 /// A pointer or a handle within a value, which only a running script can resolve.

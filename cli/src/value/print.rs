@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use rsc_ir::interface::DataType;
 
-use super::{flatten, items, kind_of};
+use super::layout::{flatten, items, kind_of};
 
 /// The value at the start of `bytes`. A pointer or a handle prints as `null`, or else as the name of its type.
 pub fn json<'a>(ty: &'a DataType, bytes: &'a [u8]) -> impl Display {

@@ -5,7 +5,7 @@ use rsc_ir::Module;
 use rsc_ir::interface::{Input, Kernel};
 use rsc_runtime::{CellRange, Launch, RawAllocation};
 
-use super::Session;
+use super::session::Session;
 use super::steps::Call;
 use crate::words::{self, count};
 use crate::{console, value};

@@ -1,20 +1,60 @@
 //! `rsc dispatch`: one entry point of any SPIR-V module, straight through the driver.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use rsc_driver::{Access, Binding, Buffer, ConstantKind, Device, EntryPoint, Module, Options, Selector};
 use rsc_ir::interface::Number;
-use rsc_runtime::DeviceChoice;
+use rsc_runtime::{DeviceChoice, Shape};
 
-use crate::args::{At, Dispatch};
 use crate::console::{self, Progress};
-use crate::data::{Cells, Data, Types, shape};
+use crate::data::{Cells, Data, DataFile, Types, shape};
 use crate::files::Files;
+use crate::options::device_choice;
+use crate::syntax::{At, assignment, parse};
 use crate::value::{Kind, json_cells};
 use crate::words::{count, list};
 
-pub fn dispatch(args: &Dispatch) -> Result<()> {
+const EXAMPLES: &str = "\
+DATA is an image, a .npy file, or zeros such as float[1024]; see `rsc run --help`. A buffer holds the cells
+in a row, 3-vectors as 4 lanes. The module is trusted, as any program that you start is.
+
+Example:
+  rsc dispatch scale.spv --groups 16 --bind 0=in.npy --bind 1='float[1024]' --push 1024,0.5 --get @1";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The SPIR-V module
+    file: PathBuf,
+    /// The entry point [default: the only one, else main]
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// The number of workgroups
+    #[arg(long, value_name = "X[xY[xZ]]", default_value = "1", value_parser = shape::parse)]
+    groups: Shape,
+    /// Fill binding N of set 0
+    #[arg(long, value_name = "N=DATA", value_parser = assignment::<u32, Data>)]
+    bind: Vec<(u32, Data)>,
+    /// The push constants, 32 bits each: an integer, or a float such as 2.0
+    #[arg(long, value_name = "WORD,...", value_delimiter = ',', allow_hyphen_values = true)]
+    push: Vec<String>,
+    /// Set a specialisation constant, by its ID or its name
+    #[arg(long, value_name = "ID=VALUE", value_parser = assignment::<String, String>)]
+    spec: Vec<(String, String)>,
+    /// auto or vulkan (the best Vulkan device), or an index or a name from `rsc devices`
+    #[arg(long)]
+    device: Option<String>,
+    /// Print a binding afterwards
+    #[arg(long, value_name = "@N", value_parser = parse::<At<u32>>)]
+    get: Vec<At<u32>>,
+    /// Write a binding to an image or a .npy file
+    #[arg(long, value_name = "@N=FILE", value_parser = assignment::<At<u32>, DataFile>)]
+    save: Vec<(At<u32>, DataFile)>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
     let (mut files, types) = (Files::default(), Types::default());
     let module = Module::from_bytes(&files.read(&args.file)?).with_context(|| args.file.display().to_string())?;
     let entry = module.entry_point(args.entry.as_deref())?;
@@ -62,7 +102,7 @@ pub fn dispatch(args: &Dispatch) -> Result<()> {
 
 fn open(argument: Option<&str>) -> Result<Device> {
     let mut options = Options::from_env()?;
-    let choice = crate::devices::choice(argument);
+    let choice = device_choice(argument);
     let is_automatic = matches!(choice, DeviceChoice::Auto);
     options.device = match choice {
         DeviceChoice::Host => bail!("the host engine runs scripts, not SPIR-V; use `--device vulkan`"),

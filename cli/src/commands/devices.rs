@@ -1,23 +1,22 @@
-//! `rsc devices`, and the choice of one.
+//! `rsc devices`: what scripts can run on.
 
 use anyhow::Result;
 use rsc_driver::Features;
-use rsc_runtime::{DeviceChoice, DeviceInfo};
+use rsc_runtime::DeviceInfo;
 use serde_json::{Value, json};
 
 use crate::console;
 
-/// What `--device` asks for, else `RSC_DEVICE`.
-pub fn choice(argument: Option<&str>) -> DeviceChoice {
-    argument.map_or_else(DeviceChoice::from_env, |text| {
-        let Ok(choice) = text.parse();
-        choice
-    })
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print one JSON array, with features and limits
+    #[arg(long)]
+    json: bool,
 }
 
-pub fn list(as_json: bool) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
     let devices = rsc_runtime::devices();
-    if as_json {
+    if args.json {
         return console::print(devices.iter().map(to_json).collect::<Value>());
     }
     for device in &devices {

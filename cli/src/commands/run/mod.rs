@@ -5,25 +5,64 @@ mod chain;
 mod globals;
 mod intrinsic;
 mod launch;
+mod session;
 mod steps;
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 use rsc_ir::Module;
-use rsc_runtime::{Context, DeviceChoice, Message, Program, RawAllocation, Script, Timing};
+use rsc_runtime::{Context, DeviceChoice, Message, Program, Script, Timing};
 
-use crate::args::{Profile, Run};
 use crate::console::{self, Progress};
-use crate::data::{Data, Types};
-use crate::files::Files;
-use crate::{compile, devices};
+use crate::data::Data;
+use crate::options::{CodeOptions, Profile, SourceOptions, device_choice};
+use crate::script;
 use intrinsic::Intrinsics;
-use steps::Step;
-pub use steps::Steps;
+use session::Session;
+use steps::{Step, Steps, USAGE};
 
-pub fn run(args: &Run) -> Result<()> {
-    let choice = devices::choice(args.device.as_deref());
+const EXAMPLES: &str = "\
+DATA is one of:
+  photo.png, photo.jpg   a 2-D allocation; uchar4 unless the kernel or a TYPE: prefix says otherwise
+  data.npy               a NumPy array with the axes ([[z,] y,] x[, lanes]); it too may have a TYPE: prefix
+  float4[640x480]        a new allocation of zeros, in one to three dimensions
+  @NAME                  the allocation that the global NAME holds, else a temporary; --out @NAME creates it
+
+VALUE is a number, true, a comma list, JSON for a struct, DATA for an rs_allocation or a pointer,
+or self for an rs_script. Each printed result is one line of JSON.
+
+Examples:
+  rsc run sepia.rs --in photo.jpg --out sepia.png
+  rsc run tone.rs --set gamma=2.2 --kernel grey --in photo.jpg --then curve --out tone.png
+  rsc run stats.rs --kernel noise --size 1000 --out @a --reduce sum --in @a --save @a=noise.npy
+  rsc run sepia.rs --set blur.radius=9 --in photo.jpg --then intrinsic:blur --out old.png
+  rsc run intrinsic:blur --set radius=25 --in photo.jpg --out soft.png";
+
+#[derive(clap::Args)]
+#[command(override_usage = USAGE, after_help = EXAMPLES)]
+pub struct Args {
+    /// The script, or intrinsic:NAME for a built-in filter
+    file: PathBuf,
+    /// auto (the best GPU, else the host engine), host, vulkan, or an index or a name from `rsc devices`
+    #[arg(long)]
+    device: Option<String>,
+    /// Report accesses that are out of range
+    #[arg(long)]
+    checked: bool,
+    /// Print the device time of each launch and reduction on standard error
+    #[arg(long)]
+    time: bool,
+    #[command(flatten)]
+    steps: Steps,
+    #[command(flatten)]
+    pub source: SourceOptions,
+    #[command(flatten)]
+    code: CodeOptions,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let choice = device_choice(args.device.as_deref());
     let Steps(steps) = &args.steps;
     let check_steps = |module| steps.iter().try_for_each(|step| check(step, module).with_context(|| step.to_string()));
     let progress = Progress::start();
@@ -33,7 +72,7 @@ pub fn run(args: &Run) -> Result<()> {
         return Session::new(intrinsics.get(name).script(), &intrinsics).run(steps, &progress);
     }
     progress.show("compiling");
-    let program = Program::from(compile::program(args, choice != DeviceChoice::Host)?);
+    let program = Program::from(script::program(&args.file, &args.source, &args.code, choice != DeviceChoice::Host)?);
     check_steps(Some(program.module()))?;
     let context = open(args, choice)?;
     let intrinsics = Intrinsics::new(&context, None, steps)?;
@@ -60,7 +99,7 @@ fn check(step: &Step, module: Option<&Module>) -> Result<()> {
     }
 }
 
-fn open(args: &Run, choice: DeviceChoice) -> Result<Context> {
+fn open(args: &Args, choice: DeviceChoice) -> Result<Context> {
     let is_automatic = choice == DeviceChoice::Auto;
     let mut builder = Context::builder()
         .device(choice)
@@ -92,30 +131,7 @@ fn print_message(Message { id, data, .. }: Message) {
     console::note(format_args!("message: {id}{words}"));
 }
 
-/// What the steps share.
-struct Session<'a> {
-    script: &'a Script,
-    intrinsics: &'a Intrinsics,
-    module: &'a Module,
-    types: Types,
-    /// The allocations named `@NAME` that no global holds.
-    temporaries: BTreeMap<String, RawAllocation>,
-    files: Files,
-}
-
 impl<'a> Session<'a> {
-    fn new(script: &'a Script, intrinsics: &'a Intrinsics) -> Self {
-        let module = script.program().module();
-        Self {
-            script,
-            intrinsics,
-            module,
-            types: Types::of(module),
-            temporaries: BTreeMap::new(),
-            files: Files::default(),
-        }
-    }
-
     fn run(mut self, steps: &'a [Step], progress: &Progress) -> Result<()> {
         let context = self.script.context();
         context.finish().context("init")?;

@@ -5,8 +5,9 @@ use rsc_ir::Module;
 use rsc_ir::interface::{DataType, ObjectKind};
 use rsc_runtime::{AllocationType, Element, Filter, Object, RawAllocation, Sampler, Script, Value, Wrap};
 
+use super::session::Session;
 use super::steps::Call;
-use super::{Session, allocations, intrinsic};
+use super::{allocations, intrinsic};
 use crate::console;
 use crate::data::Data;
 use crate::value::{self, Reference};

@@ -5,8 +5,8 @@ use rsc_ir::interface::{DataType, Kernel};
 use rsc_runtime::intrinsics::Intrinsic;
 use rsc_runtime::{AllocationType, Element, GroupBuilder, RawAllocation, Shape, Source};
 
-use super::Session;
 use super::launch::{cell_range, find_kernel, launch_over, require_inputs, user_data};
+use super::session::Session;
 use super::steps::Call;
 use crate::data::{Data, PIXEL, shape};
 

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use rsc_ir::interface::{DataType, ObjectKind};
 use rsc_runtime::{Element, Object, RawAllocation, Shape};
 
-use super::Session;
+use super::session::Session;
 use crate::console;
 use crate::data::{Cells, Data, DataFile};
 use crate::value::json_cells;

@@ -8,8 +8,10 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use rsc_runtime::Shape;
 
-use crate::args::{At, RUN_USAGE, assignment};
 use crate::data::{Data, DataFile, shape};
+use crate::syntax::{At, assignment};
+
+pub const USAGE: &str = "rsc run <FILE> [OPTIONS] [STEP]...";
 
 /// The steps, in order.
 pub struct Steps(pub Vec<Step>);
@@ -111,7 +113,7 @@ impl FromArgMatches for Steps {
         for (_, flag, form, value) in given {
             steps.push(flag, value).map_err(|error| {
                 let message = format!("invalid value '{value}' for '--{flag} <{form}>': {error}");
-                Command::new("run").override_usage(RUN_USAGE).error(ErrorKind::ValueValidation, message)
+                Command::new("run").override_usage(USAGE).error(ErrorKind::ValueValidation, message)
             })?;
         }
         Ok(steps)

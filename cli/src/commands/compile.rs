@@ -1,0 +1,123 @@
+//! `rsc compile`: a script as SPIR-V, or in one of the text forms.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use rsc_front::Report;
+use rsc_ir::Module;
+use rsc_spirv::Program;
+use rsc_spirv::abi::Fallback;
+
+use crate::files::{self, Files};
+use crate::options::{CodeOptions, SourceOptions};
+use crate::script::{conclude, read_source, report_compromises};
+use crate::{console, depfile, words};
+
+const EXAMPLES: &str = "\
+Examples:
+  rsc compile blur.rs -I include -D TAPS=9 -o blur.spv --depfile blur.d
+  rsc compile blur.rs --emit json
+  rsc compile blur.rs --kernel rows --entry-name main -o rows.spv";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The script: .rs, .rscript, or .fs for FilterScript
+    file: PathBuf,
+    /// Where to write; `-` is standard output [default: NAME.spv for SPIR-V, standard output for text]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, value_name = "FORM", default_value = "spv")]
+    emit: Emit,
+    /// Also write a rule for Make or Ninja that names every file read
+    #[arg(long, value_name = "FILE")]
+    depfile: Option<PathBuf>,
+    /// Compile only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Name the entry point of --kernel, for hosts that insist on `main`
+    #[arg(long, value_name = "NAME", requires = "kernel", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    entry_name: Option<String>,
+    #[command(flatten)]
+    pub source: SourceOptions,
+    #[command(flatten)]
+    code: CodeOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Emit {
+    /// The SPIR-V module
+    Spv,
+    /// The module as assembly
+    Spvasm,
+    /// What another Vulkan program needs to run the module
+    Json,
+    /// The compiler's intermediate representation
+    Ir,
+    /// The preprocessed source
+    Pp,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let options = args.source.for_front_end();
+    let (bytes, report) = if args.emit == Emit::Pp {
+        let (text, report) = rsc_front::preprocess(&args.file, &options, read_source);
+        (Ok(text.map(String::into_bytes)), report)
+    } else {
+        let (module, mut report) = rsc_front::compile(&args.file, &options, read_source);
+        (module.map_or(Ok(None), |module| translate(module, args, &mut report)), report)
+    };
+    let bytes = conclude(bytes.transpose(), &report, &args.source)??;
+
+    let module_name = Path::new(args.file.file_name().unwrap_or_default()).with_extension("spv");
+    let output = match &args.output {
+        Some(path) => Some(path).filter(|path| *path != "-"),
+        None => Some(&module_name).filter(|_| args.emit == Emit::Spv),
+    };
+    for path in output.into_iter().chain(&args.depfile) {
+        protect_sources(path, report.files())?;
+    }
+    let mut files = Files::default();
+    if let Some(path) = &args.depfile {
+        files.add(path, depfile::rule(output.unwrap_or(&module_name), report.files())?)?;
+    }
+    match output {
+        Some(path) => files.add(path, bytes)?,
+        None => console::print_with(|out| out.write_all(&bytes))?,
+    }
+    files.commit()
+}
+
+fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
+    let target = files::destination(output)?;
+    let is_source = sources.iter().any(|source| source.canonicalize().is_ok_and(|source| source == target));
+    ensure!(!is_source, "cannot write {}: it is a source of this script", output.display());
+    Ok(())
+}
+
+/// The bytes of the form asked for; `None` after adding an error to the report.
+fn translate(module: Module, args: &Args, report: &mut Report) -> Result<Option<Vec<u8>>> {
+    if args.emit == Emit::Ir {
+        return Ok(Some(module.to_string().into_bytes()));
+    }
+    let mut program = Program::new(module, args.code.for_back_end());
+    if let Some(name) = &args.kernel {
+        let index = words::find("kernel", name, program.module().kernels.iter().map(|kernel| &kernel.name))?;
+        program = match program.only_kernel(index as u32, args.entry_name.as_ref().unwrap_or(name)) {
+            Ok(program) => program,
+            Err(Fallback { reason, span }) => {
+                report
+                    .error(program.module().location(span), format!("kernel '{name}' has no SPIR-V because {reason}"));
+                return Ok(None);
+            }
+        };
+    }
+    report_compromises(&program, args.code.deny_fallback, report);
+    Ok(Some(match args.emit {
+        Emit::Spvasm => rsc_spirv::disassemble(program.spirv()).into_bytes(),
+        Emit::Json => program.to_json().into_bytes(),
+        _ => program.spirv().iter().flat_map(|word| word.to_le_bytes()).collect(),
+    }))
+}

@@ -1,0 +1,94 @@
+//! The options that several subcommands take.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum, ValueHint};
+use rsc_front::Warnings;
+use rsc_runtime::DeviceChoice;
+
+// What the front end needs.
+#[derive(Args)]
+#[command(next_help_heading = "Compiler options")]
+pub struct SourceOptions {
+    /// Search this folder for headers
+    #[arg(short = 'I', value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub include: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub define: Vec<String>,
+    /// Compile as for this Android API level [default: 24, with the calls that older levels allow]
+    #[arg(long, value_name = "N")]
+    pub target_api: Option<u32>,
+    /// Print no warnings
+    #[arg(short = 'w', overrides_with = "no_warnings")]
+    pub no_warnings: bool,
+    /// -Werror makes warnings errors
+    #[arg(short = 'W', value_name = "error", value_parser = ["error"], hide_possible_values = true)]
+    pub deny: Vec<String>,
+    /// How to print diagnostics
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    pub message_format: MessageFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum MessageFormat {
+    Human,
+    Json,
+}
+
+// What the back end needs.
+#[derive(Args)]
+#[command(next_help_heading = "Compiler options")]
+pub struct CodeOptions {
+    /// -O0 gives one cell to each thread and runs no optional pass; 1 to 3 are alike
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "3", overrides_with = "level")]
+    #[arg(value_parser = clap::value_parser!(u8).range(..=3))]
+    pub level: u8,
+    /// The devices that the module must load on; android assumes no 64-bit types
+    #[arg(long, default_value = "desktop")]
+    pub profile: Profile,
+    /// Fail if a kernel or a reduction would fall back to the host engine
+    #[arg(long)]
+    pub deny_fallback: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Profile {
+    Desktop,
+    Android,
+}
+
+impl SourceOptions {
+    pub fn for_front_end(&self) -> rsc_front::Options {
+        let mut options = rsc_front::Options::default();
+        options.include_paths.clone_from(&self.include);
+        options.defines.clone_from(&self.define);
+        options.target_api = self.target_api;
+        options.warnings = match (self.no_warnings, self.deny.is_empty()) {
+            (true, _) => Warnings::Ignore,
+            (false, true) => Warnings::Report,
+            (false, false) => Warnings::Deny,
+        };
+        options
+    }
+}
+
+impl CodeOptions {
+    pub fn for_back_end(&self) -> rsc_spirv::Options {
+        let mut options = rsc_spirv::Options::default();
+        options.optimize = self.level > 0;
+        options.profile = match self.profile {
+            Profile::Desktop => rsc_spirv::Profile::Desktop,
+            Profile::Android => rsc_spirv::Profile::Android,
+        };
+        options
+    }
+}
+
+/// What `--device` asks for, else `RSC_DEVICE`.
+pub fn device_choice(argument: Option<&str>) -> DeviceChoice {
+    argument.map_or_else(DeviceChoice::from_env, |text| {
+        let Ok(choice) = text.parse();
+        choice
+    })
+}

@@ -21,6 +21,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod bounds;
 mod builder;
 mod constant;
@@ -39,7 +40,7 @@ pub use bounds::{Bounds, FloatBounds, IntBounds, MAX_DIMENSION};
 pub use builder::{Assumptions, Builder, KnownRegion};
 pub use constant::Constant;
 pub use function::{Block, BlockId, Def, Exit, ExitKind, Function, Inst, InstId, Local, LocalId, Value, Values};
-pub use module::{FunctionId, Global, GlobalId, GlobalLayout, Location, Module, Span, region};
+pub use module::{FunctionId, Global, GlobalId, GlobalLayout, Location, Module, Routine, Span, region};
 pub use op::*;
 pub use types::{Scalar, Type};
 pub use verify::{VerifyError, verify, verify_function};

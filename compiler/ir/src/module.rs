@@ -20,6 +20,14 @@ index_type! {
     Span
 }
 
+/// A kernel or a reduction, by its position in the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Routine {
+    Kernel(u32),
+    Reduction(u32),
+}
+
 impl Span {
     /// No place of the user's: built-in or generated code. Inlining replaces it with the call's span.
     pub const NONE: Self = Self(u32::MAX);
@@ -146,6 +154,20 @@ impl Module {
         };
         let offsets = self.globals.iter().map(&mut place).collect();
         GlobalLayout { offsets, bytes }
+    }
+
+    /// The kernels, then the reductions.
+    pub fn routines(&self) -> impl Iterator<Item = Routine> + use<> {
+        let kernels = (0..self.kernels.len() as u32).map(Routine::Kernel);
+        kernels.chain((0..self.reductions.len() as u32).map(Routine::Reduction))
+    }
+
+    /// Where a routine is declared.
+    pub fn span_of(&self, routine: Routine) -> Span {
+        match routine {
+            Routine::Kernel(index) => self.kernels[index as usize].span,
+            Routine::Reduction(index) => self.reductions[index as usize].span,
+        }
     }
 
     /// The place that a span stands for.

@@ -1,24 +1,35 @@
 //! The order of the steps from a script's IR to SPIR-V.
 
-use crate::Options;
 use crate::abi::{Device, Facts, Fallback, Plan, Routine};
+use crate::cell::Script;
 use crate::emit::emit;
 use crate::legalize::legalize;
-use crate::lower::Script;
 use crate::shader::Shader;
 use crate::tune::convert_bytes_by_arithmetic;
-use rsc_ir::{Module, Span};
+use crate::wrap::shaders_of;
+use rsc_ir::Module;
+use std::sync::Arc;
 
-pub(crate) fn routines(module: &Module) -> impl Iterator<Item = Routine> + use<> {
-    let kernels = (0..module.kernels.len() as u32).map(Routine::Kernel);
-    kernels.chain((0..module.reductions.len() as u32).map(Routine::Reduction))
+/// A SPIR-V module, and how to run one kernel or reduction in it.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// The module.
+    pub spirv: Arc<[u32]>,
+    /// How to run it.
+    pub plan: Plan,
 }
 
-pub(crate) fn span_of(module: &Module, routine: Routine) -> Span {
-    match routine {
-        Routine::Kernel(index) => module.kernels[index as usize].span,
-        Routine::Reduction(index) => module.reductions[index as usize].span,
-    }
+/// The best code for a routine on a device, given what is known of a launch. May take milliseconds: keep it.
+pub fn lower(
+    module: &Module,
+    optimize: bool,
+    routine: Routine,
+    device: &Device,
+    facts: &Facts,
+) -> Result<Variant, Fallback> {
+    let Compiled { spirv, mut plans } =
+        compile(module, &[routine], &Request { optimize, device, facts, entry_name: None });
+    Ok(Variant { spirv: spirv.into(), plan: plans.remove(0)? })
 }
 
 /// One SPIR-V module for some routines, and for each its plan or why it is not there.
@@ -29,7 +40,7 @@ pub(crate) struct Compiled {
 
 /// What to compile routines for.
 pub(crate) struct Request<'a> {
-    pub options: Options,
+    pub optimize: bool,
     pub device: &'a Device,
     pub facts: &'a Facts,
     /// A name for the entry point in place of the kernel's.
@@ -38,14 +49,14 @@ pub(crate) struct Request<'a> {
 
 pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'_>) -> Compiled {
     rsc_ir::with_deep_stack(|| {
-        let script = Script::new(module, request.options.optimize, request.device, request.facts);
+        let script = Script::new(module, request.optimize, request.device, request.facts);
         // Each shader with the position of its routine.
         let (mut owners, mut shaders): (Vec<usize>, Vec<Shader>) = (Vec::new(), Vec::new());
         let mut lower = |(position, &routine): (usize, &Routine)| {
-            let (stages, mut plan) = script.lower(routine)?;
+            let (stages, mut plan) = shaders_of(&script, routine)?;
             for (mut shader, entry) in stages.into_iter().zip(&mut plan.stages) {
                 shader.function = legalize(&shader.function, request.device);
-                if request.options.optimize {
+                if request.optimize {
                     convert_bytes_by_arithmetic(&mut shader.function, request.device);
                 }
                 if let Some(name) = request.entry_name {
@@ -62,7 +73,7 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
                 Ok(emitted) => break emitted,
                 Err(error) => {
                     let owner = owners[error.shader];
-                    plans[owner] = Err(Fallback { reason: error.to_string(), span: span_of(module, routines[owner]) });
+                    plans[owner] = Err(Fallback { reason: error.to_string(), span: module.span_of(routines[owner]) });
                     (owners, shaders) = owners.into_iter().zip(shaders).filter(|it| it.0 != owner).unzip();
                 }
             }

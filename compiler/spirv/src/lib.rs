@@ -1,23 +1,25 @@
 //! The SPIR-V back end of rsc: a script's IR to one module, with an entry point for each kernel.
 //!
-//! [`Program`] is the way in. [`abi`] is what a launch must supply.
+//! [`lower`] compiles one routine for a device, and [`Program`] a whole script for a profile. [`abi`] is what a launch must supply.
+//!
+//! Each module imports only those before it: `abi`, `shader`, `disassemble`, `cell`, `tune`, `memory`, `wrap`,
+//! `legalize`, `emit`, `compile`, `output`.
 
 #![forbid(unsafe_code)]
 
 pub mod abi;
+mod cell;
 mod compile;
-mod compromises;
-mod describe;
 mod disassemble;
 mod emit;
-mod grid;
 mod legalize;
-mod lower;
-mod program;
+mod memory;
+mod output;
 mod shader;
 mod tune;
+mod wrap;
 
-pub use compromises::Compromise;
+pub use abi::{Dispatch, Options, Profile};
+pub use compile::{Variant, lower};
 pub use disassemble::disassemble;
-pub use grid::Dispatch;
-pub use program::{DecodeError, Options, Profile, Program, Variant};
+pub use output::{Compromise, DecodeError, Program};

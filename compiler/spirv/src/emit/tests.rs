@@ -1,9 +1,9 @@
 //! What no script reaches on demand: every shape of jump, every use of memory, and SPIR-V's limits.
 
 use super::{Limit, emit};
-use crate::abi::{Device, Features};
+use crate::abi::{Device, Features, Profile};
+use crate::disassemble::disassemble;
 use crate::shader::{Memory, Shader};
-use crate::{Profile, disassemble};
 use rsc_ir::{AtomicOp, BlockId, Builder, Comparison, ExitKind, FloatOp, GpuOp, MemoryId, Op, Precision, Type, Value};
 use spirv_tools::TargetEnv;
 use spirv_tools::assembler::{Assembler, AssemblerOptions};

@@ -1,7 +1,7 @@
 //! Recognises an accumulator function that only adds to counters, such as a histogram's.
 
-use super::gather::use_counts;
-use crate::lower::region;
+use crate::cell::region;
+use rsc_ir::analysis::use_counts;
 use rsc_ir::passes::sweep;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{Assumptions, AtomicOp, BinaryOp, Builder, Function, Inst, Op, Type, Value};

@@ -6,24 +6,21 @@
 mod conversions;
 mod counters;
 mod gather;
-mod interior;
 mod output;
 mod shaping;
+mod target;
 mod tile;
-mod varying;
 mod widen;
 
 pub(crate) use conversions::convert_bytes_by_arithmetic;
 pub(crate) use counters::count_atomically;
 pub(crate) use gather::Gathering;
-pub(crate) use interior::Guard;
 pub(crate) use output::keep_output_in_registers;
-pub(crate) use varying::Varying;
+pub(crate) use target::Target;
 pub(crate) use widen::widen;
 
-use crate::lower::Lowering;
-use crate::lower::cell::{CellFunction, accesses};
-use interior::Interior;
+use crate::cell::CellFunction;
+use rsc_ir::analysis::{Interior, accesses};
 use rsc_ir::passes::unroll_partly;
 use rsc_ir::{Assumptions, AtomicOp, Function, Op};
 
@@ -40,14 +37,14 @@ pub(crate) struct Tuning {
 impl Tuning {
     pub(crate) const ONE_CELL: Self = Self { cells: [1, 1], max_width_log2: 5, interior: None };
 
-    /// With `takes_turns`, the cells of a tile run one after another.
+    /// With `in_sequence`, the cells of a tile run one after another.
     pub(crate) fn choose(
-        lowering: &mut Lowering<'_>,
+        target: &mut Target<'_, '_>,
         cell: &mut CellFunction,
         assumptions: &Assumptions<'_>,
-        takes_turns: bool,
+        in_sequence: bool,
     ) -> Self {
-        lowering.plan.shaping_words = shaping::words_of(&cell.function, assumptions);
+        target.plan.shaping_words = shaping::words_of(&cell.function, assumptions);
         // A cell that spins on a lock would wait for ever for its neighbour in the same thread.
         let may_spin = cell.function.find(Function::BODY, &mut |inst| inst.op == Op::Atomic(AtomicOp::CompareSwap));
         if cell.is_opaque() || may_spin.is_some() {
@@ -58,10 +55,10 @@ impl Tuning {
         }
         let interior = Interior::of(&cell.function, assumptions);
         let function = interior.as_ref().map_or(&cell.function, |interior| &interior.function);
-        let (cells, max_width_log2) = tile::choose(lowering, cell, function, takes_turns);
+        let (cells, max_width_log2) = tile::choose(target, cell, function, in_sequence);
 
-        // A read that a write may reach is not moved or shared, nor served by a read-only cache. That is no loss only
-        // for the one read of a cell's own input, before any write.
+        // If a store might change what a load reads, the load cannot be moved, shared or served by a read-only cache.
+        // Knowing what aliases then helps, unless the load is of an input and comes before every store anyway.
         let all = accesses(function);
         let mut first_writes: Vec<_> =
             all.iter().filter(|it| it.writes).filter_map(|it| Some((it, it.space()?))).collect();
@@ -69,12 +66,13 @@ impl Tuning {
         let is_held_back = all.iter().filter(|it| !it.writes).any(|read| {
             let Some(space) = read.space() else { return false };
             let is_input = cell.operands.iter().any(|operand| operand.space == space);
-            let reaches =
-                |&(write, other): &(_, u32)| lowering.may_alias(space, other) && (!is_input || read.may_follow(write));
+            let reaches = |&(write, other): &(_, u32)| {
+                target.spaces.may_alias(space, other) && (!is_input || read.may_follow(write))
+            };
             first_writes.iter().any(reaches)
         });
         if is_held_back {
-            lowering.wish_for_aliases();
+            target.wish_for_aliases();
         }
         Self { cells, max_width_log2, interior: interior.filter(|_| cells != [1, 1]) }
     }

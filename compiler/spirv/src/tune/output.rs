@@ -3,8 +3,9 @@
 //! An old-style kernel stores lane by lane, on several paths, and may leave lanes alone. In a local, all of that
 //! becomes one store of the whole cell, which can merge with its neighbours'.
 
-use crate::lower::cell::{CellFunction, accesses};
-use crate::lower::{Lowering, pointer};
+use super::Target;
+use crate::cell::{CellFunction, pointer};
+use rsc_ir::analysis::accesses;
 use rsc_ir::interface::DataType;
 use rsc_ir::passes::{inline_into, optimize};
 use rsc_ir::rewrite::Rewriter;
@@ -15,7 +16,7 @@ const MAX_CELL_BYTES: u32 = 128;
 
 /// Rewrites a cell function whose first operand is the output, where no other access could tell.
 pub(crate) fn keep_output_in_registers(
-    lowering: &mut Lowering<'_>,
+    target: &mut Target<'_, '_>,
     cell: &mut CellFunction,
     assumptions: &Assumptions<'_>,
 ) {
@@ -31,9 +32,10 @@ pub(crate) fn keep_output_in_registers(
         return;
     }
     // Under another name, a read could miss this cell's stores, and a write be undone by them.
-    let mut aliases = all.iter().filter(|it| it.space().is_some_and(|space| lowering.may_alias(space, output.space)));
+    let mut aliases =
+        all.iter().filter(|it| it.space().is_some_and(|space| target.spaces.may_alias(space, output.space)));
     if aliases.any(|it| it.writes || it.may_follow(first_write)) {
-        return lowering.wish_for_aliases();
+        return target.wish_for_aliases();
     }
 
     // The function takes the local's region as a further parameter.

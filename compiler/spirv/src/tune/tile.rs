@@ -1,10 +1,10 @@
 //! Chooses how many cells a thread takes, and in which direction, from a rough count of instructions for each cell.
 
-use super::Varying;
-use crate::lower::Lowering;
-use crate::lower::cell::{Access, CellFunction, accesses};
-use rsc_ir::{BinaryOp, BlockId, Def, Function, Op, Scalar, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use super::Target;
+use crate::cell::CellFunction;
+use rsc_ir::analysis::{Access, AffineForms, accesses};
+use rsc_ir::{BinaryOp, BlockId, Function, Op, Scalar};
+use rustc_hash::FxHashSet;
 use std::hash::BuildHasher;
 
 const TILES: [[u32; 2]; 14] =
@@ -28,54 +28,9 @@ const ROUNDS: f32 = 16.0;
 /// What doubling a tile costs in registers, and so in threads that hide latency.
 const DOUBLING_PENALTY: f32 = 1.04;
 
-/// The most terms in an offset that is worth following.
-const MAX_TERMS: usize = 16;
-
-/// A coordinate, by its axis, times a value; either may be absent.
-type Product = (Option<u8>, Option<Value>);
-
-/// An offset as `x * (a, by) + y * (b, by) + constant + the rest`, where `by` is an optional uniform factor.
-#[derive(Clone, Default)]
-struct Affine {
-    /// Each with its coefficient; sorted.
-    terms: Vec<(Product, i64)>,
-}
-
-impl Affine {
-    fn term(axis: Option<u8>, factor: Option<Value>, coefficient: i64) -> Self {
-        Self { terms: vec![((axis, factor), coefficient)] }
-    }
-
-    fn plus(mut self, other: &Self, times: i64) -> Self {
-        for &(key, coefficient) in &other.terms {
-            match self.terms.binary_search_by_key(&key, |term| term.0) {
-                Ok(i) => self.terms[i].1 = self.terms[i].1.wrapping_add(coefficient.wrapping_mul(times)),
-                Err(i) => self.terms.insert(i, (key, coefficient.wrapping_mul(times))),
-            }
-        }
-        self
-    }
-
-    /// What one step along an axis adds.
-    fn step(&self, axis: u8) -> Self {
-        Self {
-            terms: self.terms.iter().filter(|it| it.0.0 == Some(axis)).map(|&((_, by), n)| ((None, by), n)).collect(),
-        }
-    }
-
-    /// A hash that is linear, so that a neighbour's can be had by adding that of the step.
-    fn fingerprint(&self) -> u64 {
-        let weight = |key| rustc_hash::FxBuildHasher.hash_one(key) | 1;
-        self.terms.iter().fold(0, |sum, &(key, n)| sum.wrapping_add(weight(key).wrapping_mul(n as u64)))
-    }
-}
-
 struct Model<'f> {
     function: &'f Function,
-    cell: &'f CellFunction,
-    /// Along x, and along y.
-    varying: [Varying; 2],
-    forms: FxHashMap<Value, Affine>,
+    forms: AffineForms<'f>,
 }
 
 /// How one access moves from cell to cell.
@@ -113,53 +68,8 @@ impl Pattern {
 }
 
 impl Model<'_> {
-    fn form(&mut self, value: Value) -> Affine {
-        if let Some(known) = self.forms.get(&value) {
-            return known.clone();
-        }
-        let function = self.function;
-        let is_uniform = |it: &Self, value| !it.varying[0].value(value) && !it.varying[1].value(value);
-        let form = match (function.def(value), function.op_of(value)) {
-            (Def::Constant(_), _) => Affine::term(None, None, function.linear_parts(value).1),
-            (Def::Parameter(Function::BODY, axis @ (0 | 1)), _) => Affine::term(Some(axis as u8), None, 1),
-            (Def::Parameter(Function::BODY, position @ 3..), _) => {
-                let bytes = self.cell.operands.get(position as usize - 3).and_then(|it| it.bytes);
-                let across =
-                    Affine::term(Some(0), bytes.is_none().then_some(function.params()[2]), bytes.unwrap_or(1).into());
-                across.plus(&Affine::term(Some(1), Some(value), 1), 1)
-            }
-            (_, Some((Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), &[a, b]))) => {
-                self.form(a).plus(&self.form(b), if op == BinaryOp::Add { 1 } else { -1 })
-            }
-            (_, Some((Op::Binary(op @ (BinaryOp::Mul | BinaryOp::Shl)), &[a, b])))
-                if function.constant(b).is_some() =>
-            {
-                let by = function.linear_parts(b).1;
-                Affine::default().plus(&self.form(a), if op == BinaryOp::Mul { by } else { 1 << (by & 31) })
-            }
-            (_, Some((Op::Binary(BinaryOp::Mul), &[a, b]))) if is_uniform(self, a) != is_uniform(self, b) => {
-                let (moving, by) = if is_uniform(self, b) { (a, b) } else { (b, a) };
-                let scaled = |sum: Affine, &((axis, factor), n): &(_, i64)| {
-                    sum.plus(&Affine::term(axis, Some(if Option::is_some(&factor) { value } else { by }), n), 1)
-                };
-                self.form(moving).terms.iter().fold(Affine::default(), scaled)
-            }
-            _ => self.opaque(value),
-        };
-        let form = if form.terms.len() > MAX_TERMS { self.opaque(value) } else { form };
-        self.forms.insert(value, form.clone());
-        form
-    }
-
-    /// A value that moves in some way of its own along each axis on which it varies.
-    fn opaque(&self, value: Value) -> Affine {
-        (0..2).filter(|&axis| self.varying[axis].value(value)).fold(Affine::term(None, Some(value), 1), |sum, axis| {
-            sum.plus(&Affine::term(Some(axis as u8), Some(value), 1 << (20 + 10 * axis)), 1)
-        })
-    }
-
     fn pattern(&mut self, access: &Access<'_>, is_apart: bool) -> Pattern {
-        let form = self.form(access.offset);
+        let form = self.forms.form(access.offset);
         let stride = match form.step(0).terms[..] {
             [((None, None), bytes)] => u32::try_from(bytes).ok(),
             _ => None,
@@ -188,7 +98,7 @@ impl Model<'_> {
         let function = self.function;
         let mut size = 0.0;
         for inst in function.insts(block) {
-            let diverges = inst.op.is_construct() && self.varying.iter().any(|it| it.diverges(inst));
+            let diverges = inst.op.is_construct() && self.forms.varying.iter().any(|it| it.diverges(inst));
             work.has_divergent_loop |= inst.op == Op::Loop && (diverges || apart);
             work.apart.extend(inst.op.accesses().iter().map(|_| apart));
             let rounds = if inst.op == Op::Loop { ROUNDS } else { 1.0 };
@@ -200,7 +110,7 @@ impl Model<'_> {
             let is_long_division = function.ty(result).scalar == Scalar::I64
                 && matches!(inst.op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem));
             let lanes = f32::from(function.ty(result).lanes) * if is_long_division { 100.0 } else { 1.0 };
-            let [x, y] = [0, 1].map(|axis| apart || self.varying[axis].value(result));
+            let [x, y] = [0, 1].map(|axis| apart || self.forms.varying[axis].value(result));
             work.by_axes[usize::from(x) + 2 * usize::from(y)] += weight * lanes;
             size += lanes;
         }
@@ -247,14 +157,15 @@ fn shares_loads(patterns: &[Pattern], axis: usize) -> bool {
 
 /// Gives the tile for `function`, which is the cell function or its interior, and how wide a workgroup may lie.
 pub(super) fn choose(
-    lowering: &mut Lowering<'_>,
+    target: &mut Target<'_, '_>,
     cell: &CellFunction,
     function: &Function,
-    takes_turns: bool,
+    in_sequence: bool,
 ) -> ([u32; 2], u32) {
-    let params = function.params();
-    let varying = [0, 1].map(|axis| Varying::across_cells(function, params[3..].iter().copied().chain([params[axis]])));
-    let mut model = Model { function, cell, varying, forms: FxHashMap::default() };
+    let mut model = Model { function, forms: AffineForms::new(function) };
+    for (position, &offset) in function.params()[3..].iter().enumerate() {
+        model.forms.define_own_cell(offset, cell.operands.get(position).and_then(|it| it.bytes));
+    }
     let all = accesses(function);
     let mut work = Work::default();
     let size = model.work(Function::BODY, 1.0, false, &mut work);
@@ -272,7 +183,7 @@ pub(super) fn choose(
     let shares_rows = shares_loads(&patterns, 1);
     let shares = shares_rows || shares_loads(&patterns, 0);
     let is_long = work.by_axes.iter().sum::<f32>() > LONG_CELL;
-    let facts = lowering.facts();
+    let facts = target.facts;
     let to_fill_a_word = patterns.iter().filter(|it| it.writes).map(|it| 4 / it.bytes.max(1)).fold(1, u32::max);
     // Locals that stay in memory are indexed at run time, and cost a GPU more the more of them a thread has.
     let most_cells = if function.locals.is_empty() {
@@ -287,7 +198,7 @@ pub(super) fn choose(
     let is_allowed = |&[across, down]: &[u32; 2]| {
         let cells = across * down;
         let fits = size * cells as f32 <= if shares { MAX_SHARING_TILE_SIZE } else { MAX_TILE_SIZE };
-        cells == 1 || fits && cells <= most_cells && (down == 1 || shares_rows && !takes_turns && !facts.single_row)
+        cells == 1 || fits && cells <= most_cells && (down == 1 || shares_rows && !in_sequence && !facts.single_row)
     };
     let tile = TILES.into_iter().filter(is_allowed).map(|tile| (cost(tile), tile)).min_by(|a, b| a.0.total_cmp(&b.0));
     let tile = tile.map_or([1, 1], |it| it.1);
@@ -301,7 +212,7 @@ pub(super) fn choose(
         // A thread that loops hides latency by itself, the more so if it loads what every other thread does.
         let threads = |it: &Pattern| if it.steps == [0; 2] { 384 } else { 1024 };
         let looped = patterns.iter().filter(|it| it.weight > 1.0);
-        lowering.plan.threads_per_unit = looped.map(threads).max().or(Some(2048));
+        target.plan.threads_per_unit = looped.map(threads).max().or(Some(2048));
     }
     (tile, max_width_log2)
 }

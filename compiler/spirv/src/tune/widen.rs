@@ -4,7 +4,7 @@
 //! come out next to each other, to be merged. A construct that all the cells go through alike is written once, with
 //! every cell inside. One in which they may part ways is written whole for each cell in turn.
 
-use super::Varying;
+use rsc_ir::analysis::Varying;
 use rsc_ir::rewrite::Parts;
 use rsc_ir::{BlockId, Builder, Effect, ExitKind, Function, Inst, LocalId, Op, Type, Value, Values};
 use std::ops::Range;

@@ -1,7 +1,8 @@
 //! The plain way to gather: workgroup memory mirrors the start of each table.
 
-use super::{Table, WORKGROUP_BYTES, apply, for_each_offset, identity};
-use crate::lower::{Lowering, Space, pointer, region};
+use super::{Table, WORKGROUP_BYTES, apply, for_each_offset};
+use crate::cell::{Space, pointer, region};
+use crate::tune::Target;
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{AtomicOp, Builder, Comparison, Inst, KnownRegion, Type, Value, Values};
 use rustc_hash::FxHashMap;
@@ -11,7 +12,7 @@ const PARTIAL_BYTES: u32 = 4 << 10;
 
 /// A region whose first bytes are gathered.
 pub(super) struct Bins {
-    target: KnownRegion,
+    counted: KnownRegion,
     op: AtomicOp,
     bytes: u32,
     /// Where they are gathered.
@@ -25,15 +26,20 @@ pub(super) struct Pass {
     positions: FxHashMap<Value, usize>,
 }
 
-pub(super) fn gather(lowering: &mut Lowering<'_>, tables: &[Table<'_>]) -> Pass {
+pub(super) fn gather(target: &mut Target<'_, '_>, tables: &[Table<'_>]) -> Pass {
     let (mut pass, mut room) = (Pass { bins: Vec::new(), positions: FxHashMap::default() }, WORKGROUP_BYTES);
-    for &Table { target, op, ref atomics, bytes } in tables {
+    for &Table { counted, op, ref atomics, bytes } in tables {
         let bytes = if bytes <= room.into() { bytes as u32 } else { PARTIAL_BYTES.min(room) };
         if bytes > 0 {
             room -= bytes;
             let position = pass.bins.len();
             pass.positions.extend(atomics.iter().map(|it| (it.inst.results[0], position)));
-            pass.bins.push(Bins { target, op, bytes, space: lowering.space(Space::Workgroup(position as u32, bytes)) });
+            pass.bins.push(Bins {
+                counted,
+                op,
+                bytes,
+                space: target.spaces.number(Space::Workgroup(position as u32, bytes)),
+            });
         }
     }
     pass
@@ -58,7 +64,7 @@ impl Rewrite for Pass {
 impl Bins {
     pub(super) fn clear(&self, b: &mut Builder<'_>, threads: u32) {
         for_each_offset(b, threads, [self.bytes, 4], |b, offset| {
-            let (bin, identity) = (pointer(b, self.space, offset), b.i32(identity(self.op).unwrap_or(0)));
+            let (bin, identity) = (pointer(b, self.space, offset), b.i32(self.op.identity().unwrap_or(0)));
             b.store(bin, identity);
         });
     }
@@ -67,7 +73,7 @@ impl Bins {
         for_each_offset(b, threads, [self.bytes, 4], |b, offset| {
             let bin = pointer(b, self.space, offset);
             let gathered = b.load(bin, Type::I32);
-            apply(b, self.target, self.op, offset, gathered);
+            apply(b, self.counted, self.op, offset, gathered);
         });
     }
 }

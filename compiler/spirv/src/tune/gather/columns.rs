@@ -8,8 +8,9 @@
 //! Sixteen neighbouring lanes then use sixteen different words of a row, and no bank ever has more than two of 32.
 
 use super::{Table, WORKGROUP_BYTES, apply, for_each_offset};
-use crate::lower::cell::Access;
-use crate::lower::{Lowering, Space, built_in, pointer, region};
+use crate::cell::{Space, built_in, pointer, region};
+use crate::tune::Target;
+use rsc_ir::analysis::Access;
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, Inst, KnownRegion, Op, Scalar, Type, Value};
 
@@ -21,7 +22,7 @@ const ROW_WORDS: i64 = ROW_BYTES as i64 / 4;
 
 /// The words that one addition may reach: `first + row * step` for each of its rows.
 struct Column {
-    target: KnownRegion,
+    counted: KnownRegion,
     first: u32,
     /// A power of two, from a word to a row.
     step: u32,
@@ -51,12 +52,12 @@ impl Column {
         let rows = most / step - least / step + 1;
         let first = ((least / step * step) as u32).wrapping_add(constant as u32);
         let fits = step >= 4 && first.is_multiple_of(4) && rows <= (WORKGROUP_BYTES / ROW_BYTES).into();
-        fits.then_some(Self { target: atomic.region, first, step: step as u32, rows: rows as u32 })
+        fits.then_some(Self { counted: atomic.region, first, step: step as u32, rows: rows as u32 })
     }
 }
 
 /// Succeeds if all that can be gathered is four additions, each to a few words, with no branch between them.
-pub(super) fn gather(lowering: &mut Lowering<'_>, tables: &[Table<'_>], function: &Function) -> Option<Pass> {
+pub(super) fn gather(target: &mut Target<'_, '_>, tables: &[Table<'_>], function: &Function) -> Option<Pass> {
     let atomics: Vec<_> = tables.iter().flat_map(|table| &table.atomics).collect();
     if atomics.len() != COLUMNS || tables.iter().any(|table| table.op != AtomicOp::Add) {
         return None;
@@ -74,7 +75,7 @@ pub(super) fn gather(lowering: &mut Lowering<'_>, tables: &[Table<'_>], function
     let columns: Vec<_> = in_order.iter().map(|atomic| Column::of(function, atomic)).collect::<Option<_>>()?;
     let bytes = columns.iter().map(|column| column.rows).max()? * ROW_BYTES;
     Some(Pass {
-        columns: Columns { columns, space: lowering.space(Space::Workgroup(0, bytes)), bytes },
+        columns: Columns { columns, space: target.spaces.number(Space::Workgroup(0, bytes)), bytes },
         results: in_order.iter().map(|atomic| atomic.inst.results[0]).collect(),
         held: Vec::new(),
     })
@@ -129,7 +130,7 @@ impl Columns {
                 let (copies, zero) = (b.load(counter, COPIES), b.i32(0));
                 let sum = b.lanes(copies).into_iter().fold(zero, |sum, copy| b.add(sum, copy));
                 let offset = b.add_i32(distance, column.first as i32);
-                apply(b, column.target, AtomicOp::Add, offset, sum);
+                apply(b, column.counted, AtomicOp::Add, offset, sum);
             });
         }
     }

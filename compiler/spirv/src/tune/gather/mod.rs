@@ -3,10 +3,11 @@
 mod bins;
 mod columns;
 
-use crate::lower::cell::{Access, CellFunction, accesses};
-use crate::lower::{Lowering, barrier, built_in, region};
+use super::Target;
+use crate::cell::{CellFunction, barrier, built_in, region};
 use bins::Bins;
 use columns::Columns;
+use rsc_ir::analysis::{Access, UnreadAtomics, accesses};
 use rsc_ir::passes::sweep;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
@@ -23,84 +24,59 @@ const LARGE_TABLE_BYTES: u64 = 1 << 10;
 const LIGHT_CELL: usize = 128;
 
 /// How many regions are considered. Each takes a pass over the accesses.
-const MAX_TARGETS: usize = 64;
+const MAX_TABLES: usize = 64;
 
 /// A region whose atomics may be put off until the workgroup ends.
 struct Table<'f> {
-    target: KnownRegion,
+    counted: KnownRegion,
     op: AtomicOp,
     atomics: Vec<Access<'f>>,
     /// How far into the region they may reach.
     bytes: u64,
 }
 
-enum Layout {
+enum Arrangement {
     Bins(Vec<Bins>),
     Columns(Columns),
 }
 
 pub(crate) struct Gathering {
-    layout: Layout,
+    arrangement: Arrangement,
     /// The threads in a workgroup.
     pub threads: u32,
 }
 
-/// The operand that changes nothing.
-fn identity(op: AtomicOp) -> Option<i32> {
-    match op {
-        AtomicOp::Add | AtomicOp::Or | AtomicOp::Xor | AtomicOp::UMax => Some(0),
-        AtomicOp::And | AtomicOp::UMin => Some(-1),
-        AtomicOp::SMin => Some(i32::MAX),
-        AtomicOp::SMax => Some(i32::MIN),
-        AtomicOp::CompareSwap => None,
-    }
-}
-
-/// By value, how many times it is used.
-pub(super) fn use_counts(function: &Function) -> Vec<u32> {
-    let mut counts = vec![0; function.value_count()];
-    function.walk_blocks(Function::BODY, &mut |block| {
-        let operands = function.insts(block).flat_map(|inst| &inst.args).chain(&function[block].exit.args);
-        operands.for_each(|value| counts[value.index()] += 1);
-    });
-    counts
-}
-
-fn tables<'f>(lowering: &mut Lowering<'_>, source: &'f Function) -> Vec<Table<'f>> {
-    let (all, uses) = (accesses(source), use_counts(source));
-    let blind_op = |access: &Access<'_>| match access.inst.op {
-        Op::Atomic(op) if uses[access.inst.results[0].index()] == 0 && identity(op).is_some() => Some(op),
-        _ => None,
-    };
+fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f>> {
+    let (all, unread) = (accesses(source), UnreadAtomics::of(source));
+    let unread_op = |access: &Access<'_>| unread.op(access.inst);
     let (mut tables, mut seen) = (Vec::new(), Vec::new());
     for first in &all {
-        if seen.len() == MAX_TARGETS {
+        if seen.len() == MAX_TABLES {
             break;
         }
-        let (Some(op), target) = (blind_op(first).filter(|_| !seen.contains(&first.region)), first.region) else {
+        let (Some(op), counted) = (unread_op(first).filter(|_| !seen.contains(&first.region)), first.region) else {
             continue;
         };
-        seen.push(target);
+        seen.push(counted);
         // Atomics of the same kind commute with these. Anything else must not expect to see them.
-        let mut observers = all.iter().filter(|it| blind_op(it) != Some(op) && it.may_follow(first));
-        if observers.clone().any(|it| it.region == target) {
+        let mut observers = all.iter().filter(|it| unread_op(it) != Some(op) && it.may_follow(first));
+        if observers.clone().any(|it| it.region == counted) {
             continue;
         }
-        if observers.any(|it| it.space().zip(first.space()).is_some_and(|(a, b)| lowering.may_alias(a, b))) {
-            lowering.wish_for_aliases();
+        if observers.any(|it| it.space().zip(first.space()).is_some_and(|(a, b)| target.spaces.may_alias(a, b))) {
+            target.wish_for_aliases();
             continue;
         }
-        let size = match target {
-            KnownRegion::Global(id) => lowering.module.globals.get(id.index()).map(|global| global.ty.size()),
-            KnownRegion::Bound(space) => lowering.counter_bytes(space),
+        let size = match counted {
+            KnownRegion::Global(id) => target.module.globals.get(id.index()).map(|global| global.ty.size()),
+            KnownRegion::Bound(space) => target.spaces.counter_bytes(space),
             _ => None,
         };
         let Some(size) = size.filter(|&size| size > 0) else { continue };
         let atomics: Vec<_> =
-            all.iter().filter(|it| it.region == target && blind_op(it) == Some(op)).copied().collect();
-        let highest = |it: &Access<'_>| source.bounds(it.offset).int().unsigned(rsc_ir::Scalar::I32).1;
-        let reach = atomics.iter().map(highest).max().unwrap_or(0) + 1;
-        tables.push(Table { target, op, atomics, bytes: reach.min(size.into()).next_multiple_of(4) });
+            all.iter().filter(|it| it.region == counted && unread_op(it) == Some(op)).copied().collect();
+        let reach = atomics.iter().map(|it| it.reach(source).end).max().unwrap_or(0);
+        tables.push(Table { counted, op, atomics, bytes: reach.min(size.into()).next_multiple_of(4) });
     }
     tables
 }
@@ -114,41 +90,41 @@ fn is_light(function: &Function) -> bool {
 impl Gathering {
     /// Redirects the atomics of a cell function, if any can be gathered.
     pub(crate) fn plan(
-        lowering: &mut Lowering<'_>,
+        target: &mut Target<'_, '_>,
         cell: &mut CellFunction,
         assumptions: &Assumptions<'_>,
     ) -> Option<Self> {
         let source = &cell.function;
         source.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Atomic(_))).filter(|_| !cell.is_opaque())?;
-        let tables = Some(tables(lowering, source)).filter(|tables| !tables.is_empty())?;
+        let tables = Some(tables(target, source)).filter(|tables| !tables.is_empty())?;
         let is_large = tables.iter().map(|it| it.bytes).sum::<u64>() >= LARGE_TABLE_BYTES && is_light(source);
-        lowering.plan.gains_from_large_workgroups |= is_large;
-        let threads = if is_large { lowering.workgroup_size_up_to(LARGE_WORKGROUP) } else { lowering.workgroup_size() };
+        target.plan.gains_from_large_workgroups |= is_large;
+        let threads = if is_large { target.workgroup_size_up_to(LARGE_WORKGROUP) } else { target.workgroup_size() };
 
         let rewriter = Rewriter::new(source, Builder::like(source).assuming(assumptions));
         // Columns take so much memory that smaller workgroups would leave a compute unit short of threads.
-        let columns = (threads == LARGE_WORKGROUP).then(|| columns::gather(lowering, &tables, source)).flatten();
-        let (layout, function) = match columns {
+        let columns = (threads == LARGE_WORKGROUP).then(|| columns::gather(target, &tables, source)).flatten();
+        let (arrangement, function) = match columns {
             Some(mut pass) => {
                 let function = rewriter.run(&mut pass);
-                (Layout::Columns(pass.columns), function)
+                (Arrangement::Columns(pass.columns), function)
             }
             None => {
-                let mut pass = bins::gather(lowering, &tables);
+                let mut pass = bins::gather(target, &tables);
                 let function = rewriter.run(&mut pass);
-                (Layout::Bins(pass.bins), function)
+                (Arrangement::Bins(pass.bins), function)
             }
         };
         cell.function = function;
         sweep(&mut cell.function);
-        Some(Self { layout, threads })
+        Some(Self { arrangement, threads })
     }
 
     /// What comes before the workgroup's cells.
     pub(crate) fn start(&self, b: &mut Builder<'_>) {
-        match &self.layout {
-            Layout::Bins(all) => all.iter().for_each(|bins| bins.clear(b, self.threads)),
-            Layout::Columns(columns) => columns.clear(b, self.threads),
+        match &self.arrangement {
+            Arrangement::Bins(all) => all.iter().for_each(|bins| bins.clear(b, self.threads)),
+            Arrangement::Columns(columns) => columns.clear(b, self.threads),
         }
         barrier(b);
     }
@@ -156,9 +132,9 @@ impl Gathering {
     /// What comes after them.
     pub(crate) fn finish(&self, b: &mut Builder<'_>) {
         barrier(b);
-        match &self.layout {
-            Layout::Bins(all) => all.iter().for_each(|bins| bins.pass_on(b, self.threads)),
-            Layout::Columns(columns) => columns.pass_on(b, self.threads),
+        match &self.arrangement {
+            Arrangement::Bins(all) => all.iter().for_each(|bins| bins.pass_on(b, self.threads)),
+            Arrangement::Columns(columns) => columns.pass_on(b, self.threads),
         }
     }
 }
@@ -179,12 +155,12 @@ fn for_each_offset(
 }
 
 /// Applies what a workgroup has gathered for one word to the word itself.
-fn apply(b: &mut Builder<'_>, target: KnownRegion, op: AtomicOp, offset: Value, gathered: Value) {
-    let matters = b.compare_int(Comparison::Ne, gathered, identity(op).unwrap_or(0).into());
-    let target = match target {
+fn apply(b: &mut Builder<'_>, counted: KnownRegion, op: AtomicOp, offset: Value, gathered: Value) {
+    let matters = b.compare_int(Comparison::Ne, gathered, op.identity().unwrap_or(0).into());
+    let counted = match counted {
         KnownRegion::Bound(space) => region(b, space),
         KnownRegion::Global(global) => b.u32(global.region()),
         _ => unreachable!("only objects and globals are gathered"),
     };
-    b.when(matters, |b| _ = b.emit(Op::Atomic(op), &[target, offset, gathered], Type::I32));
+    b.when(matters, |b| _ = b.emit(Op::Atomic(op), &[counted, offset, gathered], Type::I32));
 }

@@ -13,7 +13,7 @@ const MAX_INDIRECTIONS: u32 = 4;
 
 /// One region that a value may name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Local(LocalId),
     Global(GlobalId),
     Space(u32),
@@ -23,18 +23,18 @@ pub(super) enum Source {
     Stored,
 }
 
-pub(super) type Sources = Rc<BTreeSet<Source>>;
+pub(crate) type Sources = Rc<BTreeSet<Source>>;
 
 /// A slot whose contents are known when the launch is issued, and are read from a constant offset.
 #[derive(Clone, Copy)]
-pub(super) struct KnownSlot {
+pub(crate) struct KnownSlot {
     /// `None` for null.
     pub names: Option<Source>,
     /// Whether the pointer's offset is zero.
     pub at_start: bool,
 }
 
-pub(super) struct Tracer<'f> {
+pub(crate) struct Tracer<'f> {
     function: &'f Function,
     /// What flows into each result of a construct and each parameter of a loop.
     incoming: Option<FxHashMap<Value, Vec<Value>>>,
@@ -45,17 +45,17 @@ pub(super) struct Tracer<'f> {
 }
 
 impl<'f> Tracer<'f> {
-    pub(super) fn new(function: &'f Function) -> Self {
+    pub(crate) fn new(function: &'f Function) -> Self {
         Self { function, incoming: None, traced: FxHashMap::default(), anything: None, slots: FxHashMap::default() }
     }
 
     /// The regions, null aside, that a value may name.
-    pub(super) fn sources(&mut self, lowering: &mut Lowering<'_>, value: Value) -> Sources {
+    pub(crate) fn sources(&mut self, lowering: &mut Lowering<'_>, value: Value) -> Sources {
         self.trace(lowering, value, 0)
     }
 
     /// Whether some value was lost track of, in memory or in arithmetic, and taken to name any region that escapes.
-    pub(super) fn has_guessed(&self) -> bool {
+    pub(crate) fn has_guessed(&self) -> bool {
         self.anything.is_some()
     }
 
@@ -86,8 +86,8 @@ impl<'f> Tracer<'f> {
                 (_, Some((Op::Query(Query::Element), &[of]))) => {
                     for source in self.trace(lowering, of, indirections + 1).iter() {
                         let Source::Space(space) = *source else { continue };
-                        let element = lowering.object(space).map(|it| Object::ElementOf(it.clone().into()));
-                        found.extend(element.map(|it| Source::Space(lowering.space(Space::Object(it)))));
+                        let element = lowering.spaces.object(space).map(|it| Object::ElementOf(it.clone().into()));
+                        found.extend(element.map(|it| Source::Space(lowering.spaces.number(Space::Object(it)))));
                     }
                 }
                 (_, Some((op, _))) if !op.is_construct() => found.extend(self.anything(lowering).iter()),
@@ -110,7 +110,7 @@ impl<'f> Tracer<'f> {
         let offset = at.and_then(|at| (at as u32).checked_sub(4));
         let place = match holder {
             Source::Global(id) if !lowering.written_globals[id.index()] => Holder::Global(id),
-            Source::Space(space) => match lowering.object(space) {
+            Source::Space(space) => match lowering.spaces.object(space) {
                 Some(object) if offset.is_some() && !lowering.written_spaces.contains(&space) => {
                     Holder::Object(object.clone().into())
                 }
@@ -194,7 +194,7 @@ fn escaping_globals<'a>(lowering: &Lowering<'a>) -> impl Iterator<Item = Source>
 }
 
 /// The source that a known region is, if it exists.
-pub(super) fn plain_source(lowering: &Lowering<'_>, region: KnownRegion) -> Option<Source> {
+pub(crate) fn plain_source(lowering: &Lowering<'_>, region: KnownRegion) -> Option<Source> {
     match region {
         KnownRegion::Local(local) => Some(Source::Local(local)),
         KnownRegion::Global(global) if global.index() < lowering.module.globals.len() => Some(Source::Global(global)),
@@ -213,7 +213,7 @@ impl Lowering<'_> {
     /// Whether the script declares an object's contents to have pointers or handles in them.
     fn holds_pointers(&self, space: u32) -> bool {
         let mut holds = self.pointer_operands.contains(&space);
-        if let Some(&Object::Held(Slot { holder: Holder::Global(id), offset })) = self.object(space) {
+        if let Some(&Object::Held(Slot { holder: Holder::Global(id), offset })) = self.spaces.object(space) {
             self.module[id].ty.for_each_pointer(0, &mut |at, ty| {
                 holds |= at == offset && matches!(ty, DataType::Pointer(target) if target.holds_pointers());
             });
@@ -231,7 +231,9 @@ impl Lowering<'_> {
         let names = match pointee {
             Some(Pointee::Null) => None,
             Some(Pointee::Global(global)) => plain_source(self, KnownRegion::Global(global)),
-            Some(Pointee::Inside) | None => Some(Source::Space(self.space(Space::Object(Object::Held(slot.clone()))))),
+            Some(Pointee::Inside) | None => {
+                Some(Source::Space(self.spaces.number(Space::Object(Object::Held(slot.clone())))))
+            }
         };
         if pointee.is_none() {
             intern(&mut self.plan.pointers, slot);

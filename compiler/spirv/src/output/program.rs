@@ -1,60 +1,11 @@
 //! A script with its SPIR-V: what the compiler hands to the runtime.
 
-use crate::abi::{Device, Entry, Facts, Fallback, Features, Plan, Routine};
-use crate::compile::{Compiled, Request, compile, routines};
+use crate::abi::{Device, Entry, Facts, Fallback, Options, Plan, Routine};
+use crate::compile::{Compiled, Request, Variant, compile, lower};
 use rsc_ir::{Module, Precision};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
-
-/// The devices that a module must load on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Profile {
-    /// Vulkan 1.1, with Int64 and Float64 for the kernels that need them.
-    #[default]
-    Desktop,
-    /// Vulkan 1.1 with no optional feature, 12 storage buffers and 128 threads in a workgroup.
-    Android,
-}
-
-impl Profile {
-    /// The least device of the profile.
-    pub fn device(self) -> Device {
-        let desktop = self == Self::Desktop;
-        Device {
-            features: Features { int64: desktop, float64: desktop, ..Features::default() },
-            max_storage_buffers: if desktop { 64 } else { 12 },
-            max_workgroup_size: if desktop { 256 } else { 128 },
-            vendor: None,
-        }
-    }
-}
-
-/// How to compile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Options {
-    /// The devices that the module must load on.
-    pub profile: Profile,
-    /// Without it, each thread computes one cell and no optional pass runs.
-    pub optimize: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { profile: Profile::default(), optimize: true }
-    }
-}
-
-/// A SPIR-V module, and how to run one kernel or reduction in it.
-#[derive(Clone, Debug)]
-pub struct Variant {
-    /// The module: the program's own (the same `Arc`) unless something known late called for another.
-    pub spirv: Arc<[u32]>,
-    /// How to run it.
-    pub plan: Plan,
-}
 
 /// A compiled script: its IR, and one SPIR-V module with every kernel and reduction that a GPU can run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,9 +33,13 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 impl Program {
     /// Compiles a module's kernels and reductions.
     pub fn new(module: Module, options: Options) -> Self {
-        let request =
-            Request { options, device: &options.profile.device(), facts: &Facts::default(), entry_name: None };
-        let Compiled { spirv, plans } = compile(&module, &routines(&module).collect::<Vec<_>>(), &request);
+        let request = Request {
+            optimize: options.optimize,
+            device: &options.profile.device(),
+            facts: &Facts::default(),
+            entry_name: None,
+        };
+        let Compiled { spirv, plans } = compile(&module, &module.routines().collect::<Vec<_>>(), &request);
         Self { module, options, spirv: spirv.into(), plans }
     }
 
@@ -105,7 +60,7 @@ impl Program {
 
     /// The kernels, then the reductions.
     pub fn routines(&self) -> impl Iterator<Item = Routine> + use<> {
-        routines(&self.module)
+        self.module.routines()
     }
 
     /// How to run a routine of [`spirv`](Self::spirv), or why it runs on the host.
@@ -124,9 +79,7 @@ impl Program {
         {
             return Ok(Variant { spirv: self.spirv.clone(), plan: plan.clone() });
         }
-        let Compiled { spirv, mut plans } =
-            compile(&self.module, &[routine], &Request { options: self.options, device, facts, entry_name: None });
-        Ok(Variant { spirv: spirv.into(), plan: plans.remove(0)? })
+        lower(&self.module, self.options.optimize, routine, device, facts)
     }
 
     /// Whether a device can run a routine as it was compiled, and has nothing that would make it better.
@@ -152,7 +105,12 @@ impl Program {
         module.reductions.clear();
         module.invokables.clear();
         let (options, entry_name) = (self.options, Some(entry_name));
-        let request = Request { options, device: &options.profile.device(), facts: &Facts::default(), entry_name };
+        let request = Request {
+            optimize: options.optimize,
+            device: &options.profile.device(),
+            facts: &Facts::default(),
+            entry_name,
+        };
         let Compiled { spirv, mut plans } = compile(&self.module, &[Routine::Kernel(kernel)], &request);
         Ok(Self { module, options, spirv: spirv.into(), plans: vec![Ok(plans.remove(0)?)] })
     }

@@ -154,7 +154,7 @@ impl MemoryLowering<'_, '_, '_> {
     pub(super) fn flush_before_reading(&mut self, b: &mut Builder<'_>, place: Place) {
         let (Place::In(read), Some((written, _))) = (place, self.pending.target) else { return };
         let both_objects = [read, written].map(|part| self.memories.space_in(self.lowering, part.memory));
-        let through_alias = matches!(both_objects, [Some(a), Some(b)] if self.lowering.may_alias(a, b));
+        let through_alias = matches!(both_objects, [Some(a), Some(b)] if self.lowering.spaces.may_alias(a, b));
         if through_alias || read.memory == written.memory {
             self.flush(b);
         }
@@ -238,7 +238,7 @@ impl MemoryLowering<'_, '_, '_> {
         let size = match part.limit {
             Limit::Proven => return access(b),
             Limit::Bytes(bytes) => b.u32(bytes),
-            Limit::Object(space) => match self.lowering.object(space) {
+            Limit::Object(space) => match self.lowering.spaces.object(space) {
                 Some(object) => self.memories.word(b, Word::Query(object.clone(), Query::Bytes)),
                 None => b.i32(0),
             },

@@ -1,11 +1,9 @@
 //! Decides which of a shader's memories each region lives in, and what the launch must bind and pass.
 
-use super::super::cell::accesses;
-use super::super::regions::{Source, Tracer, is_dynamic};
-use super::super::{Lowering, Space, intern};
 use crate::abi::{Binding, Entry, Fallback, Holder, Object, Resource, Word};
+use crate::cell::{Lowering, Source, Space, Tracer, intern, is_dynamic};
 use crate::shader::Memory;
-use crate::tune::Varying;
+use rsc_ir::analysis::{Varying, accesses};
 use rsc_ir::{Builder, Function, GlobalId, GpuOp, KnownRegion, MemoryId, Op, Span, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
@@ -252,12 +250,12 @@ impl Memories {
 
     fn place_space(&mut self, lowering: &Lowering<'_>, space: u32, usages: &BTreeMap<Source, Usage>) -> Place {
         let shared = |memory, start, limit| Place::In(Part { memory, start, limit, sharing: Sharing::Shared });
-        match lowering.spaces[space as usize] {
+        match lowering.spaces[space] {
             Space::Object(Object::ElementOf(_)) => Place::Nothing,
             Space::Object(ref object) => {
                 let memory = self.memory(&name_of(lowering, object), Kind::Bound(Resource::Object(object.clone())));
                 let written_as = |(&source, usage): (&Source, &Usage)| {
-                    usage.writes && matches!(source, Source::Space(other) if lowering.may_alias(space, other))
+                    usage.writes && matches!(source, Source::Space(other) if lowering.spaces.may_alias(space, other))
                 };
                 let sharing = match usages[&Source::Space(space)].writes && *object != Object::UserData {
                     true => Sharing::Shared,
@@ -299,7 +297,7 @@ impl Memories {
     /// The space of the object that a memory holds, if it holds one.
     pub(super) fn space_in(&self, lowering: &Lowering<'_>, memory: MemoryId) -> Option<u32> {
         let Kind::Bound(Resource::Object(object)) = &self.memories[memory.index()].1 else { return None };
-        (0..lowering.spaces.len() as u32).find(|&space| lowering.object(space) == Some(object))
+        lowering.spaces.find(object)
     }
 
     pub(super) fn is_used_as_value(&self, space: u32) -> bool {
@@ -356,7 +354,7 @@ impl Memories {
                 Kind::Bound(_) if !reads && !writes => Memory::Constant(Vec::new()),
                 Kind::Bound(resource) => {
                     let clashes = |&(other, written): &(u32, bool)| {
-                        (writes || written) && space.is_some_and(|space| lowering.may_alias(space, other))
+                        (writes || written) && space.is_some_and(|space| lowering.spaces.may_alias(space, other))
                     };
                     let memory = match resource {
                         Resource::Uniforms => Memory::Uniform { binding, words: uniform_bytes / 4 },

@@ -3,7 +3,7 @@
 //! A thread computes a tile of [`Entry::cells`] that is aligned to multiples of that size, and a workgroup lays its
 //! threads out `1 << width_log2` wide.
 
-use crate::abi::{Entry, Grid};
+use super::{Entry, Grid};
 
 /// The workgroups on one axis that every Vulkan device allows.
 const MAX_GROUPS: u32 = 65_535;

@@ -7,8 +7,8 @@ use rsc_ir::interface::{self, DataType};
 use rsc_ir::{Axis, GlobalId, GlobalLayout, Module, Precision, Query};
 use serde::Serialize;
 
-use crate::abi::{self, Fallback, Holder, Plan, Routine};
-use crate::{Profile, Program};
+use super::Program;
+use crate::abi::{self, Fallback, Holder, Plan, Profile, Routine};
 
 const FORMAT: u32 = 1;
 

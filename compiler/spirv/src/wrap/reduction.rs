@@ -4,11 +4,11 @@
 //! `NAME.finish` combines and converts. An accumulator that is a table of counters is instead one for the whole launch,
 //! set up by `NAME.init` and updated atomically: that is the same as accumulating every cell into it, in some order.
 
-use super::cell::{CellFunction, Signature, coordinate_function};
-use super::obstacles::MAX_LOCAL_BYTES;
-use super::wrapper::Shape;
-use super::{Lowering, Space, barrier, built_in, pointer, region};
+use super::{Shape, Stages};
 use crate::abi::{Fallback, Grid, Word};
+use crate::cell::{
+    CellFunction, MAX_LOCAL_BYTES, Signature, Space, barrier, built_in, coordinate_function, pointer, region,
+};
 use crate::tune::{self, Tuning};
 use rsc_ir::interface::Reduction;
 use rsc_ir::passes::{inline_into, optimize};
@@ -63,10 +63,11 @@ fn in_first_thread(b: &mut Builder<'_>, body: impl FnOnce(&mut Builder<'_>)) {
     b.when(is_first, body);
 }
 
-impl Lowering<'_> {
+impl Stages<'_> {
     pub(super) fn reduction(&mut self, reduction: &Reduction) -> Result<(), Fallback> {
         let signature = Signature { accumulator: true, inputs: &reduction.inputs, ..Signature::default() };
-        let CellFunction { function, operands } = self.call_adapter(&reduction.name, reduction.accumulate, &signature);
+        let CellFunction { function, operands } =
+            self.lowering.call_adapter(&reduction.name, reduction.accumulate, &signature);
         let step = |adapter: FunctionId, regions: usize| {
             let mut b = coordinate_function(&reduction.name, regions);
             let (params, start) = (b.params(), b.i32(0));
@@ -76,23 +77,25 @@ impl Lowering<'_> {
         };
         let mut functions =
             [function, step(reduction.initializer, 1), step(reduction.combine, 2), step(reduction.outconverter, 2)];
-        let assumptions = self.bind(&mut functions)?;
+        let assumptions = self.lowering.bind(&mut functions)?;
         let [function, initialize, combine, convert] = functions;
         let bytes = reduction.accumulator.size().max(1).next_multiple_of(4);
         let steps =
             Steps { initialize, combine, convert, bytes, result_bytes: reduction.result.size().next_multiple_of(16) };
         let mut cell = CellFunction { function, operands };
 
-        let is_table = self.script.tunes && !steps.is_small();
-        let table =
-            self.space(Space::InScratch(if is_plain_copy(&steps) { 0 } else { steps.result_bytes }, steps.stride()));
+        let is_table = self.lowering.script.tunes && !steps.is_small();
+        let table = self
+            .lowering
+            .spaces
+            .number(Space::InScratch(if is_plain_copy(&steps) { 0 } else { steps.result_bytes }, steps.stride()));
         if let Some(function) = is_table.then(|| tune::count_atomically(&cell.function, table, &assumptions)).flatten()
         {
             return self.by_counters(&reduction.name, CellFunction { function, ..cell }, &steps, table, &assumptions);
         }
         if u64::from(steps.bytes) * 2 + u64::from(steps.result_bytes) > MAX_LOCAL_BYTES {
             let reason = format!("its accumulator takes {bytes} bytes, which is too much for each thread of a GPU");
-            return Err(self.fallback(reason, reduction.span));
+            return Err(self.lowering.fallback(reason, reduction.span));
         }
         self.by_threads(&reduction.name, &mut cell, &steps, &assumptions)
     }
@@ -107,7 +110,7 @@ impl Lowering<'_> {
     ) -> Result<(), Fallback> {
         let converts = !is_plain_copy(steps);
         let scratch_bytes = steps.stride() + if converts { steps.result_bytes } else { 0 };
-        self.plan.scratch = (scratch_bytes, 0);
+        self.lowering.plan.scratch = (scratch_bytes, 0);
         let single = self.shape(Grid::Single, &Tuning::ONE_CELL);
 
         let mut b = Builder::new(&format!("{name}.init"), &[], &[]).assuming(assumptions);
@@ -115,23 +118,24 @@ impl Lowering<'_> {
         let words = [thread, b.u32(scratch_bytes / 4), b.u32(single.workgroup_size)];
         b.count(words, &[], |b, word, _| {
             let offset = b.binary_int(BinaryOp::Mul, word, 4);
-            let (place, zero) = (pointer(b, self.space(Space::Scratch), offset), b.i32(0));
+            let (place, zero) = (pointer(b, self.lowering.spaces.number(Space::Scratch), offset), b.i32(0));
             b.store(place, zero);
             Values::new()
         });
         barrier(&mut b);
         let accumulator = region(&mut b, table);
         in_first_thread(&mut b, |b| call(b, &steps.initialize, &[accumulator]));
-        self.add_stage(b.finish(), single)?;
+        self.add(b.finish(), single)?;
 
         self.for_each_cell(&format!("{name}.accumulate"), cell, assumptions)?;
         if !converts {
             return Ok(());
         }
         let mut b = Builder::new(&format!("{name}.finish"), &[], &[]).assuming(assumptions);
-        let regions = [self.space(Space::InScratch(0, steps.result_bytes)), table].map(|space| region(&mut b, space));
+        let regions = [self.lowering.spaces.number(Space::InScratch(0, steps.result_bytes)), table]
+            .map(|space| region(&mut b, space));
         in_first_thread(&mut b, |b| call(b, &steps.convert, &regions));
-        self.add_stage(b.finish(), single)
+        self.add(b.finish(), single)
     }
 
     /// Scratch memory holds the result; then for the last stage, and for each workgroup of the first, a *share*: its
@@ -149,8 +153,8 @@ impl Lowering<'_> {
             shape.workgroup_size = LARGE_WORKGROUP_SIZE;
         }
         let share_bytes = steps.stride() * if steps.is_small() { 1 } else { shape.workgroup_size / 2 };
-        self.plan.scratch = (steps.result_bytes + share_bytes, share_bytes);
-        let scratch = self.space(Space::Scratch);
+        self.lowering.plan.scratch = (steps.result_bytes + share_bytes, share_bytes);
+        let scratch = self.lowering.spaces.number(Space::Scratch);
         let share = |b: &mut Builder<'_>, group: Value| {
             let offset = b.binary_int(BinaryOp::Mul, group, share_bytes.into());
             let offset = b.add_i32(offset, (steps.result_bytes + share_bytes) as i32);
@@ -161,20 +165,23 @@ impl Lowering<'_> {
         let own = new_local(&mut b, steps.bytes);
         call(&mut b, &steps.initialize, &[own.1]);
         self.run_cells(&mut b, shape, cell, &tuning, &[own.1]);
-        let (before, group) = (self.word(&mut b, Word::GroupsBefore), built_in(&mut b, GpuOp::Group(Axis::X)));
+        let (before, group) = (self.lowering.word(&mut b, Word::GroupsBefore), built_in(&mut b, GpuOp::Group(Axis::X)));
         let group = b.add(before, group);
         let own_share = share(&mut b, group);
         let other = new_local(&mut b, steps.bytes);
         self.combine_workgroup(&mut b, steps, shape, [own, other], own_share);
         in_first_thread(&mut b, |b| b.copy(own_share, own.0, steps.bytes));
-        self.add_stage(optimize(&b.finish(), assumptions), shape)?;
+        self.add(optimize(&b.finish(), assumptions), shape)?;
 
         let shape = Shape { grid: Grid::Single, cells: [1, 1], ..shape };
         let mut b = Builder::new(&format!("{name}.finish"), &[], &[]).assuming(assumptions);
         let [own, other] = [(); 2].map(|()| new_local(&mut b, steps.bytes));
         call(&mut b, &steps.initialize, &[own.1]);
-        let groups =
-            [built_in(&mut b, GpuOp::LocalIndex), self.word(&mut b, Word::GroupsBefore), b.u32(shape.workgroup_size)];
+        let groups = [
+            built_in(&mut b, GpuOp::LocalIndex),
+            self.lowering.word(&mut b, Word::GroupsBefore),
+            b.u32(shape.workgroup_size),
+        ];
         b.count(groups, &[], |b, group, _| {
             let theirs = share(b, group);
             b.copy(other.0, theirs, steps.bytes);
@@ -190,7 +197,7 @@ impl Lowering<'_> {
             let destination = pointer(b, scratch, start);
             b.copy(destination, result.0, steps.result_bytes);
         });
-        self.add_stage(optimize(&b.finish(), assumptions), shape)
+        self.add(optimize(&b.finish(), assumptions), shape)
     }
 
     /// Combines the `own` accumulators of a workgroup into its first thread's.
@@ -206,10 +213,11 @@ impl Lowering<'_> {
         let (mut rank, mut count) = (thread, b.u32(shape.workgroup_size));
         let (mut exchange, mut stride) = (share, steps.stride());
         if steps.is_small() {
-            let (space, start) = (self.space(Space::Workgroup(0, steps.bytes * shape.workgroup_size / 2)), b.i32(0));
+            let (space, start) =
+                (self.lowering.spaces.number(Space::Workgroup(0, steps.bytes * shape.workgroup_size / 2)), b.i32(0));
             (exchange, stride) = (pointer(b, space, start), steps.bytes);
         }
-        let by_subgroups = steps.is_small() && self.script.device.features.subgroup_shuffle;
+        let by_subgroups = steps.is_small() && self.lowering.script.device.features.subgroup_shuffle;
         if by_subgroups {
             let [size, lane, subgroup, subgroups] =
                 [GpuOp::SubgroupSize, GpuOp::SubgroupLane, GpuOp::Subgroup, GpuOp::SubgroupCount]

@@ -1,6 +1,6 @@
 //! Finds the kernels and reductions that the GPU does not run exactly as written, for the tools to warn of.
 
-use crate::Program;
+use super::Program;
 use crate::abi::Routine;
 use rsc_ir::Location;
 

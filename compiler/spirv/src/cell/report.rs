@@ -107,7 +107,7 @@ impl Lowering<'_> {
     }
 
     fn update_report(&mut self, b: &mut Builder<'_>, word: u32, op: AtomicOp, operands: &[Value]) -> Value {
-        let place = [region(b, self.space(Space::Report)), b.u32(4 * word)];
+        let place = [region(b, self.spaces.number(Space::Report)), b.u32(4 * word)];
         b.emit(Op::Atomic(op), &[&place, operands].concat(), Type::I32)
     }
 
@@ -115,7 +115,7 @@ impl Lowering<'_> {
         let start = b.binary_int(BinaryOp::Mul, first_word, 4);
         for (position, &word) in words.iter().enumerate() {
             let offset = b.add_i32(start, 4 * position as i32);
-            let place = pointer(b, self.space(Space::Report), offset);
+            let place = pointer(b, self.spaces.number(Space::Report), offset);
             b.store(place, word);
         }
     }

@@ -5,7 +5,7 @@ use crate::abi::Fallback;
 use rsc_ir::{Function, FunctionId, Inst, KnownRegion, Op, Scalar, Service, Span, Value};
 
 /// The most memory for one thread's locals. A GPU sets that much aside for every thread that it can hold.
-pub(super) const MAX_LOCAL_BYTES: u64 = 32 << 10;
+pub(crate) const MAX_LOCAL_BYTES: u64 = 32 << 10;
 
 impl Lowering<'_> {
     /// Refuses what no GPU can do, in a function with everything inlined.

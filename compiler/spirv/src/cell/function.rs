@@ -3,8 +3,9 @@
 use super::bind::first_dynamic;
 use super::{Lowering, Space, pointer};
 use crate::abi::Object;
+use rsc_ir::analysis::{Access, accesses};
 use rsc_ir::interface::{DataType, Input};
-use rsc_ir::{BlockId, Bounds, Builder, Function, FunctionId, Inst, KnownRegion, MAX_DIMENSION, Op, Type, Value};
+use rsc_ir::{Bounds, Builder, Function, FunctionId, MAX_DIMENSION, Op, Type, Value};
 
 /// An input or the output.
 #[derive(Clone)]
@@ -23,60 +24,11 @@ pub(crate) struct CellFunction {
 
 /// What a kernel's or a reduction's adapter takes after the coordinates.
 #[derive(Default)]
-pub(super) struct Signature<'s> {
+pub(crate) struct Signature<'s> {
     pub accumulator: bool,
     pub inputs: &'s [Input],
     pub output: Option<&'s DataType>,
     pub user_data: Option<&'s DataType>,
-}
-
-/// One access of a function to one region.
-#[derive(Clone, Copy)]
-pub(crate) struct Access<'f> {
-    pub inst: &'f Inst,
-    pub region: KnownRegion,
-    pub region_value: Value,
-    pub offset: Value,
-    pub bytes: u32,
-    pub writes: bool,
-    /// Its place in source order.
-    order: usize,
-    /// The outermost loop around it.
-    pub within_loop: Option<BlockId>,
-}
-
-impl Access<'_> {
-    /// Whether this access may run after another.
-    pub(crate) fn may_follow(&self, other: &Self) -> bool {
-        self.order > other.order || self.within_loop.is_some() && self.within_loop == other.within_loop
-    }
-
-    pub(crate) fn space(&self) -> Option<u32> {
-        match self.region {
-            KnownRegion::Bound(space) => Some(space),
-            _ => None,
-        }
-    }
-}
-
-/// Every access of a function, in source order.
-pub(crate) fn accesses(function: &Function) -> Vec<Access<'_>> {
-    fn collect<'f>(function: &'f Function, block: BlockId, within_loop: Option<BlockId>, all: &mut Vec<Access<'f>>) {
-        for inst in function.insts(block) {
-            for &(position, writes) in inst.op.accesses().iter().rev() {
-                let (region_value, offset) = (inst.args[position], inst.args[position + 1]);
-                let region = function.region_of(region_value);
-                let (bytes, order) = (function.access_bytes(inst), all.len());
-                all.push(Access { inst, region, region_value, offset, bytes, writes, order, within_loop });
-            }
-            for &nested in &inst.blocks {
-                collect(function, nested, within_loop.or((inst.op == Op::Loop).then_some(nested)), all);
-            }
-        }
-    }
-    let mut all = Vec::new();
-    collect(function, Function::BODY, None, &mut all);
-    all
 }
 
 impl CellFunction {
@@ -102,16 +54,18 @@ impl CellFunction {
 
 impl Lowering<'_> {
     /// A function that calls an adapter for one cell. Where an input is known to be the output, they are one operand.
-    pub(super) fn call_adapter(&mut self, name: &str, adapter: FunctionId, signature: &Signature<'_>) -> CellFunction {
+    pub(crate) fn call_adapter(&mut self, name: &str, adapter: FunctionId, signature: &Signature<'_>) -> CellFunction {
         let inputs = signature.inputs.iter().enumerate().map(|(i, input)| (Object::Input(i as u32), &input.ty));
         let mut operands: Vec<Operand> = Vec::new();
         let mut positions = Vec::new();
         for (object, ty) in signature.output.map(|ty| (Object::Output, ty)).into_iter().chain(inputs) {
             let known = self.facts().cell_bytes.iter().find(|(known, _)| *known == object).map(|&(_, bytes)| bytes);
             let (bytes, space) =
-                (Some(ty.size()).filter(|&size| size > 0).or(known), self.space(Space::Object(object)));
+                (Some(ty.size()).filter(|&size| size > 0).or(known), self.spaces.number(Space::Object(object)));
             let in_place = signature.output.is_some() && self.facts().aliases.is_some();
-            if in_place && operands.first().is_some_and(|it| self.may_alias(it.space, space) && it.bytes == bytes) {
+            if in_place
+                && operands.first().is_some_and(|it| self.spaces.may_alias(it.space, space) && it.bytes == bytes)
+            {
                 positions.push(0);
             } else {
                 positions.push(operands.len());
@@ -133,7 +87,7 @@ impl Lowering<'_> {
             args.push(pointer(&mut b, operands[position].space, params[3 + position]));
         }
         if let Some(ty) = signature.user_data {
-            let space = self.space(Space::Object(Object::UserData));
+            let space = self.spaces.number(Space::Object(Object::UserData));
             self.pointer_operands.extend(ty.holds_pointers().then_some(space));
             args.push(if self.facts().no_user_data { b.zero(Type::POINTER) } else { pointer(&mut b, space, start) });
         }
@@ -142,7 +96,7 @@ impl Lowering<'_> {
     }
 
     /// Notes the operands whose accesses need no check, because the wrapper hands out only cells that exist.
-    pub(super) fn note_own_cells(&mut self, cell: &CellFunction) {
+    pub(crate) fn note_own_cells(&mut self, cell: &CellFunction) {
         let accesses = accesses(&cell.function);
         let own = (0..cell.operands.len()).filter(|&it| !cell.is_opaque() && cell.keeps_to_own_cell(it, &accesses));
         self.own_cells = own.map(|operand| cell.operands[operand].space).collect();
@@ -150,7 +104,7 @@ impl Lowering<'_> {
 }
 
 /// Starts a function of the coordinates and this many more words.
-pub(super) fn coordinate_function<'a>(name: &str, more: usize) -> Builder<'a> {
+pub(crate) fn coordinate_function<'a>(name: &str, more: usize) -> Builder<'a> {
     let mut b = Builder::new(name, &vec![Type::I32; 3 + more], &[]);
     for coordinate in b.params().into_iter().take(3) {
         b.assume(coordinate, Bounds::i32(0, MAX_DIMENSION as i32, 0));

@@ -5,9 +5,9 @@
 //! settled for a whole tile beforehand. The outcome to expect is a guess, and a wrong one costs only speed: the tile
 //! then runs the original function.
 
-use rsc_ir::passes::optimize;
-use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{
+use crate::passes::optimize;
+use crate::rewrite::Rewriter;
+use crate::{
     Assumptions, BinaryOp, BlockId, Builder, Comparison, Def, ExitKind, Function, GpuOp, Inst, Op, Type, UnaryOp, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,7 +32,8 @@ struct Assumption {
     coordinate_first: bool,
 }
 
-pub(crate) struct Interior {
+/// A function whose first three parameters are coordinates, as it is for cells away from the edges.
+pub struct Interior {
     /// The cell function, given the assumptions.
     pub function: Function,
     assumed: Vec<Assumption>,
@@ -41,7 +42,8 @@ pub(crate) struct Interior {
 }
 
 impl Interior {
-    pub(super) fn of(source: &Function, assumptions: &Assumptions<'_>) -> Option<Self> {
+    /// The interior, if it is any simpler.
+    pub fn of(source: &Function, assumptions: &Assumptions<'_>) -> Option<Self> {
         let mut guess = Guess {
             feeds_address: address_inputs(source),
             expected: FxHashMap::default(),
@@ -67,7 +69,7 @@ impl Interior {
     }
 
     /// Adds to a guard what must hold for the cell at these coordinates.
-    pub(crate) fn require(&self, b: &mut Builder<'_>, guard: &mut Guard, at: [Value; 3]) {
+    pub fn require(&self, b: &mut Builder<'_>, guard: &mut Guard, at: [Value; 3]) {
         let mut copies: FxHashMap<_, _> = self.definitions.params().iter().copied().zip(at).collect();
         for assumption in &self.assumed {
             let [left, right] = assumption.operands.map(|operand| self.recompute(b, operand, &mut copies));
@@ -177,7 +179,7 @@ impl Guess {
                 }
                 (_, Some((op, args))) if args.iter().all(|it| kind(it) == Kind::Uniform) => {
                     let is_fixed =
-                        op.effect() == rsc_ir::Effect::Pure && !matches!(op, Op::Local(_) | Op::Gpu(GpuOp::LocalIndex));
+                        op.effect() == crate::Effect::Pure && !matches!(op, Op::Local(_) | Op::Gpu(GpuOp::LocalIndex));
                     if is_fixed || op == Op::Load && b.is_unchanging(args[0]) { Kind::Uniform } else { Kind::Other }
                 }
                 (_, Some((Op::Binary(Add | Sub), _))) => Kind::Coordinate,
@@ -264,7 +266,7 @@ fn is_step(function: &Function, a: Value, b: Value) -> bool {
 /// Conditions that must all hold. Of those that differ only in a constant added to the coordinate, the outermost two
 /// stand for the rest.
 #[derive(Default)]
-pub(crate) struct Guard {
+pub struct Guard {
     families: Vec<(Family, [i64; 2])>,
 }
 
@@ -277,14 +279,8 @@ struct Family {
 }
 
 impl Guard {
-    pub(crate) fn require(
-        &mut self,
-        b: &Builder<'_>,
-        op: Comparison,
-        left: Value,
-        right: Value,
-        coordinate_first: bool,
-    ) {
+    /// Adds a comparison between a coordinate and a uniform value, in either order.
+    pub fn require(&mut self, b: &Builder<'_>, op: Comparison, left: Value, right: Value, coordinate_first: bool) {
         let (coordinate, uniform) = if coordinate_first { (left, right) } else { (right, left) };
         let (base, offset) = b.function().base_and_offset(coordinate);
         let family = Family { op, base, uniform, coordinate_first };
@@ -294,7 +290,8 @@ impl Guard {
         }
     }
 
-    pub(crate) fn holds(&self, b: &mut Builder<'_>) -> Value {
+    /// Computes whether they all hold.
+    pub fn holds(&self, b: &mut Builder<'_>) -> Value {
         let mut all = b.bool(true);
         for &(Family { op, base, uniform, coordinate_first }, offsets) in &self.families {
             let [least, most] = offsets.map(|offset| b.binary_int(BinaryOp::Add, base, offset));

@@ -1,21 +1,20 @@
 //! A kernel's one entry point.
 
-use super::Lowering;
-use super::cell::{CellFunction, Signature};
-use super::wrapper::Shape;
+use super::{Shape, Stages};
 use crate::abi::{Fallback, Grid};
+use crate::cell::{CellFunction, Signature};
 use crate::tune::{self, Gathering, Tuning};
 use rsc_ir::interface::Kernel;
 use rsc_ir::{Assumptions, Builder};
 
-impl Lowering<'_> {
+impl Stages<'_> {
     pub(super) fn kernel(&mut self, kernel: &Kernel) -> Result<(), Fallback> {
         let (inputs, output, user_data) = (&kernel.inputs, kernel.output.as_ref(), kernel.user_data.as_ref());
         let signature = Signature { inputs, output, user_data, ..Signature::default() };
-        let mut cell = self.call_adapter(&kernel.name, kernel.function, &signature);
-        let assumptions = self.bind(std::slice::from_mut(&mut cell.function))?;
-        if self.script.tunes && output.is_some() {
-            tune::keep_output_in_registers(self, &mut cell, &assumptions);
+        let mut cell = self.lowering.call_adapter(&kernel.name, kernel.function, &signature);
+        let assumptions = self.lowering.bind(std::slice::from_mut(&mut cell.function))?;
+        if self.lowering.script.tunes && output.is_some() {
+            tune::keep_output_in_registers(&mut self.target(), &mut cell, &assumptions);
         }
         self.for_each_cell(&kernel.name, cell, &assumptions)
     }
@@ -27,7 +26,8 @@ impl Lowering<'_> {
         mut cell: CellFunction,
         assumptions: &Assumptions<'_>,
     ) -> Result<(), Fallback> {
-        let gathering = if self.script.tunes { Gathering::plan(self, &mut cell, assumptions) } else { None };
+        let gathering =
+            if self.lowering.script.tunes { Gathering::plan(&mut self.target(), &mut cell, assumptions) } else { None };
         let tuning = self.tuning(&mut cell, assumptions, false);
         let shape = match &gathering {
             Some(gathering) => Shape { workgroup_size: gathering.threads, ..self.shape(Grid::Strided, &tuning) },
@@ -37,17 +37,21 @@ impl Lowering<'_> {
         gathering.iter().for_each(|it| it.start(&mut b));
         self.run_cells(&mut b, shape, &cell, &tuning, &[]);
         gathering.iter().for_each(|it| it.finish(&mut b));
-        self.add_stage(b.finish(), shape)
+        self.add(b.finish(), shape)
     }
 
-    /// Decides how a thread runs a cell function. With `takes_turns`, its cells cannot run side by side.
+    /// Decides how a thread runs a cell function. With `in_sequence`, its cells cannot run side by side.
     pub(super) fn tuning(
         &mut self,
         cell: &mut CellFunction,
         assumptions: &Assumptions<'_>,
-        takes_turns: bool,
+        in_sequence: bool,
     ) -> Tuning {
-        self.note_own_cells(cell);
-        if self.script.tunes { Tuning::choose(self, cell, assumptions, takes_turns) } else { Tuning::ONE_CELL }
+        self.lowering.note_own_cells(cell);
+        if self.lowering.script.tunes {
+            Tuning::choose(&mut self.target(), cell, assumptions, in_sequence)
+        } else {
+            Tuning::ONE_CELL
+        }
     }
 }

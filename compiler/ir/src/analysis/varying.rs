@@ -1,8 +1,9 @@
 //! Finds which values and which constructs may differ between cells, or between threads.
 
-use rsc_ir::{BlockId, ExitKind, Function, GpuOp, Inst, Op, Value};
+use crate::{BlockId, ExitKind, Function, GpuOp, Inst, Op, Value};
 
-pub(crate) struct Varying {
+/// What may differ from one run of a function to another beside it.
+pub struct Varying {
     values: Vec<bool>,
     /// By a construct's first block: whether cells may take different ways through it.
     diverges: Vec<bool>,
@@ -10,7 +11,7 @@ pub(crate) struct Varying {
 
 impl Varying {
     /// For runs of a function that differ in these parameters, and have locals of their own.
-    pub(crate) fn across_cells(function: &Function, parameters: impl IntoIterator<Item = Value>) -> Self {
+    pub fn across_cells(function: &Function, parameters: impl IntoIterator<Item = Value>) -> Self {
         let mut it =
             Self { values: vec![false; function.value_count()], diverges: vec![false; function.block_count()] };
         parameters.into_iter().for_each(|parameter| it.values[parameter.index()] = true);
@@ -25,15 +26,17 @@ impl Varying {
     }
 
     /// For the threads of a workgroup.
-    pub(crate) fn across_threads(wrapper: &Function) -> Self {
+    pub fn across_threads(wrapper: &Function) -> Self {
         Self::across_cells(wrapper, [])
     }
 
-    pub(crate) fn value(&self, value: Value) -> bool {
+    /// Whether a value may differ.
+    pub fn value(&self, value: Value) -> bool {
         self.values[value.index()]
     }
 
-    pub(crate) fn diverges(&self, construct: &Inst) -> bool {
+    /// Whether runs may take different ways through a construct.
+    pub fn diverges(&self, construct: &Inst) -> bool {
         self.diverges[construct.blocks[0].index()]
     }
 }

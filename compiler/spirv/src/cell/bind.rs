@@ -23,7 +23,7 @@ fn region_operands(inst: &Inst) -> impl Iterator<Item = Value> {
 
 impl<'a> Lowering<'a> {
     /// Inlines, binds and optimises the functions of one routine. Gives what holds while any of them runs.
-    pub(super) fn bind(&mut self, functions: &mut [Function]) -> Result<Assumptions<'a>, Fallback> {
+    pub(crate) fn bind(&mut self, functions: &mut [Function]) -> Result<Assumptions<'a>, Fallback> {
         let prepared = &self.script.prepared;
         let mut assumptions = prepared.assumptions().clone();
         for function in functions.iter_mut() {

@@ -1,47 +1,8 @@
-//! The contract between a compiled kernel and whoever launches it: what to bind, what to pass and what to dispatch.
+//! What a launch must bind, pass and dispatch.
 
+use super::{Features, Object, Slot};
 use rsc_ir::{Axis, GlobalId, Query, Span};
 use serde::{Deserialize, Serialize};
-
-/// A kernel or a reduction, by its position in the module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Routine {
-    Kernel(u32),
-    Reduction(u32),
-}
-
-/// Memory that holds a pointer or a handle.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Holder {
-    Global(GlobalId),
-    Object(Box<Object>),
-}
-
-/// The place of a stored pointer or handle: eight bytes, offset then region.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Slot {
-    /// The memory that it lies in.
-    pub holder: Holder,
-    /// In bytes.
-    pub offset: u32,
-}
-
-/// An object, by how a launch finds it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Object {
-    /// The allocation of this input.
-    Input(u32),
-    /// The output allocation.
-    Output,
-    /// The bytes of an old-style kernel's user data, which kernels only read; null if there are none.
-    UserData,
-    /// Whatever the slot names when the launch is issued.
-    Held(Slot),
-    /// An allocation's element.
-    ElementOf(Box<Object>),
-}
 
 /// A 32-bit parameter of a dispatch.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -168,24 +129,24 @@ pub struct Plan {
     /// The bytes of [`Resource::Scratch`] that any launch needs, and the further bytes for each strided workgroup.
     pub scratch: (u32, u32),
     /// The slots that the plan takes to name the start of an object. One that does not belongs in
-    /// [`Facts::pointers`].
+    /// [`Facts::pointers`](super::Facts::pointers).
     pub pointers: Vec<Slot>,
     /// The slots that the plan takes to name no object, but a global or nothing. One that does name an object belongs
-    /// in [`Facts::pointers`], as [`Pointee::Inside`].
+    /// in [`Facts::pointers`](super::Facts::pointers), as [`Pointee::Inside`](super::Pointee::Inside).
     pub not_objects: Vec<Slot>,
     /// Whether it is right only if no bound allocation's element has pointers or handles in it: it might copy one
     /// through a cast, and use it later.
     pub needs_plain_cells: bool,
-    /// Allocations whose cell size the code asks for: [`Facts::cell_bytes`] for them would give faster code.
+    /// Allocations whose cell size the code asks for: [`Facts::cell_bytes`](super::Facts::cell_bytes) for them would give faster code.
     pub cell_sizes: Vec<Object>,
-    /// Words of globals that bound loops or place stores: [`Facts::values`] for them would give faster code.
+    /// Words of globals that bound loops or place stores: [`Facts::values`](super::Facts::values) for them would give faster code.
     pub shaping_words: Vec<(GlobalId, u32)>,
-    /// Whether [`Facts::aliases`] would give faster code.
+    /// Whether [`Facts::aliases`](super::Facts::aliases) would give faster code.
     pub gains_from_aliases: bool,
-    /// Whether a greater [`Device::max_workgroup_size`] than a profile's would give faster code.
+    /// Whether a greater [`Device::max_workgroup_size`](super::Device::max_workgroup_size) than a profile's would give faster code.
     pub gains_from_large_workgroups: bool,
     /// The threads that each compute unit needs, if each has several cells that take long. A launch with fewer would
-    /// leave much of a GPU idle, and should give [`Facts::max_tile_cells`].
+    /// leave much of a GPU idle, and should give [`Facts::max_tile_cells`](super::Facts::max_tile_cells).
     pub threads_per_unit: Option<u32>,
     /// The optional features that the code uses.
     pub needs: Features,
@@ -198,83 +159,6 @@ impl Plan {
     pub fn scratch_bytes(&self, groups: u32) -> u64 {
         u64::from(self.scratch.0) + u64::from(self.scratch.1) * u64::from(groups)
     }
-}
-
-/// Optional features of a Vulkan 1.1 device.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Features {
-    /// `shaderInt64`.
-    pub int64: bool,
-    /// `shaderFloat64`.
-    pub float64: bool,
-    /// `shaderSignedZeroInfNanPreserveFloat32`, with `VK_KHR_shader_float_controls`.
-    pub preserve_specials: bool,
-    /// Basic and shuffle subgroup operations in compute shaders.
-    pub subgroup_shuffle: bool,
-}
-
-impl Features {
-    /// Those of either.
-    pub fn union(self, other: Self) -> Self {
-        Self {
-            int64: self.int64 || other.int64,
-            float64: self.float64 || other.float64,
-            preserve_specials: self.preserve_specials || other.preserve_specials,
-            subgroup_shuffle: self.subgroup_shuffle || other.subgroup_shuffle,
-        }
-    }
-}
-
-/// What the code may assume of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Device {
-    /// What it offers.
-    pub features: Features,
-    /// `maxPerStageDescriptorStorageBuffers`.
-    pub max_storage_buffers: u32,
-    /// `maxComputeWorkGroupInvocations`, or `maxComputeWorkGroupSize[0]` if that is less.
-    pub max_workgroup_size: u32,
-    /// The PCI vendor, where it is known: some hardware does by itself what the IR defines.
-    pub vendor: Option<u32>,
-}
-
-impl Device {
-    /// Whether it is known to be one of NVIDIA's.
-    pub fn is_nvidia(&self) -> bool {
-        self.vendor == Some(0x10de)
-    }
-}
-
-/// What a slot names, when that is not the start of an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pointee {
-    /// Nothing, or nothing that still exists. An access through it reports [`rsc_ir::Fault::Null`].
-    Null,
-    /// Some place within an object.
-    Inside,
-    /// Some place within a global.
-    Global(GlobalId),
-}
-
-/// What is known only when a launch is issued. The default knows nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Facts {
-    /// Whether to report accesses that are out of range.
-    pub checked: bool,
-    /// The exceptions to [`Plan::pointers`]. The plan that results may name further slots.
-    pub pointers: Vec<(Slot, Pointee)>,
-    /// Whether an old-style kernel's user data is null.
-    pub no_user_data: bool,
-    /// The bytes in a cell of some of [`Plan::cell_sizes`].
-    pub cell_bytes: Vec<(Object, u32)>,
-    /// The values of some of [`Plan::shaping_words`].
-    pub values: Vec<((GlobalId, u32), u32)>,
-    /// If known, the sets of two or more bound objects that are one allocation; all others are then distinct.
-    pub aliases: Option<Vec<Vec<Object>>>,
-    /// The most cells for a thread that still leave the device enough threads; see [`Plan::threads_per_unit`].
-    pub max_tile_cells: Option<u32>,
-    /// Whether the launch is a single row, so that cells along y would be wasted.
-    pub single_row: bool,
 }
 
 /// Why a kernel or a reduction runs on the host engine.

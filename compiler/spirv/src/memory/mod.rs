@@ -8,10 +8,8 @@ mod load;
 mod place;
 mod store;
 
-use super::regions::{Tracer, is_dynamic, plain_source};
-use super::wrapper::Shape;
-use super::{Lowering, Space};
 use crate::abi::{Entry, Fallback, Word};
+use crate::cell::{Lowering, Space, Tracer, is_dynamic, plain_source};
 use crate::shader::Shader;
 use load::Neighbours;
 use place::{Memories, Place};
@@ -26,41 +24,39 @@ const MAX_TERMS: u32 = 8;
 /// The most words that are cleared or copied without a loop.
 const UNROLLED_WORDS: u32 = 16;
 
-impl Lowering<'_> {
-    /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.
-    pub(super) fn add_stage(&mut self, mut wrapper: Function, shape: Shape) -> Result<(), Fallback> {
-        sweep(&mut wrapper);
-        #[cfg(debug_assertions)]
-        if let Err(error) = rsc_ir::verify_function(&wrapper) {
-            panic!("{error}");
-        }
-        let mut tracer = Tracer::new(&wrapper);
-        let memories = Memories::plan(self, &wrapper, &mut tracer);
-        let mut pass = MemoryLowering {
-            neighbours: Neighbours::of(&wrapper),
-            lowering: self,
-            tracer,
-            memories,
-            pending: PendingStores::default(),
-        };
-        let mut rewriter = Rewriter::new(&wrapper, Builder::like(&wrapper));
-        for (place, bytes) in pass.memories.private_memories() {
-            let start = Address::of(rewriter.b.function(), None, 0);
-            let whole = dispatch::Target { choice: dispatch::Choice::Placed(place), address: start };
-            pass.for_each_unit(&mut rewriter.b, whole, None, bytes);
-        }
-        let mut function = rewriter.run(&mut pass);
-        function.locals.clear();
-        sweep(&mut function);
-
-        let Shape { grid, workgroup_size, cells, max_width_log2 } = shape;
-        let name = wrapper.name.clone();
-        let mut entry = Entry { name: name.clone(), workgroup_size, cells, max_width_log2, grid, ..Entry::default() };
-        let memories = pass.memories.finish(self, &function, &mut entry)?;
-        self.plan.stages.push(entry);
-        self.shaders.push(Shader { symbol: name.replace('.', "_"), name, workgroup_size, memories, function });
-        Ok(())
+/// Makes a shader of a finished wrapper, and says in `entry` what its launches must bind and pass.
+pub(crate) fn lower_memory(
+    lowering: &mut Lowering<'_>,
+    mut wrapper: Function,
+    entry: &mut Entry,
+) -> Result<Shader, Fallback> {
+    sweep(&mut wrapper);
+    #[cfg(debug_assertions)]
+    if let Err(error) = rsc_ir::verify_function(&wrapper) {
+        panic!("{error}");
     }
+    let mut tracer = Tracer::new(&wrapper);
+    let memories = Memories::plan(lowering, &wrapper, &mut tracer);
+    let mut pass = MemoryLowering {
+        neighbours: Neighbours::of(&wrapper),
+        lowering,
+        tracer,
+        memories,
+        pending: PendingStores::default(),
+    };
+    let mut rewriter = Rewriter::new(&wrapper, Builder::like(&wrapper));
+    for (place, bytes) in pass.memories.private_memories() {
+        let start = Address::of(rewriter.b.function(), None, 0);
+        let whole = dispatch::Operand { choice: dispatch::Choice::Placed(place), address: start };
+        pass.for_each_unit(&mut rewriter.b, whole, None, bytes);
+    }
+    let mut function = rewriter.run(&mut pass);
+    function.locals.clear();
+    sweep(&mut function);
+
+    let memories = pass.memories.finish(lowering, &function, entry)?;
+    let (name, workgroup_size) = (entry.name.clone(), entry.workgroup_size);
+    Ok(Shader { symbol: name.replace('.', "_"), name, workgroup_size, memories, function })
 }
 
 /// An offset, as far as its parts are known.
@@ -199,11 +195,11 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
         types: &[Type],
         write: Accessor<'_, 'l, 'a, 'f>,
     ) -> Values {
-        let target = self.target(to, inst, 0);
+        let target = self.operand(to, inst, 0);
         self.reach(&mut to.b, &target, (to.source.access_bytes(inst), inst.op != Op::Load), types, write)
     }
 
-    fn target(&mut self, to: &Rewriter<'_>, inst: &Inst, position: usize) -> dispatch::Target {
+    fn operand(&mut self, to: &Rewriter<'_>, inst: &Inst, position: usize) -> dispatch::Operand {
         let (source, region) = (to.source, inst.args[position]);
         let known = Address::parse(source, inst.args[position + 1]);
         let contested =
@@ -214,12 +210,12 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
         } else {
             dispatch::Choice::Known(plain_source(self.lowering, source.region_of(region)))
         };
-        dispatch::Target { choice, address }
+        dispatch::Operand { choice, address }
     }
 
     /// The number of a space's region. The launch passes an object's only if the shader looks at it.
     fn region_number(&mut self, b: &mut Builder<'_>, space: u32) -> Value {
-        match &self.lowering.spaces[space as usize] {
+        match &self.lowering.spaces[space] {
             Space::Object(object) if self.memories.is_used_as_value(space) => {
                 self.memories.word(b, Word::Region(object.clone()))
             }
@@ -228,8 +224,8 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     }
 
     fn copy_or_clear(&mut self, to: &mut Rewriter<'_>, inst: &Inst) {
-        let destination = self.target(to, inst, 0);
-        let origin = matches!(inst.op, Op::Copy(_)).then(|| self.target(to, inst, 2));
+        let destination = self.operand(to, inst, 0);
+        let origin = matches!(inst.op, Op::Copy(_)).then(|| self.operand(to, inst, 2));
         self.for_each_unit(&mut to.b, destination, origin, to.source.access_bytes(inst));
     }
 
@@ -237,21 +233,21 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     fn for_each_unit(
         &mut self,
         b: &mut Builder<'_>,
-        destination: dispatch::Target,
-        origin: Option<dispatch::Target>,
+        destination: dispatch::Operand,
+        origin: Option<dispatch::Operand>,
         bytes: u32,
     ) {
         let unit = |it: &mut Self, b: &mut Builder<'_>, ty: Type, at: &dyn Fn(&mut Builder<'_>, Address) -> Address| {
             let value = match &origin {
                 Some(origin) => {
-                    let origin = dispatch::Target { address: at(b, origin.address), ..origin.clone() };
+                    let origin = dispatch::Operand { address: at(b, origin.address), ..origin.clone() };
                     it.reach(b, &origin, (ty.bytes(), false), &[ty], &mut |it, b, place, address| {
                         Values::from_slice(&[it.load(b, place, address, ty, &|_| 0)])
                     })[0]
                 }
                 None => b.zero(ty),
             };
-            let destination = dispatch::Target { address: at(b, destination.address), ..destination.clone() };
+            let destination = dispatch::Operand { address: at(b, destination.address), ..destination.clone() };
             it.reach(b, &destination, (ty.bytes(), true), &[], &mut |it, b, place, address| {
                 it.store(b, place, address, value);
                 Values::new()

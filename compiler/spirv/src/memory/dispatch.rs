@@ -3,11 +3,10 @@
 //! Each object that it may name is tried in turn. The globals that it may name share one buffer and the locals one
 //! array, so however many there are, a table of their extents leads to one access for each kind.
 
-use super::super::Space;
-use super::super::regions::{Source, Sources, is_dynamic, plain_source};
 use super::place::{Limit, Part, Place, Sharing};
 use super::{Accessor, Address, MemoryLowering};
 use crate::abi::{Object, Word};
+use crate::cell::{Source, Sources, Space, is_dynamic, plain_source};
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{BinaryOp, Builder, Comparison, GpuOp, Op, Query, Type, Value, Values, region};
 
@@ -22,7 +21,7 @@ pub(super) enum Choice {
 }
 
 #[derive(Clone)]
-pub(super) struct Target {
+pub(super) struct Operand {
     pub choice: Choice,
     pub address: Address,
 }
@@ -40,7 +39,7 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     pub(super) fn reach(
         &mut self,
         b: &mut Builder<'_>,
-        target: &Target,
+        target: &Operand,
         (bytes, writes): (u32, bool),
         types: &[Type],
         write: Accessor<'_, 'l, 'a, 'f>,
@@ -156,7 +155,7 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
 
     fn fact(&mut self, b: &mut Builder<'_>, source: Source, query: Query) -> Value {
         let bytes = match source {
-            Source::Space(space) => match self.lowering.spaces[space as usize].clone() {
+            Source::Space(space) => match self.lowering.spaces[space].clone() {
                 Space::Object(object) if query == Query::Element => {
                     return self.memories.word(b, Word::Region(Object::ElementOf(object.into())));
                 }

@@ -1,0 +1,36 @@
+//! What is known only when a launch is issued.
+
+use super::{Object, Slot};
+use rsc_ir::GlobalId;
+
+/// What a slot names, when that is not the start of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pointee {
+    /// Nothing, or nothing that still exists. An access through it reports [`rsc_ir::Fault::Null`].
+    Null,
+    /// Some place within an object.
+    Inside,
+    /// Some place within a global.
+    Global(GlobalId),
+}
+
+/// What is known only when a launch is issued. The default knows nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// Whether to report accesses that are out of range.
+    pub checked: bool,
+    /// The exceptions to [`Plan::pointers`](super::Plan::pointers). The plan that results may name further slots.
+    pub pointers: Vec<(Slot, Pointee)>,
+    /// Whether an old-style kernel's user data is null.
+    pub no_user_data: bool,
+    /// The bytes in a cell of some of [`Plan::cell_sizes`](super::Plan::cell_sizes).
+    pub cell_bytes: Vec<(Object, u32)>,
+    /// The values of some of [`Plan::shaping_words`](super::Plan::shaping_words).
+    pub values: Vec<((GlobalId, u32), u32)>,
+    /// If known, the sets of two or more bound objects that are one allocation; all others are then distinct.
+    pub aliases: Option<Vec<Vec<Object>>>,
+    /// The most cells for a thread that still leave the device enough threads; see [`Plan::threads_per_unit`](super::Plan::threads_per_unit).
+    pub max_tile_cells: Option<u32>,
+    /// Whether the launch is a single row, so that cells along y would be wasted.
+    pub single_row: bool,
+}

@@ -1,0 +1,157 @@
+//! Where a thread's cells lie in a dispatch.
+
+use super::Shape;
+use crate::abi::{Grid, Word};
+use crate::cell::{Lowering, built_in, pointer};
+use rsc_ir::{Axis, BinaryOp, Bounds, Builder, Comparison, ExitKind, GpuOp, MAX_DIMENSION, Type, Value, Values};
+
+/// How a dispatch lies over its cells, by axis.
+pub(super) struct Layout {
+    pub cells: [u32; 3],
+    pub begin: [Value; 3],
+    pub end: [Value; 3],
+    /// The corner of the first tile.
+    origin: [Value; 3],
+    threads_log2: [Value; 3],
+    /// The thread's place in its workgroup.
+    thread: [Value; 3],
+    /// The workgroups of a strided dispatch.
+    pub groups: Option<Value>,
+}
+
+impl Layout {
+    pub(super) fn new(lowering: &mut Lowering<'_>, b: &mut Builder<'_>, shape: Shape) -> Self {
+        let cells = [shape.cells[0], shape.cells[1], 1];
+        let begin = Axis::ALL.map(|axis| lowering.word(b, Word::Begin(axis)));
+        let end = Axis::ALL.map(|axis| lowering.word(b, Word::End(axis)));
+        let origin = [0, 1, 2].map(|axis| b.binary_int(BinaryOp::And, begin[axis], -i64::from(cells[axis])));
+        let (thread, width_log2) = (built_in(b, GpuOp::LocalIndex), lowering.word(b, Word::WidthLog2));
+        let (size_log2, zero) = (b.u32(shape.workgroup_size.ilog2()), b.i32(0));
+        let row = b.binary(BinaryOp::LShr, thread, width_log2);
+        let row_start = b.binary(BinaryOp::Shl, row, width_log2);
+        // Not a subtraction, which would have to be disguised in each clamp of a coordinate.
+        let column_bits = b.binary_int(BinaryOp::Xor, row_start, -1);
+        Self {
+            cells,
+            begin,
+            end,
+            origin,
+            threads_log2: [width_log2, b.sub(size_log2, width_log2), zero],
+            thread: [b.binary(BinaryOp::And, thread, column_bits), row, zero],
+            groups: (shape.grid == Grid::Strided).then(|| lowering.word(b, Word::Groups)),
+        }
+    }
+
+    /// The first cell of the thread's tile, when its workgroup is at this place.
+    pub(super) fn corner(&self, b: &mut Builder<'_>, group: [Value; 3]) -> [Value; 3] {
+        [0, 1, 2].map(|axis| {
+            let first = b.binary(BinaryOp::Shl, group[axis], self.threads_log2[axis]);
+            let thread = b.add(first, self.thread[axis]);
+            let offset = b.binary_int(BinaryOp::Mul, thread, self.cells[axis].into());
+            let corner = b.add(self.origin[axis], offset);
+            // This changes no tile that has a cell to run, and shows that no coordinate near one wraps.
+            b.binary_int(BinaryOp::UMin, corner, MAX_DIMENSION.into())
+        })
+    }
+
+    /// Loops over the coordinates of a tile, on one axis, that lie in the dispatch's range.
+    pub(super) fn for_each_inside(
+        &self,
+        b: &mut Builder<'_>,
+        axis: usize,
+        corner: Value,
+        mut body: impl FnMut(&mut Builder<'_>, Value),
+    ) {
+        if self.cells[axis] == 1 {
+            let inside = b.compare(Comparison::SLt, corner, self.end[axis]);
+            return b.when(inside, |b| body(b, corner));
+        }
+        let (first, beyond) =
+            (b.binary(BinaryOp::SMax, corner, self.begin[axis]), b.add_i32(corner, self.cells[axis] as i32));
+        let range = [first, b.binary(BinaryOp::SMin, beyond, self.end[axis]), b.i32(1)];
+        b.count(range, &[], |b, coordinate, _| {
+            b.assume(coordinate, Bounds::i32(0, MAX_DIMENSION as i32, 0));
+            body(b, coordinate);
+            Values::new()
+        });
+    }
+
+    /// Loops over the thread's share of the cells of the listed tiles that lie in the dispatch's range.
+    pub(super) fn for_each_listed(
+        &self,
+        b: &mut Builder<'_>,
+        list: u32,
+        threads: u32,
+        mut body: impl FnMut(&mut Builder<'_>, Value, Value),
+    ) {
+        let (start, [across, down, _]) = (b.i32(0), self.cells.map(i64::from));
+        let count = pointer(b, list, start);
+        let tiles = b.load(count, Type::I32);
+        let range = [built_in(b, GpuOp::LocalIndex), b.binary_int(BinaryOp::Mul, tiles, across * down), b.u32(threads)];
+        let run = |b: &mut Builder<'_>, number, _: &[Value]| {
+            let (tile, row) =
+                (b.binary_int(BinaryOp::UDiv, number, across * down), b.binary_int(BinaryOp::UDiv, number, across));
+            let within = [b.binary_int(BinaryOp::URem, number, across), b.binary_int(BinaryOp::URem, row, down)];
+            let entry = list_entry(b, list, tile);
+            let (corner, mut inside) = (b.load(entry, Type::POINTER), b.bool(true));
+            let [x, y] = [0, 1].map(|axis| {
+                let first = b.extract(corner, axis as u8);
+                let coordinate = b.add(first, within[axis]);
+                let conditions = [
+                    b.compare(Comparison::SLe, self.begin[axis], coordinate),
+                    b.compare(Comparison::SLt, coordinate, self.end[axis]),
+                ];
+                inside = conditions.into_iter().fold(inside, |all, one| b.and(all, one));
+                b.binary_int(BinaryOp::UMin, coordinate, MAX_DIMENSION.into())
+            });
+            b.when(inside, |b| body(b, x, y));
+            Values::new()
+        };
+        // What is lifted out of the loop stays under this test, which most threads fail.
+        let has_work = b.compare(Comparison::ULt, range[0], range[1]);
+        b.when(has_work, |b| _ = b.count(range, &[], run));
+    }
+
+    /// Loops over every `stride`th place of a workgroup, from this one's own. The place is kept as three digits, so
+    /// that the loop needs no division.
+    pub(super) fn for_each_share(
+        &self,
+        b: &mut Builder<'_>,
+        stride: Value,
+        mut body: impl FnMut(&mut Builder<'_>, [Value; 3]),
+    ) {
+        let counts = [0, 1, 2].map(|axis| {
+            let length = b.sub(self.end[axis], self.origin[axis]);
+            let (last, shift) =
+                (b.add_i32(length, -1), b.add_i32(self.threads_log2[axis], self.cells[axis].ilog2() as i32));
+            let last_group = b.binary(BinaryOp::LShr, last, shift);
+            b.add_i32(last_group, 1)
+        });
+        let digits = |b: &mut Builder<'_>, number: Value| {
+            let (rows, x) = (b.binary(BinaryOp::UDiv, number, counts[0]), b.binary(BinaryOp::URem, number, counts[0]));
+            [x, b.binary(BinaryOp::URem, rows, counts[1]), b.binary(BinaryOp::UDiv, rows, counts[1])]
+        };
+        let own = built_in(b, GpuOp::Group(Axis::X));
+        let (first, step) = (digits(b, own), digits(b, stride));
+        let (label, place) = b.open_loop(&first, true);
+        let done = b.compare(Comparison::ULe, counts[2], place[2]);
+        b.when(done, |b| b.exit(ExitKind::Break(label), &[]));
+        body(b, [place[0], place[1], place[2]]);
+        let mut next = [0, 1, 2].map(|axis| b.add(place[axis], step[axis]));
+        for axis in 0..2 {
+            let carries = b.compare(Comparison::ULe, counts[axis], next[axis]);
+            let (wrapped, raised) = (b.sub(next[axis], counts[axis]), b.add_i32(next[axis + 1], 1));
+            next[axis] = b.select(carries, wrapped, next[axis]);
+            next[axis + 1] = b.select(carries, raised, next[axis + 1]);
+        }
+        b.exit(ExitKind::Continue(label), &next);
+        b.close_loop(&[]);
+    }
+}
+
+/// The place of a tile in a list of edge tiles.
+pub(super) fn list_entry(b: &mut Builder<'_>, list: u32, position: Value) -> Value {
+    let offset = b.binary_int(BinaryOp::Mul, position, 8);
+    let offset = b.add_i32(offset, 8);
+    pointer(b, list, offset)
+}

@@ -1,0 +1,45 @@
+//! The entry points of one routine, as they are written.
+
+use crate::abi::{Entry, Fallback, Grid};
+use crate::cell::Lowering;
+use crate::memory::lower_memory;
+use crate::shader::Shader;
+use crate::tune::{Target, Tuning};
+use rsc_ir::Function;
+
+/// What an entry point looks like from outside.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub grid: Grid,
+    pub workgroup_size: u32,
+    pub cells: [u32; 2],
+    pub max_width_log2: u32,
+}
+
+pub(super) struct Stages<'a> {
+    pub lowering: Lowering<'a>,
+    pub shaders: Vec<Shader>,
+}
+
+impl<'a> Stages<'a> {
+    /// What tuning may know and ask for.
+    pub(super) fn target(&mut self) -> Target<'_, 'a> {
+        let Lowering { script, module, spaces, plan, .. } = &mut self.lowering;
+        Target { module, device: script.device, facts: script.facts, spaces, plan }
+    }
+
+    pub(super) fn shape(&mut self, grid: Grid, tuning: &Tuning) -> Shape {
+        let workgroup_size = self.target().workgroup_size();
+        Shape { grid, workgroup_size, cells: tuning.cells, max_width_log2: tuning.max_width_log2 }
+    }
+
+    /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.
+    pub(super) fn add(&mut self, wrapper: Function, shape: Shape) -> Result<(), Fallback> {
+        let Shape { grid, workgroup_size, cells, max_width_log2 } = shape;
+        let name = wrapper.name.clone();
+        let mut entry = Entry { name, workgroup_size, cells, max_width_log2, grid, ..Entry::default() };
+        self.shaders.push(lower_memory(&mut self.lowering, wrapper, &mut entry)?);
+        self.lowering.plan.stages.push(entry);
+        Ok(())
+    }
+}

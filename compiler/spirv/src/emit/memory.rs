@@ -98,7 +98,8 @@ impl ShaderWriter<'_> {
             // With it, NVIDIA's driver 580 miscompiles some long chains of arithmetic on words from fixed places.
             non_writable: !changes && !usage.at_fixed_place,
             non_readable: !usage.reads && !usage.fetches,
-            coherent: exchanged && usage.writes && usage.reads,
+            // Writes alone count too: a barrier must order two threads' writes to one word.
+            coherent: exchanged && usage.writes,
         };
         let shares = changes && (aliased || usage.widths().count() > 1);
         let views = usage.widths().map(|width| {

@@ -36,7 +36,7 @@ impl<'a> Stages<'a> {
     /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.
     pub(super) fn add(&mut self, wrapper: Function, shape: Shape) -> Result<(), Fallback> {
         let Shape { grid, workgroup_size, cells, max_width_log2 } = shape;
-        let name = wrapper.name.clone();
+        let (name, max_width_log2) = (wrapper.name.clone(), max_width_log2.min(workgroup_size.ilog2()));
         let mut entry = Entry { name, workgroup_size, cells, max_width_log2, grid, ..Entry::default() };
         self.shaders.push(lower_memory(&mut self.lowering, wrapper, &mut entry)?);
         self.lowering.plan.stages.push(entry);

@@ -21,40 +21,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod buffer;
-mod device;
-mod discovery;
-mod dispatch;
-mod error;
-mod gpu;
-mod info;
-mod loops;
-mod memory;
-mod module;
-mod options;
-mod pipeline;
-mod region;
+// Each layer imports only those above it here.
+mod types;
+
+mod spirv;
+
+mod vulkan;
+
 mod stream;
-mod support;
-mod timer;
-mod transfer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod api;
 
-pub use buffer::{Access, Buffer};
-pub use device::Device;
-pub use discovery::{Selector, choose, devices};
-pub use dispatch::Binding;
-pub use error::{Error, Result};
-pub use gpu::{Counters, Fault};
-pub use info::{DeviceInfo, DeviceKind, Features, FloatControls, Limits, Subgroup};
-pub use module::{BindingInfo, BindingKind, ConstantInfo, ConstantKind, EntryPoint, Module};
-pub use options::{Options, Profile};
-pub use pipeline::Pipeline;
-pub use region::{Extent, Layout};
-pub use timer::{Timer, Timing};
-
-/// Ignores poisoning, so that objects can still be dropped while a panic unwinds.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use api::{Binding, Buffer, Device, Pipeline, Timer, Timing};
+pub use spirv::{BindingInfo, BindingKind, ConstantInfo, ConstantKind, EntryPoint, Module};
+#[doc(hidden)]
+pub use types::Fault;
+pub use types::{
+    Access, Counters, DeviceInfo, DeviceKind, Error, Extent, Features, FloatControls, Layout, Limits, Options, Profile,
+    Result, Selector, Subgroup, choose,
+};
+pub use vulkan::devices;

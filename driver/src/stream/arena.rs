@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::Result;
-use crate::gpu::Gpu;
-use crate::memory::{Placement, RawBuffer};
+use crate::types::Result;
+use crate::vulkan::{Gpu, Placement, RawBuffer};
 
 pub(crate) const BLOCK_BYTES: u64 = 256 << 10;
 

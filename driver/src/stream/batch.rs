@@ -5,13 +5,9 @@ use std::sync::Arc;
 use ash::vk::{self, AccessFlags, PipelineStageFlags};
 
 use super::arena::Arena;
-use super::hazard::Barrier;
-use crate::Result;
-use crate::dispatch::Bound;
-use crate::error::During;
-use crate::gpu::{Gpu, Tally};
-use crate::memory::RawBuffer;
-use crate::pipeline::RawPipeline;
+use super::hazard::{Barrier, TrackedBuffer};
+use crate::types::{During, Result, Tally};
+use crate::vulkan::{Gpu, RawPipeline};
 
 /// Enough commands to make a submission cheap, and few enough that the device starts while the host still records.
 const MOST_COMMANDS: u32 = 256;
@@ -36,13 +32,21 @@ struct Segment {
     closed: bool,
 }
 
+/// The state that a batch's command buffer has.
+#[derive(Default)]
+pub(super) struct Bound {
+    pub pipeline: vk::Pipeline,
+    pub descriptors: Vec<vk::DescriptorBufferInfo>,
+    pub push: Vec<u8>,
+}
+
 pub(crate) struct Batch {
     pub gpu: Arc<Gpu>,
     pub commands: vk::CommandBuffer,
     pub arena: Arena,
-    pub bound: Bound,
-    pub pipelines: Vec<Arc<RawPipeline>>,
-    pub(super) buffers: Vec<Arc<RawBuffer>>,
+    pub(super) bound: Bound,
+    pub(super) pipelines: Vec<Arc<RawPipeline>>,
+    pub(super) buffers: Vec<Arc<TrackedBuffer>>,
     pub(super) serial: u64,
     pub(super) command_count: u32,
     pub(super) fence: Arc<Fence>,
@@ -124,7 +128,11 @@ impl Batch {
     }
 
     /// Allocates a set with that many descriptors, which lives until the batch retires.
-    pub fn descriptor_set(&mut self, layout: vk::DescriptorSetLayout, descriptors: u32) -> Result<vk::DescriptorSet> {
+    pub(super) fn descriptor_set(
+        &mut self,
+        layout: vk::DescriptorSetLayout,
+        descriptors: u32,
+    ) -> Result<vk::DescriptorSet> {
         if self.descriptors_left < descriptors {
             let room = descriptors.max(1024);
             let sizes = [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER]
@@ -231,7 +239,7 @@ impl Batch {
         }
         self.destroy_descriptors();
         self.arena.reset();
-        self.bound.forget();
+        self.bound.pipeline = vk::Pipeline::null();
         self.pipelines.clear();
         self.buffers.clear();
         self.command_count = 0;

@@ -3,12 +3,13 @@
 //! A barrier orders everything recorded before it against later work at some *sites*. Each site counts its barriers,
 //! and each buffer remembers, for each site, the bytes that were touched since that site's last one.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
+use std::sync::{Arc, Mutex};
 
 use ash::vk::{AccessFlags, PipelineStageFlags};
 
-use crate::Access;
-use crate::memory::RawBuffer;
+use crate::types::{Access, overlap};
+use crate::vulkan::RawBuffer;
 
 /// Where on the device a buffer is used.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,10 +38,51 @@ impl Site {
 
 /// One command's use of a buffer.
 pub(crate) struct Use<'a> {
-    pub buffer: &'a std::sync::Arc<RawBuffer>,
+    pub buffer: &'a Arc<TrackedBuffer>,
     pub range: Range<u64>,
     pub access: Access,
     pub site: Site,
+}
+
+/// A buffer that commands may use. Each batch that does keeps it alive.
+pub(crate) struct TrackedBuffer {
+    buffer: RawBuffer,
+    pub usage: Mutex<Usage>,
+    /// For a user's buffer, the bytes that the counters show until it is freed.
+    counted_bytes: Option<u64>,
+}
+
+impl TrackedBuffer {
+    pub fn new(buffer: RawBuffer, counted_bytes: Option<u64>) -> Arc<Self> {
+        if let Some(bytes) = counted_bytes {
+            buffer.gpu.tallies.live_buffers.add(1);
+            buffer.gpu.tallies.live_bytes.add(bytes);
+        }
+        Arc::new(Self { buffer, usage: Mutex::default(), counted_bytes })
+    }
+
+    /// What it counts for once only unfinished work holds it. The floor bounds the number of small ones too.
+    pub fn garbage_weight(&self) -> u64 {
+        self.size.max(128 << 10)
+    }
+}
+
+impl Deref for TrackedBuffer {
+    type Target = RawBuffer;
+
+    fn deref(&self) -> &RawBuffer {
+        &self.buffer
+    }
+}
+
+impl Drop for TrackedBuffer {
+    fn drop(&mut self) {
+        if let Some(bytes) = self.counted_bytes {
+            self.gpu.tallies.live_buffers.subtract(1);
+            self.gpu.tallies.live_bytes.subtract(bytes);
+            self.gpu.tallies.garbage.subtract(self.garbage_weight());
+        }
+    }
 }
 
 /// What the stream knows about a buffer.
@@ -107,8 +149,4 @@ impl Hazards {
             self.stages[site] |= next.site.stage();
         }
     }
-}
-
-pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
-    a.start < b.end && b.start < a.end
 }

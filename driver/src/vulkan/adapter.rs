@@ -4,11 +4,11 @@ use std::ffi::CStr;
 
 use ash::{amd, arm, khr, nv, vk};
 
-use super::Instance;
 use super::compute_units::{Reported, vendor_name};
-use crate::error::During;
-use crate::memory::MemoryTypes;
-use crate::{DeviceInfo, DeviceKind, Features, FloatControls, Limits, Result, Subgroup};
+use super::instance::Instance;
+use super::memory_types::MemoryTypes;
+use crate::spirv::support::Dialect;
+use crate::types::{DeviceInfo, DeviceKind, During, Features, FloatControls, Limits, Result, Subgroup};
 
 /// An extension, with the version that made it part of Vulkan.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ pub(crate) struct Adapter {
     pub raw: vk::PhysicalDevice,
     pub info: DeviceInfo,
     /// The Vulkan version that both the instance and the device have.
-    pub version: u32,
+    version: u32,
     pub queue_family: u32,
     pub memory: MemoryTypes,
     /// How many descriptors may be pushed; zero without the extension.
@@ -52,8 +52,7 @@ pub(crate) struct Adapter {
     /// How many bits of a timestamp count; zero without timestamps.
     pub timestamp_bits: u32,
     pub nanoseconds_per_tick: f32,
-    /// Whether a workgroup size may be given by `LocalSizeId`.
-    pub local_size_id: bool,
+    pub dialect: Dialect,
     /// What a saved pipeline cache must have been made by.
     pub cache_identity: ([u8; vk::UUID_SIZE], u32),
     extensions: Vec<vk::ExtensionProperties>,
@@ -71,6 +70,14 @@ struct FeatureSet {
     memory_model: vk::PhysicalDeviceVulkanMemoryModelFeatures<'static>,
     subgroup_types: vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
+}
+
+/// Lists the devices that have Vulkan 1.1 and a compute queue, in the loader's order.
+///
+/// Fails with [`Error::NoLoader`](crate::Error::NoLoader) or [`Error::NoDevice`](crate::Error::NoDevice) where no
+/// loader or no driver is installed.
+pub fn devices() -> Result<Vec<DeviceInfo>> {
+    Ok(Adapter::all(&Instance::new(false)?)?.into_iter().map(|adapter| adapter.info).collect())
 }
 
 impl Adapter {
@@ -168,7 +175,12 @@ impl Adapter {
     fn read_features(&mut self, instance: &Instance) {
         let mut set = FeatureSet::default();
         let _ = self.query_features(instance, &mut set);
-        self.local_size_id = set.maintenance4.maintenance4 != 0;
+        let newest = match vk::api_version_minor(self.version) {
+            1 => (1, 3),
+            2 => (1, 5),
+            _ => (1, 6),
+        };
+        self.dialect = Dialect { newest, local_size_id: set.maintenance4.maintenance4 != 0 };
         self.info.features = Features {
             int8: set.small_types.shader_int8 != 0,
             int16: set.core.shader_int16 != 0,

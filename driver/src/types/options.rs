@@ -1,18 +1,8 @@
 //! How to open a device.
 
-use crate::{Error, Result, Selector};
-
-/// The features and limits that a device admits to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Profile {
-    /// All that the device has.
-    #[default]
-    Desktop,
-    /// No more than a phone is sure to have: no 8-, 16- or 64-bit types, 12 storage buffers, 128 invocations,
-    /// 128 bytes of push constants and 128 MiB for a binding.
-    Android,
-}
+use super::error::{Error, Result};
+use super::info::Profile;
+use super::select::Selector;
 
 /// The arguments of [`Device::open`](crate::Device::open). The default ignores the environment.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +17,7 @@ pub struct Options {
     /// Turns on Khronos's validation layers with synchronisation checks. Any message fails the next wait.
     pub validate: bool,
     /// Uses no optional extension or memory type for speed, as on the plainest device. For tests.
+    #[doc(hidden)]
     pub portable: bool,
     /// Bytes from [`Device::pipeline_cache`](crate::Device::pipeline_cache). Damaged or foreign ones are ignored.
     pub pipeline_cache: Vec<u8>,

@@ -3,13 +3,13 @@
 use rspirv::spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Instruction, invalid, string};
+use super::interface::{BindingInfo, BindingKind, ConstantInfo, ConstantKind, EntryPoint};
+use super::listing::{Instruction, Listing, invalid, string};
 use super::slice::{Slice, is_workgroup_size};
-use super::{BindingInfo, BindingKind, ConstantInfo, ConstantKind, EntryPoint};
-use crate::Result;
+use crate::types::Result;
 
-/// What the driver needs to know about an entry point, beyond [`EntryPoint`].
-pub(crate) struct Entry {
+/// What an entry point asks of a device.
+pub(crate) struct Requirements {
     pub slice: Slice,
     /// The specialisation constant, if any, that sets each axis of the workgroup.
     pub size_constants: [Option<u32>; 3],
@@ -25,7 +25,7 @@ pub(crate) struct Entry {
 /// For each axis of a workgroup, its size and the specialisation constant that can change it.
 type Size = [(u32, Option<u32>); 3];
 
-pub(super) fn entry_points(code: &Code) -> Result<Vec<(EntryPoint, Entry)>> {
+pub(super) fn entry_points(code: &Listing) -> Result<Vec<(EntryPoint, Requirements)>> {
     let is_compute = |&position: &usize| {
         let instruction = &code.instructions[position];
         instruction.op == Op::EntryPoint && code.words(instruction)[1] == ExecutionModel::GLCompute as u32
@@ -36,14 +36,14 @@ pub(super) fn entry_points(code: &Code) -> Result<Vec<(EntryPoint, Entry)>> {
 }
 
 struct Reflector<'a> {
-    code: &'a Code,
+    code: &'a Listing,
     sizes: FxHashMap<u32, u64>,
     /// The ID and value of the `WorkgroupSize` built-in.
     built_in: Option<(u32, Size)>,
 }
 
 impl Reflector<'_> {
-    fn entry_point(&self, position: usize, has_siblings: bool) -> Result<(EntryPoint, Entry)> {
+    fn entry_point(&self, position: usize, has_siblings: bool) -> Result<(EntryPoint, Requirements)> {
         let code = self.code;
         let name = string(&code.words(&code.instructions[position])[3..]);
         if code.definition(code.instructions[position].ids[0]).op != Op::Function {
@@ -110,7 +110,10 @@ impl Reflector<'_> {
         public.constants.dedup_by_key(|constant| constant.id);
         public.bindings = merge_aliases(public.bindings)?;
         let size_constants = size.map(|(_, constant)| constant);
-        Ok((public, Entry { slice, size_constants, uses_local_size_id, workgroup_memory, float_controls, obstacle }))
+        Ok((
+            public,
+            Requirements { slice, size_constants, uses_local_size_id, workgroup_memory, float_controls, obstacle },
+        ))
     }
 
     /// The built-in overrides `LocalSize`. In a module of several entry points, that is the trace of a careless link.
@@ -193,7 +196,7 @@ fn show(size: Size) -> String {
     format!("{}x{}x{}", size[0].0, size[1].0, size[2].0)
 }
 
-fn built_in_size(code: &Code) -> Result<Option<(u32, Size)>> {
+fn built_in_size(code: &Listing) -> Result<Option<(u32, Size)>> {
     let mut first = None;
     for decoration in code.instructions.iter().filter(|instruction| is_workgroup_size(code, instruction)) {
         let id = decoration.ids[0];
@@ -207,7 +210,7 @@ fn built_in_size(code: &Code) -> Result<Option<(u32, Size)>> {
     Ok(first)
 }
 
-fn size_of_constants(code: &Code, ids: &[u32]) -> Result<Size> {
+fn size_of_constants(code: &Listing, ids: &[u32]) -> Result<Size> {
     let axis = |&id| Some((u32::try_from(value(code, id)?).ok()?, code.decoration(id, Decoration::SpecId)));
     let axes: Option<Vec<_>> = ids.iter().map(axis).collect();
     axes.and_then(|axes| axes.try_into().ok())
@@ -215,14 +218,14 @@ fn size_of_constants(code: &Code, ids: &[u32]) -> Result<Size> {
 }
 
 /// The bits of a scalar constant, or the default of a specialisation constant.
-fn value(code: &Code, id: u32) -> Option<u64> {
+fn value(code: &Listing, id: u32) -> Option<u64> {
     let constant = code.definition(id);
     let literal = matches!(constant.op, Op::Constant | Op::SpecConstant).then(|| &code.words(constant)[3..])?;
     Some(literal.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word)))
 }
 
 /// The bytes that each type spans: by its decorations where it has a layout, else packed.
-fn type_sizes(code: &Code) -> FxHashMap<u32, u64> {
+fn type_sizes(code: &Listing) -> FxHashMap<u32, u64> {
     let mut sizes = FxHashMap::<u32, u64>::default();
     for ty in code.instructions.iter().filter(|instruction| instruction.op.is_type()) {
         let (Some(id), words) = (ty.result, code.words(ty)) else { continue };
@@ -248,7 +251,7 @@ fn type_sizes(code: &Code) -> FxHashMap<u32, u64> {
 }
 
 /// How far a member that is a matrix, or an array of them, reaches past its packed size.
-fn matrix_padding(code: &Code, parent: u32, index: usize, sizes: &FxHashMap<u32, u64>) -> u64 {
+fn matrix_padding(code: &Listing, parent: u32, index: usize, sizes: &FxHashMap<u32, u64>) -> u64 {
     let padding = || {
         let stride = u64::from(code.member_decoration(parent, index, Decoration::MatrixStride)?);
         // Only earlier definitions are followed, so a damaged module cannot lead round in circles.

@@ -1,17 +1,17 @@
-//! Bindings and dispatches. This is the hot path: it allocates nothing and repeats no state that is already bound.
+//! Bindings and dispatches. This is the hot path: it allocates nothing.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use ash::vk;
 use smallvec::SmallVec;
 
-use crate::error::require;
-use crate::pipeline::{RawPipeline, Slot};
-use crate::stream::{Batch, Site, Timed, Use};
-use crate::{Access, BindingKind, Buffer, Device, Error, Limits, Pipeline, Result};
-
-const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+use super::buffer::Buffer;
+use super::device::Device;
+use super::pipeline::Pipeline;
+use crate::spirv::BindingKind;
+use crate::stream::{Site, Timed, Use, bind};
+use crate::types::{Access, Error, Limits, Result, require};
+use crate::vulkan::{Descriptor, RawPipeline};
 
 type Few<T> = SmallVec<[T; 16]>;
 
@@ -57,20 +57,6 @@ enum Resolved<'a> {
     Bytes(&'a [u8], u64),
 }
 
-/// The state that a batch's command buffer has.
-#[derive(Default)]
-pub(crate) struct Bound {
-    pipeline: vk::Pipeline,
-    descriptors: Vec<vk::DescriptorBufferInfo>,
-    push: Vec<u8>,
-}
-
-impl Bound {
-    pub fn forget(&mut self) {
-        self.pipeline = vk::Pipeline::null();
-    }
-}
-
 impl Device {
     /// Records a dispatch of `groups` workgroups, after all the recorded work that it depends on.
     ///
@@ -98,7 +84,7 @@ impl Device {
         }
         let mut uses = Few::new();
         let mut resolved = Few::new();
-        for slot in &pipeline.slots {
+        for slot in &pipeline.descriptors {
             resolved.push(self.resolve(pipeline, slot, bindings, &mut uses)?);
         }
 
@@ -120,14 +106,14 @@ impl Device {
 
     /// Finds and checks what a descriptor is to hold, and notes the use of a buffer.
     fn resolve<'a>(
-        &self,
+        &'a self,
         pipeline: &'a RawPipeline,
-        slot: &Slot,
+        slot: &Descriptor,
         bindings: &[Binding<'a>],
         uses: &mut Few<Use<'a>>,
     ) -> Result<Resolved<'a>> {
         let Some(declared) = pipeline.entry.bindings.get(slot.declaration) else {
-            let buffer = pipeline.loop_report.as_ref().expect("the only undeclared slot is the loop report");
+            let buffer = &self.0.loop_report.get().expect("the only undeclared descriptor is the loop report").buffer;
             uses.push(Use { buffer, range: 0..buffer.size, access: Access::Write, site: Site::Storage });
             return Ok(Resolved::Buffer(vk::DescriptorBufferInfo {
                 buffer: buffer.raw,
@@ -175,71 +161,4 @@ impl Device {
         }
         Ok(resolved)
     }
-}
-
-/// Brings the command buffer's pipeline, descriptors and push constants up to date.
-fn bind(
-    batch: &mut Batch,
-    pipeline: &Arc<RawPipeline>,
-    descriptors: &[vk::DescriptorBufferInfo],
-    push: &[u8],
-) -> Result<()> {
-    let device = &pipeline.gpu.raw;
-    let changed = batch.bound.pipeline != pipeline.raw;
-    if changed {
-        batch.pipelines.push(pipeline.clone());
-        // SAFETY: the batch is recording and now holds the pipeline.
-        unsafe { device.cmd_bind_pipeline(batch.commands, COMPUTE, pipeline.raw) };
-    }
-    let same = |(a, b): (&vk::DescriptorBufferInfo, &vk::DescriptorBufferInfo)| {
-        a.buffer == b.buffer && a.offset == b.offset && a.range == b.range
-    };
-    if changed || !batch.bound.descriptors.iter().zip(descriptors).all(same) {
-        // A failure may leave some of the sets bound.
-        batch.bound.forget();
-        bind_descriptors(batch, pipeline, descriptors)?;
-        descriptors.clone_into(&mut batch.bound.descriptors);
-        batch.bound.pipeline = pipeline.raw;
-    }
-    let size = pipeline.entry.push_constant_size as usize;
-    let push = &push[..size.min(push.len())];
-    if size > 0 && (changed || batch.bound.push != push) {
-        let padded = &mut batch.bound.push;
-        push.clone_into(padded);
-        padded.resize(size, 0);
-        // SAFETY: the layout has exactly this range.
-        unsafe { device.cmd_push_constants(batch.commands, pipeline.layout, vk::ShaderStageFlags::COMPUTE, 0, padded) };
-    }
-    Ok(())
-}
-
-fn bind_descriptors(batch: &mut Batch, pipeline: &RawPipeline, descriptors: &[vk::DescriptorBufferInfo]) -> Result<()> {
-    let gpu = &pipeline.gpu;
-    for (number, set) in (0..).zip(&pipeline.sets).filter(|(_, set)| !set.slots.is_empty()) {
-        let push = gpu.push_descriptor.as_ref().filter(|_| set.pushed);
-        let target = match push {
-            Some(_) => vk::DescriptorSet::null(),
-            None => batch.descriptor_set(set.layout, set.slots.len() as u32)?,
-        };
-        // An array takes a single write, since lavapipe 22 ignores the first element of one that is pushed.
-        let mut writes = Few::new();
-        let mut rest = &descriptors[set.slots.clone()];
-        for elements in pipeline.slots[set.slots.clone()].chunk_by(|a, b| a.binding == b.binding) {
-            let (slot, (own, later)) = (&elements[0], rest.split_at(elements.len()));
-            rest = later;
-            let write = vk::WriteDescriptorSet::default().dst_set(target).descriptor_type(slot.kind);
-            writes.push(write.dst_binding(slot.binding).buffer_info(own));
-        }
-        // SAFETY: the writes cover the set's layout, with ranges that `resolve` checked.
-        unsafe {
-            match push {
-                Some(push) => push.cmd_push_descriptor_set(batch.commands, COMPUTE, pipeline.layout, number, &writes),
-                None => {
-                    gpu.raw.update_descriptor_sets(&writes, &[]);
-                    gpu.raw.cmd_bind_descriptor_sets(batch.commands, COMPUTE, pipeline.layout, number, &[target], &[]);
-                }
-            }
-        }
-    }
-    Ok(())
 }

@@ -63,6 +63,21 @@ pub enum Error {
     },
 }
 
+/// A failure that tests inject.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// [`Device::buffer`](crate::Device::buffer) finds no memory.
+    Allocation,
+    /// Vulkan does not accept a batch.
+    Submit,
+    /// A wait fails.
+    Wait,
+    /// A wait finds the device lost.
+    DeviceLost,
+}
+
 /// Turns Vulkan's result codes into errors.
 pub(crate) trait During<T> {
     /// Names what was being done, as in "creating a buffer".
@@ -85,7 +100,7 @@ impl<T> During<T> for Result<T, vk::Result> {
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
         if !$condition {
-            return Err($crate::Error::InvalidArgument(format!($($message)+)));
+            return Err($crate::types::Error::InvalidArgument(format!($($message)+)));
         }
     };
 }

@@ -1,39 +1,52 @@
 //! Whether a device can run an entry point. Vulkan leaves a mismatch undefined, so it is caught here first.
 
-use ash::vk;
 use rspirv::spirv::{Capability, ExecutionMode};
 
-use crate::gpu::Gpu;
-use crate::module::Entry;
-use crate::{BindingKind, DeviceInfo, EntryPoint, Error, Result};
+use super::interface::{BindingKind, EntryPoint};
+use super::module::Module;
+use super::reflect::Requirements;
+use crate::types::{DeviceInfo, Error, Result};
 
-/// `public` has its workgroup size after specialisation.
-pub(crate) fn check(gpu: &Gpu, spirv: (u8, u8), public: &EntryPoint, entry: &Entry) -> Result<()> {
-    let Some(need) = missing_feature(gpu, spirv, entry).or_else(|| passed_limit(&gpu.info, public, entry)) else {
-        return Ok(());
-    };
-    Err(Error::Unsupported(format!("`{}` cannot run on {}: it needs {need}", public.name, gpu.info.name)))
+/// Which SPIR-V a device reads.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Dialect {
+    /// The major and minor number of the newest version.
+    pub newest: (u8, u8),
+    /// Whether a workgroup size may be given by `LocalSizeId`.
+    pub local_size_id: bool,
 }
 
-fn missing_feature(gpu: &Gpu, spirv: (u8, u8), entry: &Entry) -> Option<String> {
-    let newest = match vk::api_version_minor(gpu.adapter.version) {
-        1 => (1, 3),
-        2 => (1, 5),
-        _ => (1, 6),
-    };
+/// Checks the entry point at `position`, which `public` describes after specialisation.
+pub(crate) fn check(
+    device: &DeviceInfo,
+    dialect: Dialect,
+    module: &Module,
+    position: usize,
+    public: &EntryPoint,
+) -> Result<()> {
+    let entry = module.requirements(position);
+    let need =
+        missing_feature(device, dialect, module.version(), entry).or_else(|| passed_limit(device, public, entry));
+    need.map_or(Ok(()), |need| {
+        Err(Error::Unsupported(format!("`{}` cannot run on {}: it needs {need}", public.name, device.name)))
+    })
+}
+
+fn missing_feature(device: &DeviceInfo, dialect: Dialect, spirv: (u8, u8), entry: &Requirements) -> Option<String> {
+    let newest = dialect.newest;
     if spirv > newest {
         return Some(format!("SPIR-V {}.{}, and the newest there is {}.{}", spirv.0, spirv.1, newest.0, newest.1));
     }
     if let Some(obstacle) = &entry.obstacle {
         return Some(format!("{obstacle}, but only buffers and GLSL.std.450 are supported"));
     }
-    if let Some(capability) = entry.slice.capabilities.iter().find(|&&capability| !has(&gpu.info, capability)) {
+    if let Some(capability) = entry.slice.capabilities.iter().find(|&&capability| !has(device, capability)) {
         return Some(format!("the capability {capability:?}"));
     }
-    if let Some((mode, bits)) = entry.float_controls.iter().find(|&&(mode, bits)| !has_mode(&gpu.info, mode, bits)) {
+    if let Some((mode, bits)) = entry.float_controls.iter().find(|&&(mode, bits)| !has_mode(device, mode, bits)) {
         return Some(format!("{mode:?} for {bits}-bit floats"));
     }
-    (entry.uses_local_size_id && !gpu.adapter.local_size_id).then(|| "LocalSizeId".into())
+    (entry.uses_local_size_id && !dialect.local_size_id).then(|| "LocalSizeId".into())
 }
 
 fn has(device: &DeviceInfo, capability: Capability) -> bool {
@@ -93,7 +106,7 @@ pub(crate) fn descriptors(entry: &EntryPoint, kind: BindingKind) -> u64 {
     entry.bindings.iter().filter(|binding| binding.kind == kind).map(|binding| u64::from(binding.count)).sum()
 }
 
-fn passed_limit(device: &DeviceInfo, public: &EntryPoint, entry: &Entry) -> Option<String> {
+fn passed_limit(device: &DeviceInfo, public: &EntryPoint, entry: &Requirements) -> Option<String> {
     let (limits, size) = (&device.limits, public.workgroup_size.map(u64::from));
     if size.contains(&0) {
         return Some("a workgroup that is not empty".into());

@@ -9,11 +9,11 @@ use std::sync::{Arc, PoisonError};
 
 use ash::vk;
 
-use crate::error::require;
-use crate::memory::{Placement, RawBuffer};
-use crate::region::{Region, pieces};
-use crate::stream::{BLOCK_BYTES, Batch, Site, Timed, Use, overlap};
-use crate::{Access, Buffer, Device, Extent, Layout, Result, lock};
+use super::buffer::Buffer;
+use super::device::Device;
+use crate::stream::{BLOCK_BYTES, Batch, Site, Timed, TrackedBuffer, Use};
+use crate::types::{Access, Extent, Layout, Region, Result, lock, overlap, pieces, require};
+use crate::vulkan::Placement;
 
 const CHUNK_BYTES: u64 = 4 << 20;
 /// With this many chunks in use, an upload waits for one.
@@ -46,7 +46,7 @@ impl Device {
     }
 
     /// Takes a staging chunk that nothing else uses. With `patient`, waits for one in preference to making too many.
-    fn chunk(&self, patient: bool) -> Result<Arc<RawBuffer>> {
+    fn chunk(&self, patient: bool) -> Result<Arc<TrackedBuffer>> {
         loop {
             let mut stream = lock(&self.0.stream);
             stream.poll()?;
@@ -64,7 +64,7 @@ impl Device {
                 None => break,
             }
         }
-        let chunk = Arc::new(self.allocate(CHUNK_BYTES, Placement::Staging)?);
+        let chunk = TrackedBuffer::new(self.allocate(CHUNK_BYTES, Placement::Staging)?, None);
         lock(&self.0.chunks).push(chunk.clone());
         Ok(chunk)
     }
@@ -188,7 +188,13 @@ impl Buffer {
     }
 
     /// Submits a copy between packed bytes of this buffer and the start of a chunk, and returns the batch's number.
-    fn submit_chunk(&self, region: &Region, piece: &Range<u64>, chunk: &Arc<RawBuffer>, access: Access) -> Result<u64> {
+    fn submit_chunk(
+        &self,
+        region: &Region,
+        piece: &Range<u64>,
+        chunk: &Arc<TrackedBuffer>,
+        access: Access,
+    ) -> Result<u64> {
         let mut stream = self.0.device.stream()?;
         let batch = stream.record(&[self.transfer(region, piece, access)], Timed::No)?;
         // A chunk is reused only after its batch has retired, so it has no hazards.

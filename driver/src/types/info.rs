@@ -2,7 +2,17 @@
 
 use std::fmt;
 
-use crate::Profile;
+/// The features and limits that a device admits to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Profile {
+    /// All that the device has.
+    #[default]
+    Desktop,
+    /// No more than a phone is sure to have: no 8-, 16- or 64-bit types, 12 storage buffers, 128 invocations,
+    /// 128 bytes of push constants and 128 MiB for a binding.
+    Android,
+}
 
 /// What a device is and what it can do.
 #[derive(Clone, Debug, Default, PartialEq)]

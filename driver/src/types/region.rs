@@ -2,7 +2,16 @@
 
 use std::ops::Range;
 
-use crate::{Error, Result};
+use super::error::{Error, Result};
+
+/// What a dispatch or the host does with memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// Only reads.
+    Read,
+    /// Writes, and may read too.
+    Write,
+}
 
 /// Where a box of bytes lies in a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,4 +114,8 @@ pub(crate) fn pieces(range: Range<u64>, step: u64) -> impl Iterator<Item = Range
         start = piece.end;
         (!piece.is_empty()).then_some(piece)
     })
+}
+
+pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
+    a.start < b.end && b.start < a.end
 }

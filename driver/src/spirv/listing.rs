@@ -8,7 +8,7 @@ use rspirv::spirv::{Capability, Decoration, MAGIC_NUMBER, Op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Error, Result};
+use crate::types::{Error, Result};
 
 pub(crate) const HEADER_WORDS: usize = 5;
 /// SPIR-V's universal limit on the bound of IDs.
@@ -26,7 +26,7 @@ pub(super) struct Instruction {
     words: Range<usize>,
 }
 
-pub(super) struct Code {
+pub(super) struct Listing {
     words: Vec<u32>,
     pub instructions: Vec<Instruction>,
     /// The instruction that defines each ID.
@@ -39,7 +39,7 @@ pub(super) fn invalid<T>(cause: impl Into<String>) -> Result<T> {
     Err(Error::InvalidModule(cause.into()))
 }
 
-impl Code {
+impl Listing {
     pub fn parse(words: &[u32]) -> Result<Self> {
         let ranges = frame(words)?;
         let mut reader = Reader { ranges: ranges.into_iter(), instructions: Vec::new() };

@@ -1,14 +1,14 @@
 //! An open device.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
-use crate::gpu::Gpu;
-use crate::loops::LoopWatch;
-use crate::memory::{Placement, RawBuffer};
-use crate::pipeline::Pipelines;
-use crate::stream::Stream;
-use crate::{Counters, DeviceInfo, Error, Fault, Options, Result, lock};
+use rustc_hash::FxHashMap;
+
+use crate::spirv::Parsed;
+use crate::stream::{LoopReport, Stream, TrackedBuffer};
+use crate::types::{Counters, DeviceInfo, Error, Fault, Options, Result, lock};
+use crate::vulkan::{Gpu, PipelineCache, Placement, RawBuffer, RawPipeline};
 
 /// An open Vulkan device with one ordered stream of work.
 ///
@@ -18,14 +18,20 @@ use crate::{Counters, DeviceInfo, Error, Fault, Options, Result, lock};
 #[derive(Clone)]
 pub struct Device(pub(crate) Arc<Shared>);
 
+/// By a module's address, an entry point's position and the values of its constants. The weak handle keeps the address
+/// from being reused, and shows when the module is gone.
+type MadePipelines = FxHashMap<(usize, usize, Vec<u64>), (Weak<Parsed>, Arc<RawPipeline>)>;
+
 pub(crate) struct Shared {
     /// First, since dropping it waits for the device.
     pub stream: Mutex<Stream>,
     pub gpu: Arc<Gpu>,
-    pub pipelines: Pipelines,
-    pub loops: LoopWatch,
+    pub pipeline_cache: PipelineCache,
+    pub pipelines: Mutex<MadePipelines>,
+    pub loop_limit: OnceLock<Option<u32>>,
+    pub loop_report: OnceLock<LoopReport>,
     /// Staging buffers for large transfers. One that only this list holds is free.
-    pub chunks: Mutex<Vec<Arc<RawBuffer>>>,
+    pub chunks: Mutex<Vec<Arc<TrackedBuffer>>>,
 }
 
 impl Device {
@@ -34,8 +40,10 @@ impl Device {
         let gpu = Arc::new(Gpu::open(options)?);
         Ok(Self(Arc::new(Shared {
             stream: Mutex::new(Stream::new(gpu.clone())),
-            pipelines: Pipelines::new(&gpu, &options.pipeline_cache)?,
-            loops: LoopWatch::default(),
+            pipeline_cache: PipelineCache::new(&gpu, &options.pipeline_cache)?,
+            pipelines: Mutex::default(),
+            loop_limit: OnceLock::new(),
+            loop_report: OnceLock::new(),
             chunks: Mutex::default(),
             gpu,
         })))
@@ -61,7 +69,8 @@ impl Device {
         self.0.gpu.tallies.read()
     }
 
-    /// Makes the next operation of that kind fail, to test how a program copes.
+    /// Makes the next operation of that kind fail. For tests.
+    #[doc(hidden)]
     pub fn inject(&self, fault: Fault) {
         self.0.gpu.inject(fault);
     }
@@ -92,7 +101,9 @@ impl Device {
     pub(crate) fn wait_to_read(&self, serial: u64) -> Result<()> {
         self.wait(serial)?;
         self.0.gpu.instance.check_messages()?;
-        self.0.loops.check()
+        let cut =
+            self.0.loop_report.get().and_then(LoopReport::cut_entry).zip(self.0.loop_limit.get().copied().flatten());
+        cut.map_or(Ok(()), |(entry, limit)| Err(Error::LoopCut { entry, limit }))
     }
 
     /// Makes a buffer. If memory is short, tries again after unfinished work has released what it holds.

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use crate::{DeviceInfo, DeviceKind, Error, Result};
+use super::error::{Error, Result};
+use super::info::{DeviceInfo, DeviceKind};
 
 /// Which device to use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

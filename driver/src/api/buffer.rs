@@ -4,40 +4,24 @@ use std::fmt;
 use std::ptr::NonNull;
 use std::sync::{Arc, RwLock};
 
-use crate::gpu::Gpu;
-use crate::memory::{Placement, RawBuffer};
-use crate::{Device, Error, Fault, Result, lock};
+use super::device::Device;
+use crate::stream::TrackedBuffer;
+use crate::types::{Access, Error, Fault, Result, lock};
+use crate::vulkan::Placement;
 
 /// How much memory dropped buffers may hold, on behalf of unfinished work, before making another waits.
 const MOST_GARBAGE: u64 = 512 << 20;
-/// What a buffer weighs at least, so that the number of small ones is bounded too.
-const LEAST_WEIGHT: u64 = 128 << 10;
-
-/// What a dispatch or the host does with memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
-    /// Only reads.
-    Read,
-    /// Writes, and may read too.
-    Write,
-}
 
 /// Device memory that starts as zeros. Clones share it.
 #[derive(Clone)]
 pub struct Buffer(pub(crate) Arc<Handle>);
 
 pub(crate) struct Handle {
-    pub raw: Arc<RawBuffer>,
+    pub raw: Arc<TrackedBuffer>,
     pub device: Device,
     size: u64,
     /// Keeps two threads' direct copies apart.
     pub host_copies: RwLock<()>,
-}
-
-/// A user's buffer's part in the counters, from when it is made until it is freed.
-pub(crate) struct Account {
-    gpu: Arc<Gpu>,
-    size: u64,
 }
 
 impl Device {
@@ -45,17 +29,14 @@ impl Device {
     pub fn buffer(&self, size: u64) -> Result<Buffer> {
         let gpu = &self.0.gpu;
         let most = gpu.info.limits.buffer_size & !3;
-        if size > most || gpu.strikes(Fault::Allocation) {
+        if size > most || gpu.take_injected(Fault::Allocation) {
             return Err(Error::OutOfMemory(format!("allocating {size} bytes (the largest buffer has {most})")));
         }
         self.collect_garbage()?;
         let placement = if gpu.info.unified_memory { Placement::Unified } else { Placement::Device };
-        let mut raw = self.allocate(size, placement)?;
+        let raw = TrackedBuffer::new(self.allocate(size, placement)?, Some(size));
         lock(&raw.usage).needs_zeros = true;
-        gpu.tallies.live_buffers.add(1);
-        gpu.tallies.live_bytes.add(size);
-        raw.account = Some(Account { gpu: gpu.clone(), size });
-        Ok(Buffer(Arc::new(Handle { raw: Arc::new(raw), device: self.clone(), size, host_copies: RwLock::new(()) })))
+        Ok(Buffer(Arc::new(Handle { raw, device: self.clone(), size, host_copies: RwLock::new(()) })))
     }
 
     fn collect_garbage(&self) -> Result<()> {
@@ -114,17 +95,6 @@ impl fmt::Debug for Buffer {
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        if let Some(account) = &self.raw.account {
-            account.gpu.tallies.garbage.add(account.size.max(LEAST_WEIGHT));
-        }
-    }
-}
-
-impl Drop for Account {
-    fn drop(&mut self) {
-        let tallies = &self.gpu.tallies;
-        tallies.live_buffers.subtract(1);
-        tallies.live_bytes.subtract(self.size);
-        tallies.garbage.subtract(self.size.max(LEAST_WEIGHT));
+        self.raw.gpu.tallies.garbage.add(self.raw.garbage_weight());
     }
 }

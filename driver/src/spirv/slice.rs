@@ -4,7 +4,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op};
 use rustc_hash::FxHashSet;
 
-use super::code::{Code, Instruction, instruction, string, string_words};
+use super::listing::{Instruction, Listing, instruction, string, string_words};
 
 pub(crate) struct Slice {
     /// The position of the `OpEntryPoint`.
@@ -17,7 +17,7 @@ pub(crate) struct Slice {
 
 impl Slice {
     /// Follows references from an `OpEntryPoint`. Of the module's `WorkgroupSize` built-ins, only `size` stays one.
-    pub(super) fn new(code: &Code, entry: usize, size: Option<u32>) -> Self {
+    pub(super) fn new(code: &Listing, entry: usize, size: Option<u32>) -> Self {
         let function = code.instructions[entry].ids[0];
         let mut pending = vec![code.definitions[&function]];
         pending.extend(size.map(|id| code.definitions[&id]));
@@ -51,11 +51,11 @@ impl Slice {
         slice
     }
 
-    pub(super) fn instructions<'a>(&'a self, code: &'a Code) -> impl Iterator<Item = &'a Instruction> {
+    pub(super) fn instructions<'a>(&'a self, code: &'a Listing) -> impl Iterator<Item = &'a Instruction> {
         self.kept.iter().map(|&position| &code.instructions[position])
     }
 
-    fn needed_capabilities(&self, code: &Code) -> Vec<Capability> {
+    fn needed_capabilities(&self, code: &Listing) -> Vec<Capability> {
         use Capability as C;
         let mentioned: FxHashSet<_> = self.instructions(code).flat_map(|kept| &kept.capabilities).copied().collect();
         let scalars = self.instructions(code).filter(|kept| matches!(kept.op, Op::TypeInt | Op::TypeFloat));
@@ -103,7 +103,7 @@ impl Slice {
         declared
     }
 
-    fn needed_extensions(&self, code: &Code) -> Vec<String> {
+    fn needed_extensions(&self, code: &Listing) -> Vec<String> {
         let mut mentioned: FxHashSet<_> = self.instructions(code).flat_map(|kept| &kept.extensions).copied().collect();
         mentioned
             .extend(self.capabilities.iter().flat_map(|&needed| Operand::Capability(needed).required_extensions()));
@@ -113,7 +113,7 @@ impl Slice {
     }
 
     /// Writes the slice as a module whose entry point has this name.
-    pub(super) fn write(&self, code: &Code, name: &str) -> Vec<u32> {
+    pub(super) fn write(&self, code: &Listing, name: &str) -> Vec<u32> {
         let mut words = code.header().to_vec();
         words
             .extend(self.capabilities.iter().flat_map(|&capability| instruction(Op::Capability, &[capability as u32])));
@@ -134,7 +134,7 @@ impl Slice {
 }
 
 /// Whether an instruction has no effect, and would only bring in extensions or code that the entry point does not use.
-fn is_dispensable(code: &Code, instruction: &Instruction, size: Option<u32>) -> bool {
+fn is_dispensable(code: &Listing, instruction: &Instruction, size: Option<u32>) -> bool {
     match instruction.op {
         Op::Line | Op::NoLine | Op::DecorateString | Op::MemberDecorateString => true,
         Op::DecorateId => code.words(instruction)[2] == Decoration::CounterBuffer as u32,
@@ -144,7 +144,7 @@ fn is_dispensable(code: &Code, instruction: &Instruction, size: Option<u32>) -> 
     }
 }
 
-pub(super) fn is_workgroup_size(code: &Code, instruction: &Instruction) -> bool {
+pub(super) fn is_workgroup_size(code: &Listing, instruction: &Instruction) -> bool {
     instruction.op == Op::Decorate
         && code.words(instruction)[2..] == [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32]
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::gpu::Tally;
-use crate::{Device, Error, Result, lock};
+use super::device::Device;
+use crate::types::{Error, Result, Tally, lock};
 
 /// A running timer, from [`Device::start_timer`].
 #[must_use = "a timer that is dropped measures nothing"]

@@ -4,119 +4,12 @@
 //! after one round, and nothing says so. That is also how to catch them: each entry point with a loop is made to run
 //! one more, of a few rounds, at its very end. If that stops early, the allowance was used up.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
-
 use rspirv::spirv::{Decoration, ExecutionModel, MAGIC_NUMBER, MemoryAccess, Op, StorageClass};
 
-use crate::memory::{Placement, RawBuffer};
-use crate::module::{instruction, instructions};
-use crate::{Access, Binding, BindingKind, Device, DeviceKind, EntryPoint, Error, Module, Result, lock, support};
-
-const PROBE_ROUNDS: u32 = 100_000;
-/// Mesa moves the first round of a loop out of it, where it is not counted.
-const FREE_ROUNDS: u32 = 1;
-const LAST_LOOP_ROUNDS: u32 = FREE_ROUNDS + 3;
-
-#[derive(Default)]
-pub(crate) struct LoopWatch {
-    limit: OnceLock<Option<u32>>,
-    report: OnceLock<Report>,
-}
-
-struct Report {
-    /// Three words: the rounds for the last loop to run, then the tag of an entry point that was cut and how far the
-    /// loop got. The compiler cannot know the first, so it has to keep the loop.
-    buffer: Arc<RawBuffer>,
-    /// The name for each tag, from tag 1.
-    names: Mutex<Vec<String>>,
-}
-
-impl Report {
-    fn new(device: &Device) -> Result<Self> {
-        let report = Self { buffer: Arc::new(device.allocate(12, Placement::Staging)?), names: Mutex::default() };
-        report.words().iter().zip([LAST_LOOP_ROUNDS, 0, 0]).for_each(|(word, value)| word.store(value, Relaxed));
-        Ok(report)
-    }
-
-    fn words(&self) -> &[AtomicU32; 3] {
-        // SAFETY: the buffer is mapped, aligned and large enough, and the host touches it in no other way.
-        unsafe { self.buffer.host(0).cast().as_ref() }
-    }
-
-    fn name(&self, tag: u32) -> Option<String> {
-        lock(&self.names).get((tag as usize).checked_sub(1)?).cloned()
-    }
-}
-
-impl LoopWatch {
-    /// Fails if finished work was cut.
-    pub fn check(&self) -> Result<()> {
-        let entry = self.report.get().and_then(|report| report.name(report.words()[1].load(Relaxed)));
-        entry
-            .zip(self.limit.get().copied().flatten())
-            .map_or(Ok(()), |(entry, limit)| Err(Error::LoopCut { entry, limit }))
-    }
-}
-
-impl Device {
-    /// After how many rounds in all the driver ends an invocation's loops, if it does.
-    ///
-    /// The first call runs a probe, except on discrete and integrated GPUs, which have no such limit.
-    pub fn loop_limit(&self) -> Result<Option<u32>> {
-        if matches!(self.info().kind, DeviceKind::Discrete | DeviceKind::Integrated) {
-            return Ok(None);
-        }
-        if let Some(&limit) = self.0.loops.limit.get() {
-            return Ok(limit);
-        }
-        let module = Module::from_words(&add_last_loop(&empty_module(), 0, 1))?;
-        let pipeline = self.compile(&module, 0, &[], false)?;
-        let words = self.buffer(12)?;
-        let mut bytes = [PROBE_ROUNDS, 0, 0].map(u32::to_ne_bytes);
-        words.upload(0, bytes.as_flattened())?;
-        // SAFETY: the module is the one made here, and touches only those words.
-        unsafe { self.dispatch(&pipeline, &[Binding::buffer(0, &words, Access::Write)], &[], [1; 3]) }?;
-        words.download(0, bytes.as_flattened_mut())?;
-        let [_, tag, rounds] = bytes.map(u32::from_ne_bytes);
-        Ok(*self.0.loops.limit.get_or_init(|| (tag != 0).then(|| rounds - FREE_ROUNDS)))
-    }
-
-    /// Waits for all work, and names an entry point whose loops the driver has cut since the last call, if any.
-    ///
-    /// From a cut until this call, every read fails with [`Error::LoopCut`]. After it, reads return whatever the cut
-    /// work left behind. Where no loop can have been cut, it returns at once.
-    pub fn take_loop_cut(&self) -> Result<Option<String>> {
-        let Some(report) = self.0.loops.report.get() else { return Ok(None) };
-        self.wait(self.latest())?;
-        Ok(report.name(report.words()[1].swap(0, Relaxed)))
-    }
-
-    /// Makes the one entry point of `words` report a cut in the returned buffer, at that binding of set 0.
-    pub(crate) fn watch_loops(&self, entry: &EntryPoint, words: &mut Vec<u32>, binding: u32) -> Result<Arc<RawBuffer>> {
-        let real = &self.0.gpu.adapter.info;
-        if support::descriptors(entry, BindingKind::Storage) >= real.limits.storage_buffers.into() {
-            return Err(Error::Unsupported(format!(
-                "`{}` cannot run on {}, which may cut its loops: no storage buffer is left to report that",
-                entry.name, real.name
-            )));
-        }
-        let report = match self.0.loops.report.get() {
-            Some(report) => report,
-            None => Report::new(self).map(|report| self.0.loops.report.get_or_init(|| report))?,
-        };
-        let mut names = lock(&report.names);
-        let position = names.iter().position(|name| *name == entry.name).unwrap_or_else(|| {
-            names.push(entry.name.clone());
-            names.len() - 1
-        });
-        *words = add_last_loop(words, binding, position as u32 + 1);
-        Ok(report.buffer.clone())
-    }
-}
+use super::listing::{instruction, instructions};
 
 /// A module whose entry point does nothing.
-fn empty_module() -> Vec<u32> {
+pub(crate) fn empty_module() -> Vec<u32> {
     use rspirv::spirv::{AddressingModel, Capability, ExecutionMode, MemoryModel};
     let [void, signature, function, label, bound] = [1, 2, 3, 4, 5];
     [
@@ -140,7 +33,7 @@ fn empty_module() -> Vec<u32> {
 /// ```text
 /// body(); uint i = 0; do i++; while (i < report.rounds); if (i != report.rounds) report.tag = tag, report.reached = i;
 /// ```
-fn add_last_loop(module: &[u32], binding: u32, tag: u32) -> Vec<u32> {
+pub(crate) fn add_last_loop(module: &[u32], binding: u32, tag: u32) -> Vec<u32> {
     let find = |op, fits: &dyn Fn(&[u32]) -> bool| {
         instructions(module).find(|&(found, operands)| found == op && fits(operands)).map(|(_, operands)| operands)
     };

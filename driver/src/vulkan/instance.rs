@@ -5,8 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use ash::{ext, vk};
 
-use crate::error::During;
-use crate::{Error, Result, lock};
+use crate::types::{During, Error, Result, lock};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 

@@ -52,15 +52,7 @@ static float$N with_log_edges(float$N result, float$N v) {
     return select(v > 0.0f, select(v < _INFINITY, result, v), select(v == 0.0f, -_INFINITY, _NAN));
 }
 
-@only full
-float$N exp(float$N v) {
-    return shifted_exp(clamp(v, -110.0f, 90.0f), 0);
-}
-
-float$N exp2(float$N v) {
-    return exp2_of_sum(clamp(v, -160.0f, 130.0f), -0.0f);
-}
-
+// These two serve both precisions: scripts count digits with them, and so need powers of ten to be exact.
 float$N exp10(float$N v) {
     v = clamp(v, -48.0f, 40.0f);
     float$N rounded = muladd(v, 3.321928095f, _ROUNDER);
@@ -68,6 +60,20 @@ float$N exp10(float$N v) {
     float$N r = muladd(multiple, -_LOG10_2_LOW, muladd(multiple, -_LOG10_2_HIGH, v));
     float$N p = horner(r, 2.3025851f, 2.6509488f, 2.0346558f, 1.1712943f, 5.418401e-1f, 2.0621032e-1f);
     return times_two_to_the(muladd(p, r, 1.0f), bits(rounded) - _ROUNDER_BITS);
+}
+
+float$N log10(float$N v) {
+    float$N e, rest = log_of_mantissa(v, &e);
+    return with_log_edges(muladd(e, _LOG10_2_HIGH, muladd(rest, M_LOG10E, e * _LOG10_2_LOW)), v);
+}
+
+@only full
+float$N exp(float$N v) {
+    return shifted_exp(clamp(v, -110.0f, 90.0f), 0);
+}
+
+float$N exp2(float$N v) {
+    return exp2_of_sum(clamp(v, -160.0f, 130.0f), -0.0f);
 }
 
 float$N log(float$N v) {
@@ -78,11 +84,6 @@ float$N log(float$N v) {
 float$N log2(float$N v) {
     float$N e, rest = log_of_mantissa(v, &e);
     return with_log_edges(muladd(rest, M_LOG2E, e), v);
-}
-
-float$N log10(float$N v) {
-    float$N e, rest = log_of_mantissa(v, &e);
-    return with_log_edges(muladd(e, _LOG10_2_HIGH, muladd(rest, M_LOG10E, e * _LOG10_2_LOW)), v);
 }
 
 // e^v / 2 for v >= 0. It is finite for a little longer than e^v is.
@@ -96,7 +97,7 @@ static float$N half_of_exp(float$N v) {
     return hardware_exp2(muladd(v, M_LOG2E, -1.0f));
 }
 
-@for F:Q in exp:quick_exp exp10:quick_exp10 log:quick_log log10:quick_log10
+@for F:Q in exp:quick_exp log:quick_log
 float$N $F(float$N v) {
     return $Q(v);
 }

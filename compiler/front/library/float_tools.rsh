@@ -16,9 +16,12 @@
 @for N in %widths
 static float$N select(int$N condition, float$N if_set, float$N if_zero) = select;
 static int$N select_int(int$N condition, int$N if_set, int$N if_zero) = select;
+static uint$N select_uint(int$N condition, uint$N if_set, uint$N if_zero) = select;
 static int any(int$N condition) = any;
 static int$N bits(float$N v) = bitcast;
 static float$N from_bits(int$N v) = bitcast;
+static uint$N as_unsigned(int$N v) = bitcast;
+static int$N as_signed(uint$N v) = bitcast;
 static short$N half_bits(half$N v) = bitcast;
 static half$N from_half_bits(short$N v) = bitcast;
 static int$N to_int(float$N v) = convert;
@@ -32,6 +35,10 @@ static float$N muladd(float$N a, float$N b, float$N c) = muladd;
 // The device's own approximations, with the precision that Vulkan promises.
 static float$N hardware_exp2(float$N v) = exp2;
 static float$N hardware_log2(float$N v) = log2;
+
+// These take an angle from -pi to pi.
+static float$N hardware_sin(float$N v) = sin;
+static float$N hardware_cos(float$N v) = cos;
 
 @arithmetic script
 static float$N divide(float$N a, float$N b) = divide;

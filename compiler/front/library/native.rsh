@@ -32,16 +32,21 @@ float$N native_powr(float$N x, float$N y) {
 float$N native_sqrt(float$N v) = sqrt;
 float$N native_rsqrt(float$N v) = rsqrt;
 float$N native_divide(float$N a, float$N b) = divide;
-float$N native_sin(float$N v) = sin;
-float$N native_cos(float$N v) = cos;
+
+@for F in sin cos
+float$N native_$F(float$N v) {
+    return hardware_$F(within_half_turn(v));
+}
+@end
 
 float$N native_recip(float$N v) {
     return 1.0f / v;
 }
 
 float$N native_sincos(float$N v, float$N *cosine) {
-    *cosine = native_cos(v);
-    return native_sin(v);
+    float$N angle = within_half_turn(v);
+    *cosine = hardware_cos(angle);
+    return hardware_sin(angle);
 }
 
 float$N native_hypot(float$N a, float$N b) {

@@ -42,9 +42,10 @@ static int$N is_odd(float$N y) {
     return (trunc(y) == y) & (trunc(y * 0.5f) != y * 0.5f);
 }
 
-// |x|^y. A zero base goes through the logarithm as minus infinity.
+// |x|^y. Vulkan leaves the logarithm of zero undefined.
 static float$N quick_power(float$N x, float$N y) {
-    return hardware_exp2(y * hardware_log2(select(y == 0.0f, 1.0f, fabs(x))));
+    float$N of_zero = select(y > 0.0f, 0.0f, select(y < 0.0f, _INFINITY, 1.0f));
+    return select(x == 0.0f, of_zero, hardware_exp2(y * hardware_log2(fabs(x))));
 }
 
 @only full
@@ -74,14 +75,51 @@ float$N pown(float$N x, int$N n) {
 @end
 
 @only relaxed
+// x^n for n from 0 to 255, by squaring. If a float can hold the result, no product that leads to it rounds.
+static float$N product_of_squares(float$N x, int$N n) {
+    float$N x2 = x * x, x4 = x2 * x2, x8 = x4 * x4, x16 = x8 * x8, x32 = x16 * x16, x64 = x32 * x32;
+    return select(n & 1, x, 1.0f) * select(n & 2, x2, 1.0f) * select(n & 4, x4, 1.0f) * select(n & 8, x8, 1.0f) *
+           select(n & 16, x16, 1.0f) * select(n & 32, x32, 1.0f) * select(n & 64, x64, 1.0f) *
+           select(n & 128, x64 * x64, 1.0f);
+}
+
+// For a negative n, the product is of whichever of x and 1 / x is the larger, so that it cannot underflow.
+static float$N whole_power(float$N x, int$N n) {
+    int$N small = fabs(x) < 1.0f;
+    if (any(n < 0))
+        x = select((n < 0) & small, divide_roughly(1.0f, x), x);
+    float$N product = product_of_squares(x, as_signed(abs(n)));
+    if (any(n < 0))
+        product = select((n < 0) & !small, divide_roughly(1.0f, product), product);
+    return product;
+}
+
+// The hardware's root of a whole square may fall just short.
+static float$N snapped_sqrt(float$N x) {
+    float$N root = sqrt(x), whole = rint(root);
+    return select(whole * whole == x, whole, root);
+}
+
+// Scripts truncate results that should be whole, so a whole exponent and a square root do not go through the logarithm.
 // What depends only on y is usually constant or uniform, and then costs nothing for each cell.
 float$N pow(float$N x, float$N y) {
     float$N sign_if_negative = select(trunc(y) == y, select(is_odd(y), -1.0f, 1.0f), _NAN);
-    return select(y == 2.0f, x * x, quick_power(x, y) * select(x < 0.0f, sign_if_negative, 1.0f));
+    float$N result = quick_power(x, y) * select(x < 0.0f, sign_if_negative, 1.0f);
+    int$N whole = (trunc(y) == y) & (fabs(y) < 256.0f), root = y == 0.5f;
+    if (any(whole | root)) {
+        result = select(whole, whole_power(x, to_int(y)), result);
+        if (any(root))
+            result = select(root, snapped_sqrt(x), result);
+    }
+    return result;
 }
 
 float$N pown(float$N x, int$N n) {
-    return select(n == 2, x * x, flip_sign(quick_power(x, to_float(n)), bits(x) & (n << 31)));
+    float$N result = whole_power(x, n);
+    int$N large = (n < -255) | (n > 255);
+    if (any(large))
+        result = select(large, flip_sign(quick_power(x, to_float(n)), bits(x) & (n << 31)), result);
+    return result;
 }
 @end
 
@@ -106,10 +144,9 @@ static float$N quick_rootn(float$N x, int$N n) {
 }
 
 static float$N quick_cbrt(float$N v) {
-    return copysign(hardware_exp2(hardware_log2(fabs(v)) * 0.33333334f), v);
+    return copysign(quick_power(v, (float$N)0.33333334f), v);
 }
 
-@only full
 // One Newton step squares the error of the estimate. Scaling keeps subnormals away from the hardware's logarithm.
 float$N cbrt(float$N v) {
     int$N tiny = fabs(v) < 0x1p-90f;
@@ -118,12 +155,5 @@ float$N cbrt(float$N v) {
     root = muladd(scaled / (root * root) - root, 0.33333334f, root);
     return select(is_finite_and_nonzero(v), root * select(tiny, 0x1p-20f, 1.0f), v);
 }
-@end
-
-@only relaxed
-float$N cbrt(float$N v) {
-    return quick_cbrt(v);
-}
-@end
 
 @end

@@ -1,4 +1,4 @@
-// rsSample: filtered reads of an allocation of 8-bit or 5-6-5 pixels. Allocations have one mip level.
+// rsSample: filtered reads of an allocation of 8-bit, 5-6-5, half or float pixels. Allocations have one mip level.
 
 @api 16..; arithmetic script
 
@@ -11,22 +11,40 @@ static int wrap_index(int index, int size, int mode) {
     return place < size ? place : period - 1 - place;
 }
 
-// A pixel's channels from 0 to 255. Lanes past its last channel mean nothing.
-static float4 texel(rs_allocation a, int x, int y) {
-    uint offset = x * query_cell_bytes(a.p) + y * query_row_pitch(a.p);
+static int holds_floats(_OBJECT element) {
+    return query_data_type(element) == RS_TYPE_FLOAT_32 || query_data_type(element) == RS_TYPE_FLOAT_16;
+}
+
+// The channels of the pixel at an offset: floats as they are, others from 0 to 255. Lanes past the last mean nothing.
+static float4 texel_at(rs_allocation a, uint offset) {
+    _OBJECT element = query_element(a.p);
+    uint start = offset & ~3u, last_word = (query_cell_bytes(a.p) - 1) & ~3u;
     // Pixels of 1, 2 or 4 bytes never cross a word.
-    uint word = load_uint(a.p, offset & ~3u) >> 8 * (offset & 3);
-    if (query_data_type(query_element(a.p)) == RS_TYPE_UNSIGNED_5_6_5) {
+    uint word = load_uint(a.p, start) >> 8 * (offset & 3);
+    if (holds_floats(element)) {
+        uint second = load_uint(a.p, start + min(last_word, 4u));
+        if (query_data_type(element) == RS_TYPE_FLOAT_16)
+            return widen(from_half_bits((short4){word, word >> 16, second, second >> 16}));
+        uint third = load_uint(a.p, start + min(last_word, 8u));
+        return from_bits((int4){word, second, third, load_uint(a.p, start + last_word)});
+    }
+    if (query_data_type(element) == RS_TYPE_UNSIGNED_5_6_5) {
         uint r = word >> 11 & 31, g = word >> 5 & 63, b = word & 31;
         word = (r << 3 | r >> 2) | (g << 2 | g >> 4) << 8 | (b << 3 | b >> 2) << 16;
     }
     return convert_float4((uint4)word >> (uint4){0, 8, 16, 24} & 255u);
 }
 
+static float4 texel(rs_allocation a, int x, int y) {
+    return texel_at(a, x * query_cell_bytes(a.p) + y * query_row_pitch(a.p));
+}
+
+// A blend of texels as a colour, in which a full byte is 1.
 static float4 as_rgba(float4 v, _OBJECT element) {
+    v *= holds_floats(element) ? 1.0f : 1.0f / 255;
     if (query_data_type(element) == RS_TYPE_UNSIGNED_5_6_5)
         return extended(v.xyz, 1);
-    switch (query_data_type(element) == RS_TYPE_UNSIGNED_8 ? query_vector_size(element) : 0) {
+    switch (query_data_type(element) == RS_TYPE_UNSIGNED_8 || holds_floats(element) ? query_vector_size(element) : 0) {
     case 1: return query_data_kind(element) == RS_KIND_PIXEL_A ? extended(0.0f, v.x) : extended(v.xxx, 1);
     case 2: return v.xxxy;
     case 3: return extended(v.xyz, 1);
@@ -52,7 +70,7 @@ float4 rsSample(rs_allocation a, rs_sampler s, float2 location, float lod) {
         float4 below = mix(texel(a, left, bottom), texel(a, right, bottom), weight.x);
         colour = mix(mix(colour, texel(a, right, top), weight.x), below, weight.y);
     }
-    return as_rgba(colour * (1.0f / 255), query_element(a.p));
+    return as_rgba(colour, query_element(a.p));
 }
 
 float4 rsSample(rs_allocation a, rs_sampler s, float2 location) {

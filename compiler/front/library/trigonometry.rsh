@@ -6,6 +6,9 @@
 // Below this an angle is fewer than 2^12 right angles.
 #define _LARGE_ANGLE 6400.0f
 
+// Up to here, one multiplication gives an angle in turns to within 128 ULP of a sine near 1, the relaxed limit.
+#define _QUICK_ANGLE 100.0f
+
 static uint multiply_high(uint a, uint b) = multiply_high;
 
 // Reduces a finite angle of 2^8 or more by multiplying its mantissa with the 96 bits of 2 / pi that matter for its
@@ -103,6 +106,34 @@ static float$N precise_tan(float$N v) {
     return flip_sign(tangent_of_reduced(rest, quadrant), bits(v));
 }
 
+// What an angle of 2^6 or more has beyond whole turns, to within 2^-25 of one: the product of its mantissa with the 56
+// bits of 1 / (2 pi) that matter for its exponent.
+static float$N turns_of_large(float$N angle) {
+    int$N place = (bits(fabs(angle)) >> 23) - 133, far = place & 64, odd = place & 32;
+    uint$N w0 = select_uint(far, 0x82a53f84u, 0x0000145fu), w1 = select_uint(far, 0xeafa3ea6u, 0x306dc9c8u);
+    uint$N w2 = select_uint(far, 0x9bb81b6cu, 0x82a53f84u), w3 = select_uint(far, 0x52b32788u, 0xeafa3ea6u);
+    w0 = select_uint(odd, w1, w0), w1 = select_uint(odd, w2, w1), w2 = select_uint(odd, w3, w2);
+    uint$N shift = as_unsigned(place & 31), rest = 31u - shift;
+    int$N high = as_signed(w0 << shift | w1 >> 1u >> rest), low = as_signed((w1 << shift | w2 >> 1u >> rest) >> 8u);
+    int$N mantissa = (bits(angle) & 0x7fffff) | 0x800000;
+    float$N turns = muladd(to_float(mantissa) * 0x1p-24f, to_float(low), to_float(mantissa * high)) * 0x1p-32f;
+    return select(fabs(angle) < _INFINITY, flip_sign(turns, bits(angle)), _NAN);
+}
+
+static float$N turns_of(float$N angle) {
+    float$N turns = angle * 0.159154943f;
+    int$N large = fabs(angle) > _QUICK_ANGLE;
+    if (any(large))
+        turns = select(large, turns_of_large(angle), turns);
+    return turns;
+}
+
+// The same direction, as an angle that the hardware takes.
+static float$N within_half_turn(float$N angle) {
+    float$N turns = turns_of(angle);
+    return (turns - rint(turns)) * 6.283185f;
+}
+
 // Vulkan lets the hardware's sine be 2^-11 off, far past the relaxed limit, so the quick forms are polynomials too.
 // This one takes up to a quarter turn. It is exactly 1 there, and nowhere more.
 static float$N sine_of_quarter_turn(float$N turns) {
@@ -120,7 +151,7 @@ static float$N cosine_of_turns(float$N turns) {
 
 // No float is a pole, so the cosine is moved off zero, to about where that of the float nearest pi / 2 is.
 static float$N quick_tan(float$N v) {
-    float$N turns = v * 0.159154943f;
+    float$N turns = turns_of(v);
     return divide_roughly(sine_of_turns(turns), cosine_of_turns(turns) - 0x1.8p-25f);
 }
 
@@ -175,16 +206,17 @@ static float$N without_negative_zero(float$N v) {
 
 @only relaxed
 float$N sin(float$N v) {
-    return sine_of_turns(v * 0.159154943f);
+    return sine_of_turns(turns_of(v));
 }
 
 float$N cos(float$N v) {
-    return cosine_of_turns(v * 0.159154943f);
+    return cosine_of_turns(turns_of(v));
 }
 
 float$N sincos(float$N v, float$N *cosine) {
-    *cosine = cos(v);
-    return sin(v);
+    float$N turns = turns_of(v);
+    *cosine = cosine_of_turns(turns);
+    return sine_of_turns(turns);
 }
 
 @for F:Q in tan:quick_tan sinpi:quick_sinpi cospi:quick_cospi

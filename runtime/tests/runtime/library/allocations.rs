@@ -105,6 +105,11 @@ fn samplers_filter_and_wrap() {
         let pixels: [[u8; 4]; 4] = [[0, 0, 0, 255], [100, 0, 0, 255], [0, 200, 0, 255], [100, 200, 40, 55]];
         bind(script, "image", &allocation(script.context(), "uchar4", (2, 2), &pixels));
         bind(script, "ramp", &allocation(script.context(), "uchar", 4, &[10u8, 20, 30, 40]));
+        let colours = [[-1f32, 2.0, 300.0, 0.5], [3.0, 4.0, 500.0, 1.5]];
+        bind(script, "colours", &allocation(script.context(), "float4", 2, &colours));
+        bind(script, "heights", &allocation(script.context(), "float", (3, 2), &[1f32, 2.0, 3.0, 5.0, 6.0, 7.0]));
+        let halves = colours.as_flattened().iter().map(|&lane| half::f16::from_f32(lane).to_bits());
+        bind(script, "halves", &allocation(script.context(), "half4", 2, &halves.collect::<Vec<_>>()));
         for (name, filter, wrap) in [
             ("clamped", Filter::Linear, Wrap::Clamp),
             ("repeated", Filter::Linear, Wrap::Repeat),
@@ -114,13 +119,16 @@ fn samplers_filter_and_wrap() {
         }
     };
     check_with(
-        "rs_allocation image, ramp; rs_sampler clamped, repeated, mirrored, unset;",
+        "rs_allocation image, ramp, colours, heights, halves; rs_sampler clamped, repeated, mirrored, unset;",
         prepare,
         1e-5,
         &[
             ("return rsSample(image, clamped, (float2){0.5f, 0.5f}) * 255.f", [50.0, 100.0, 10.0, 205.0]),
             ("return rsSample(image, clamped, (float2){-3.f, 0.375f}) * 255.f", [0.0, 50.0, 0.0, 255.0]),
             ("return rsSample(image, clamped, (float2){0.6f, 0.4f}, 1.f) * 255.f", [100.0, 0.0, 0.0, 255.0]),
+            ("return rsSample(colours, clamped, 0.5f)", [1.0, 3.0, 400.0, 1.0]),
+            ("return rsSample(halves, clamped, 0.5f)", [1.0, 3.0, 400.0, 1.0]),
+            ("return rsSample(heights, clamped, (float2){1.f, 0.5f})", [5.0, 5.0, 5.0, 1.0]),
             ("return rsSample(ramp, repeated, -1.f) * 255.f", [25.0, 25.0, 25.0, 255.0]),
             (
                 "return V(rsSample(ramp, mirrored, 1.3f).x, rsSample(ramp, mirrored, -0.1f).x, rsSample(ramp, mirrored, 2.3f).x, 0) * 255.f",

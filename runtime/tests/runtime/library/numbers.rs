@@ -1,8 +1,8 @@
 //! Integer functions, conversions, colours, and the results of float functions that must be exact.
 
-use rsc_runtime::Launch;
+use rsc_runtime::{Launch, Script};
 
-use super::{allocation, check, contents};
+use super::{allocation, check, contents, untiled_program};
 use crate::support;
 
 #[test]
@@ -89,26 +89,71 @@ fn lanes_stay_in_order() {
     );
 }
 
+/// The results of a function of `in.x` and `in.y`, on both engines and in both precisions, each with where it ran.
+fn everywhere(body: &str, arguments: &[[f32; 2]]) -> Vec<(String, Vec<[f32; 4]>)> {
+    let source = format!("float4 RS_KERNEL probe(float2 in) {{ return (float4){{{body}}}; }}");
+    let on_both_engines = |relaxed| {
+        let program = untiled_program(&source, relaxed);
+        support::engines().map(|context| {
+            let input = allocation(&context, "float2", arguments.len() as u32, arguments);
+            let output = allocation(&context, "float4", arguments.len() as u32, &vec![[0f32; 4]; arguments.len()]);
+            let script = Script::new(&context, &program).unwrap();
+            script.launch("probe", &Launch::new().input(&input).output(&output)).unwrap();
+            (format!("{}, relaxed: {relaxed}", context.device().name), contents(&output))
+        })
+    };
+    [false, true].into_iter().flat_map(on_both_engines).collect()
+}
+
 /// Scripts truncate such results, so an error of one ULP would become an error of one.
 #[test]
-fn full_precision_is_exact_where_the_result_is_a_small_integer() {
-    let source = "
-        float4 RS_KERNEL probe(float4 in) {
-            float power = pow(in.x, in.y), third = in.x / 3.f;
-            return (float4){power, cbrt(in.x * in.x * in.x), log10(in.z), fma(third, third, -(third * third))};
-        }";
-    let pairs = (1..=255).flat_map(|base| (0..24).map(move |exponent| (f64::from(base), exponent)));
-    let pairs: Vec<_> = pairs.filter(|&(base, exponent)| base.powi(exponent) < 16_777_216.0).collect();
-    let cells: Vec<_> = pairs.iter().map(|&(base, n)| [base as f32, n as f32, 10f32.powi(n % 11), 0.0]).collect();
-    for context in support::engines() {
-        let cells = allocation(&context, "float4", cells.len() as u32, &cells);
-        support::script(&context, source).launch("probe", &Launch::new().input(&cells).output(&cells)).unwrap();
-        for (&(base, n), got) in pairs.iter().zip(contents::<[f32; 4]>(&cells)) {
-            let third = base as f32 / 3.0;
-            assert_eq!(
-                got,
-                [base.powi(n) as f32, base as f32, (n % 11) as f32, third.mul_add(third, -(third * third))]
-            );
+fn whole_powers_are_exact_wherever_a_float_holds_them() {
+    let bases = (-12..=255).map(|base| base as f32).chain([0.5, 0.75, -1.5, 0.1, 0.7, 1e-20, 4095.0]);
+    let pairs = bases.flat_map(|base| (-120..=120).map(move |exponent| [base, exponent as f32]));
+    let exact = |&[base, exponent]: &[f32; 2]| f64::from(base).powi(exponent as i32);
+    let is_held = |pair: &[f32; 2]| (exact(pair) as f32).is_normal() && f64::from(exact(pair) as f32) == exact(pair);
+    let pairs: Vec<_> = pairs.filter(is_held).collect();
+    let calls = "pow(in.x, in.y), pown(in.x, (int)in.y), pow(in.xx, (float2){0.3f, in.y}).y, pow(in.x, 1)";
+    for (place, results) in everywhere(calls, &pairs) {
+        for (pair, got) in pairs.iter().zip(results) {
+            let power = exact(pair) as f32;
+            assert_eq!(got, [power, power, power, pair[0]], "{pair:?} on {place}");
+        }
+    }
+}
+
+#[test]
+fn whole_roots_and_powers_of_ten_are_exact() {
+    let pairs: Vec<_> = (0..=255u8).map(|n| [n.into(), 10f32.powi((n % 11).into())]).collect();
+    let calls = "pow(in.x * in.x, 0.5f), cbrt(in.x * in.x * in.x), log10(in.y), exp10((float)((int)in.x % 11))";
+    for (place, results) in everywhere(calls, &pairs) {
+        for (&[n, power], got) in pairs.iter().zip(results) {
+            assert_eq!(got, [n, n, n % 11.0, power], "on {place}");
+        }
+    }
+}
+
+#[test]
+fn angles_of_any_size_are_reduced() {
+    let mut random = support::Random(7);
+    let angle = |binade: u32| f32::from_bits((125 + binade % 130) << 23 | random.next() & 0x807f_ffff);
+    let angles: Vec<_> = (0..1300).map(angle).chain([1e7, 100.0]).map(|angle| [angle, 0.0]).collect();
+    for (place, results) in everywhere("sin(in.x), cos(in).x, native_sin(in.x), native_cos(in).x", &angles) {
+        for (&[angle, _], got) in angles.iter().zip(results) {
+            let (sine, cosine) = f64::from(angle).sin_cos();
+            let limits = [(sine, 1e-5), (cosine, 1e-5), (sine, 5e-4), (cosine, 5e-4)];
+            let is_close = |(got, (truth, limit)): (&f32, (f64, f64))| (f64::from(*got) - truth).abs() < limit;
+            assert!(got.iter().zip(limits).all(is_close), "{angle} gives {got:?} on {place}");
+        }
+    }
+}
+
+#[test]
+fn fma_rounds_once_at_full_precision() {
+    let thirds: Vec<_> = (1..=255u8).map(|n| [f32::from(n) / 3.0, 0.0]).collect();
+    for (place, results) in &everywhere("fma(in.x, in.x, -(in.x * in.x))", &thirds)[..2] {
+        for (&[third, _], got) in thirds.iter().zip(results) {
+            assert_eq!(got[0], third.mul_add(third, -(third * third)), "on {place}");
         }
     }
 }

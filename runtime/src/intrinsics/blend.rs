@@ -20,8 +20,8 @@ macro_rules! modes {
     ($($mode:ident $name:literal $formula:literal,)+) => {
         /// How a source pixel `s` and a destination pixel `d` combine.
         ///
-        /// In the formulas `1` is 255 and a product is divided by 256, so 255 times 255 is 254. Colours are taken to be
-        /// premultiplied; where they are not, a sum of products wraps.
+        /// In the formulas `1` is 255 and the result is rounded. Colours are taken to be premultiplied; where they are
+        /// not, a sum saturates.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum BlendMode {

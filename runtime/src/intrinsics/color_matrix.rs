@@ -20,8 +20,7 @@ pub(super) static RECIPE: Recipe = Recipe {
 
 /// Multiplies each cell by a matrix and adds a vector, between any two types of cell.
 ///
-/// A byte of 255 stands for 1, and lanes that the input lacks are 0. Bytes are saturated; they are truncated if they
-/// come from bytes, and rounded if they come from floats.
+/// A byte of 255 stands for 1, and lanes that the input lacks are 0. Bytes are rounded and saturated.
 #[derive(Debug)]
 pub struct ColorMatrix(Intrinsic);
 

@@ -58,7 +58,7 @@ fn assert_near(actual: &RawAllocation, expected: &Image, slack: f64) {
     assert!(drift.abs() <= 3.0 + 0.05 * values.len() as f64, "{actual} is off by {drift} in all");
 }
 
-/// What Android adds before it truncates a result that it rounds.
+/// What is added before a result is truncated.
 fn rounding<T: CellType>() -> f64 {
     if is_float(&T::element()) { 0.0 } else { 0.5 }
 }
@@ -89,7 +89,7 @@ fn blur() {
             context,
             1.0,
             |i, o, range| blur.run_range(i, o, range),
-            |i, _| reference::blur(i, radius),
+            |i, _| reference::blur(i, radius).plus(0.5),
         );
     }
     for context in engines() {
@@ -136,8 +136,7 @@ fn color_matrix() {
     const MATRIX: [f32; 16] = [0.9, -0.2, 0.3, 0.1, 0.4, 1.1, 0.0, 0.2, -0.5, 0.3, 0.6, 0.3, 0.1, 0.05, 0.15, 0.7];
     const ADD: [f32; 4] = [0.1013, -0.1307, 0.0009, 0.0211];
     fn check<I: ImageCell, O: ImageCell>(context: &Context, filter: &ColorMatrix) {
-        let rounding = if is_float(&I::element()) { rounding::<O>() } else { 0.0 };
-        let reference = |input: &Image, _: &Image| reference::color_matrix(input, MATRIX, ADD).plus(rounding);
+        let reference = |input: &Image, _: &Image| reference::color_matrix(input, MATRIX, ADD).plus(rounding::<O>());
         check_filter::<I, O>(context, 1.0, |i, o, range| filter.run_range(i, o, range), reference);
     }
     for context in engines() {
@@ -149,6 +148,20 @@ fn color_matrix() {
         check::<u8, Float3>(&context, &filter);
         check::<Float2, Uchar3>(&context, &filter);
         check::<Float4, Float2>(&context, &filter);
+    }
+}
+
+#[test]
+fn weights_that_sum_to_nearly_one_keep_every_grey() {
+    let greys = Image::from_fn((256, 1), |x, _| [x, x, x, 255].map(f64::from));
+    for context in engines() {
+        let (filter, cells) = (ColorMatrix::new(&context).unwrap(), upload::<Uchar4>(&context, &greys));
+        let mut short_of_one = ColorMatrix::GREYSCALE;
+        short_of_one.0[..3].fill(0.2989);
+        for matrix in [ColorMatrix::GREYSCALE, short_of_one] {
+            filter.set_matrix(&matrix).and_then(|()| filter.run(&cells, &cells)).unwrap();
+            assert_near(&cells, &greys, 0.0);
+        }
     }
 }
 

@@ -67,36 +67,35 @@ pub fn blend(mode: BlendMode, source: &Image, destination: &Image) -> Image {
         let (sa, da) = (source[3], destination[3]);
         from_fn(|lane| {
             let (s, d) = (source[lane], destination[lane]);
+            let scaled = |product: u32| (f64::from(product) / 255.0).round() as u32;
             let result = match mode {
                 BlendMode::Clear => 0,
                 BlendMode::Src => s,
                 BlendMode::Dst => d,
-                BlendMode::SrcOver => s + d * (255 - sa) / 256,
-                BlendMode::DstOver => d + s * (255 - da) / 256,
-                BlendMode::SrcIn => s * da / 256,
-                BlendMode::DstIn => d * sa / 256,
-                BlendMode::SrcOut => s * (255 - da) / 256,
-                BlendMode::DstOut => d * (255 - sa) / 256,
+                BlendMode::SrcOver => s + scaled(d * (255 - sa)),
+                BlendMode::DstOver => d + scaled(s * (255 - da)),
+                BlendMode::SrcIn => scaled(s * da),
+                BlendMode::DstIn => scaled(d * sa),
+                BlendMode::SrcOut => scaled(s * (255 - da)),
+                BlendMode::DstOut => scaled(d * (255 - sa)),
                 BlendMode::SrcAtop if lane == 3 => da,
-                BlendMode::SrcAtop => (s * da + d * (255 - sa)) / 256,
+                BlendMode::SrcAtop => scaled(s * da + d * (255 - sa)),
                 BlendMode::DstAtop if lane == 3 => sa,
-                BlendMode::DstAtop => (d * sa + s * (255 - da)) / 256,
+                BlendMode::DstAtop => scaled(d * sa + s * (255 - da)),
                 BlendMode::Xor => s ^ d,
-                BlendMode::Multiply => s * d / 256,
-                BlendMode::Add => (s + d).min(255),
+                BlendMode::Multiply => scaled(s * d),
+                BlendMode::Add => s + d,
                 BlendMode::Subtract => d.saturating_sub(s),
                 _ => unreachable!("{mode:?} has no reference"),
             };
-            (result % 256).into()
+            result.min(255).into()
         })
     })
 }
 
 pub fn lut3d(image: &Image, table: &[u8], sides: [u32; 3]) -> Image {
     image.map(|cell| {
-        // Android's scale has 15 bits of fraction, which moves a position by up to a 128th of a cell.
-        let position: [f64; 3] =
-            from_fn(|axis| cell[axis] * (f64::from(sides[axis] - 1) * 32768.0 / 255.0).floor() / 32768.0);
+        let position: [f64; 3] = from_fn(|axis| cell[axis] * f64::from(sides[axis] - 1) / 255.0);
         let corner = |bits: u32| {
             let at: [f64; 3] = from_fn(|axis| position[axis].floor() + f64::from(bits >> axis & 1));
             let weight = (0..3).map(|axis| 1.0 - (at[axis] - position[axis]).abs()).product();
@@ -104,7 +103,7 @@ pub fn lut3d(image: &Image, table: &[u8], sides: [u32; 3]) -> Image {
                 (0..3).rev().fold(0, |index, axis| index * sides[axis] + (at[axis] as u32).min(sides[axis] - 1));
             (weight, table.as_chunks::<4>().0[index as usize].map(f64::from))
         };
-        let [r, g, b, _] = weighted_sum((0..8).map(corner)).map(|value| value + 127.0 / 256.0);
+        let [r, g, b, _] = weighted_sum((0..8).map(corner)).map(|value| value + 0.5);
         [r, g, b, cell[3]]
     })
 }

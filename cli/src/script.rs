@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rsc_front::{Format, Report};
+use rsc_ir::Module;
+use rsc_ir::package::{self, Package};
 use rsc_spirv::Program;
 
 use crate::console;
@@ -22,10 +24,47 @@ impl std::fmt::Display for Reported {
 
 impl std::error::Error for Reported {}
 
+/// A script's IR, from its source or from a package.
+pub struct Loaded {
+    /// There is one unless the report has errors.
+    pub module: Option<Module>,
+    pub report: Report,
+    /// False for a package that was compiled with `-O0`.
+    may_optimize: bool,
+}
+
+impl Loaded {
+    /// A file is a package if it starts as one or is named as one.
+    pub fn from_file(file: &Path, source: &SourceOptions) -> Result<Self> {
+        let (options, bytes) = (source.for_front_end(), read_source(file));
+        if file.extension() == Some("rspkg".as_ref()) || bytes.as_deref().is_ok_and(package::is_package) {
+            let bytes = bytes.with_context(|| format!("cannot read {}", file.display()))?;
+            let Package { module, optimize, .. } = package::read(&bytes).with_context(|| file.display().to_string())?;
+            return Ok(Self {
+                module: Some(module),
+                report: Report::for_package(file, &options),
+                may_optimize: optimize,
+            });
+        }
+        // The script may be a pipe, which cannot be read twice.
+        let mut unread = Some(bytes);
+        let loader = |path: &Path| unread.take_if(|_| path == file).unwrap_or_else(|| read_source(path));
+        let (module, report) = rsc_front::compile(file, &options, loader);
+        Ok(Self { module, report, may_optimize: true })
+    }
+
+    pub fn back_end_options(&self, code: &CodeOptions) -> rsc_spirv::Options {
+        let mut options = code.for_back_end();
+        options.optimize &= self.may_optimize;
+        options
+    }
+}
+
 /// Compiles a script in order to run it, and prints its diagnostics.
 pub fn program(file: &Path, source: &SourceOptions, code: &CodeOptions, may_use_gpu: bool) -> Result<Program> {
-    let (module, mut report) = rsc_front::compile(file, &source.for_front_end(), read_source);
-    let program = module.map(|module| Program::new(module, code.for_back_end()));
+    let loaded = Loaded::from_file(file, source)?;
+    let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(code), loaded);
+    let program = module.map(|module| Program::new(module, options));
     if let Some(program) = program.as_ref().filter(|_| may_use_gpu) {
         // The runtime denies a fallback, since a kernel that no step launches does no harm.
         report_compromises(program, false, &mut report);

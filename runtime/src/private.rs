@@ -13,15 +13,14 @@ pub struct Embedded {
 }
 
 impl Embedded {
-    /// `bytes` are what this version's compiler wrote.
+    /// `bytes` are a package.
     pub const fn new(bytes: &'static [u8]) -> Self {
         Self { bytes, program: OnceLock::new() }
     }
 
     /// The program.
     pub fn get(&self) -> Result<&Program> {
-        let decode = || rsc_spirv::Program::from_bytes(self.bytes).map_err(|error| Error::Compile(error.to_string()));
-        self.program.get_or_init(|| decode().map(Program::from)).as_ref().map_err(Error::clone)
+        self.program.get_or_init(|| Program::from_package(self.bytes)).as_ref().map_err(Error::clone)
     }
 }
 

@@ -91,6 +91,16 @@ impl Program {
         Ok(rsc_spirv::Program::new(module, rsc_spirv::Options::default()).into())
     }
 
+    /// Loads and verifies a package, as `rsc compile --emit package` of this version or an earlier one wrote it.
+    ///
+    /// One that is damaged, truncated or too new gives [`Error::Compile`], which says so.
+    pub fn from_package(bytes: &[u8]) -> Result<Self> {
+        let package = rsc_ir::package::read(bytes).map_err(|error| Error::Compile(error.to_string()))?;
+        let mut options = rsc_spirv::Options::default();
+        options.optimize = package.optimize;
+        Ok(rsc_spirv::Program::new(package.module, options).into())
+    }
+
     /// The source's file name, without folders or extension.
     pub fn name(&self) -> &str {
         &self.module().name

@@ -1,4 +1,4 @@
-//! `rsc compile`: a script as SPIR-V, or in one of the text forms.
+//! `rsc compile`: a script as SPIR-V, as a package, or in one of the text forms.
 
 use std::path::{Path, PathBuf};
 
@@ -11,21 +11,22 @@ use rsc_spirv::abi::Fallback;
 
 use crate::files::{self, Files};
 use crate::options::{CodeOptions, SourceOptions};
-use crate::script::{conclude, read_source, report_compromises};
+use crate::script::{Loaded, conclude, read_source, report_compromises};
 use crate::{console, depfile, words};
 
 const EXAMPLES: &str = "\
 Examples:
   rsc compile blur.rs -I include -D TAPS=9 -o blur.spv --depfile blur.d
   rsc compile blur.rs --emit json
+  rsc compile blur.rs --emit package -o blur.rspkg
   rsc compile blur.rs --kernel rows --entry-name main -o rows.spv";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The script: .rs, .rscript, or .fs for FilterScript
+    /// The script: .rs, .rscript, .fs for FilterScript, or a package
     file: PathBuf,
-    /// Where to write; `-` is standard output [default: NAME.spv for SPIR-V, standard output for text]
+    /// Where to write; `-` is standard output [default: NAME.spv, NAME.rspkg, or standard output for text]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// What to write
@@ -54,6 +55,8 @@ enum Emit {
     Spvasm,
     /// What another Vulkan program needs to run the module
     Json,
+    /// The whole script, which later versions of rsc run too
+    Package,
     /// The compiler's intermediate representation
     Ir,
     /// The preprocessed source
@@ -61,20 +64,23 @@ enum Emit {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let options = args.source.for_front_end();
+    let is_package = args.emit == Emit::Package;
+    ensure!(!is_package || args.kernel.is_none(), "a package holds the whole script: leave out --kernel");
     let (bytes, report) = if args.emit == Emit::Pp {
-        let (text, report) = rsc_front::preprocess(&args.file, &options, read_source);
+        let (text, report) = rsc_front::preprocess(&args.file, &args.source.for_front_end(), read_source);
         (Ok(text.map(String::into_bytes)), report)
     } else {
-        let (module, mut report) = rsc_front::compile(&args.file, &options, read_source);
-        (module.map_or(Ok(None), |module| translate(module, args, &mut report)), report)
+        let loaded = Loaded::from_file(&args.file, &args.source)?;
+        let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(&args.code), loaded);
+        (module.map_or(Ok(None), |module| translate(module, options, args, &mut report)), report)
     };
     let bytes = conclude(bytes.transpose(), &report, &args.source)??;
 
-    let module_name = Path::new(args.file.file_name().unwrap_or_default()).with_extension("spv");
+    let extension = if is_package { "rspkg" } else { "spv" };
+    let module_name = Path::new(args.file.file_name().unwrap_or_default()).with_extension(extension);
     let output = match &args.output {
         Some(path) => Some(path).filter(|path| *path != "-"),
-        None => Some(&module_name).filter(|_| args.emit == Emit::Spv),
+        None => Some(&module_name).filter(|_| args.emit == Emit::Spv || is_package),
     };
     for path in output.into_iter().chain(&args.depfile) {
         protect_sources(path, report.files())?;
@@ -98,11 +104,11 @@ fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
 }
 
 /// The bytes of the form asked for; `None` after adding an error to the report.
-fn translate(module: Module, args: &Args, report: &mut Report) -> Result<Option<Vec<u8>>> {
+fn translate(module: Module, options: rsc_spirv::Options, args: &Args, report: &mut Report) -> Result<Option<Vec<u8>>> {
     if args.emit == Emit::Ir {
-        return Ok(Some(module.to_string().into_bytes()));
+        return Ok(Some(rsc_ir::with_deep_stack(|| module.to_string()).into_bytes()));
     }
-    let mut program = Program::new(module, args.code.for_back_end());
+    let mut program = Program::new(module, options);
     if let Some(name) = &args.kernel {
         let index = words::find("kernel", name, program.module().kernels.iter().map(|kernel| &kernel.name))?;
         program = match program.only_kernel(index as u32, args.entry_name.as_ref().unwrap_or(name)) {
@@ -117,6 +123,7 @@ fn translate(module: Module, args: &Args, report: &mut Report) -> Result<Option<
     report_compromises(&program, args.code.deny_fallback, report);
     Ok(Some(match args.emit {
         Emit::Spvasm => rsc_spirv::disassemble(program.spirv()).into_bytes(),
+        Emit::Package => rsc_ir::package::write(program.module(), options.optimize),
         Emit::Json => program.to_json().into_bytes(),
         _ => program.spirv().iter().flat_map(|word| word.to_le_bytes()).collect(),
     }))

@@ -178,9 +178,9 @@ impl Build {
 
         let folder = out_dir.as_ref().join("rsc");
         let bindings = folder.join(format!("{}.rs", self.name));
-        let embedded_as = |index: usize| format!("{}.{index}.bin", self.name);
+        let embedded_as = |index: usize| format!("{}.{index}.rspkg", self.name);
         for (index, program) in programs.iter().enumerate() {
-            write(&folder, &embedded_as(index), &rsc_ir::with_deep_stack(|| program.to_bytes()))?;
+            write(&folder, &embedded_as(index), &rsc_ir::package::write(program.module(), self.back.optimize))?;
         }
         let modules = programs.iter().enumerate().map(|(index, program)| (program.module(), embedded_as(index)));
         let code = rsc_ir::with_deep_stack(|| bindings::generate(modules));

@@ -10,15 +10,7 @@ use crate::Build;
 /// There is a program unless the report has errors.
 pub fn compile(path: &Path, build: &Build) -> (Option<Program>, Report) {
     let (module, mut report) = rsc_front::compile(path, &build.front, |path: &Path| std::fs::read(path));
-    let Some(mut module) = module else { return (None, report) };
-    // The program names its files in run-time errors, and must not depend on where it was built.
-    for file in &mut module.files {
-        let path = Path::new(&**file);
-        if let Some(name) = path.file_name().filter(|_| path.is_absolute()) {
-            *file = name.to_string_lossy().into();
-        }
-    }
-
+    let Some(module) = module else { return (None, report) };
     let program = Program::new(module, build.back);
     for compromise in program.compromises() {
         let raise = if compromise.is_fallback && build.deny_fallback { Report::error } else { Report::warn };

@@ -1,9 +1,10 @@
 //! What a compile has to say, as its caller sees it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::options::Options;
 use crate::render;
 use crate::session::Session;
 use crate::source::{Position, SourceMap, Span};
@@ -41,6 +42,11 @@ impl Report {
     pub(crate) fn new(script: String, session: Session, files: Vec<PathBuf>) -> Self {
         let Session { sources, diagnostics, .. } = session;
         Self { script, sources, diagnostics, files, module_files: Vec::new() }
+    }
+
+    /// An empty report, for what later stages have to say of the package at `path`.
+    pub fn for_package(path: &Path, options: &Options) -> Self {
+        Self::new(path.display().to_string(), Session::new(options), vec![path.to_owned()])
     }
 
     /// Whether any diagnostic is an error.

@@ -2,10 +2,9 @@
 
 use crate::{BinaryOp, Comparison, Conversion, FloatOp, Op, Scalar, Type, UnaryOp};
 use half::f16;
-use serde::{Deserialize, Serialize};
 
 /// A value known at compile time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Constant {
     /// Its type.
     pub ty: Type,

@@ -1,7 +1,6 @@
 //! Functions: arenas of values, instructions and blocks. A [`Builder`](crate::Builder) writes them.
 
 use crate::{Bounds, Constant, Op, Span, Type, index_type};
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::ops::Index;
 
@@ -26,7 +25,7 @@ index_type! {
 pub type Values = SmallVec<[Value; 4]>;
 
 /// Where a value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Def {
     /// An entry of the function's constants; see [`Function::constant`].
     Constant(u32),
@@ -37,7 +36,7 @@ pub enum Def {
 }
 
 /// One operation, with its operands and results.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Inst {
     /// What it does.
     pub op: Op,
@@ -52,7 +51,7 @@ pub struct Inst {
 }
 
 /// Where control goes at the end of a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExitKind {
     /// Out of the construct that holds the block, whose results the values become.
     Yield,
@@ -67,7 +66,7 @@ pub enum ExitKind {
 }
 
 /// The end of a block.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Exit {
     /// Where control goes.
     pub kind: ExitKind,
@@ -76,7 +75,7 @@ pub struct Exit {
 }
 
 /// Instructions that run in order.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Block {
     /// Only the bodies of functions and loops have parameters.
     pub params: Values,
@@ -89,7 +88,7 @@ pub struct Block {
 }
 
 /// A variable in memory. Each call has its own, which starts as zeros.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Local {
     /// Its size; 0 for one that [`Op::Reserve`] sizes.
     pub bytes: u32,
@@ -101,7 +100,7 @@ pub struct Local {
 }
 
 /// A function. Instructions and blocks that the body does not reach may lie in the arenas, and mean nothing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Function {
     /// Its name in the source, for messages; not unique.
     pub name: String,
@@ -117,8 +116,7 @@ pub struct Function {
     pub(crate) constants: Vec<Constant>,
     pub(crate) insts: Vec<Inst>,
     pub(crate) blocks: Vec<Block>,
-    /// Derived again by any pass, and so not stored.
-    #[serde(skip)]
+    /// By value.
     pub(crate) bounds: Vec<Bounds>,
 }
 

@@ -4,12 +4,11 @@
 //! coordinates are `i32` and every other parameter is a pointer.
 
 use crate::{FunctionId, Scalar, Span};
-use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
 
 /// A numeric type of C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Number {
     I8,
@@ -50,7 +49,7 @@ impl Number {
 }
 
 /// What a handle names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum ObjectKind {
     Allocation,
@@ -68,7 +67,7 @@ impl ObjectKind {
 }
 
 /// A type, as it lies in memory. An enumeration is the integer that holds it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum DataType {
     /// Anything: the cell of a kernel that takes `void *`, or what a pointer to an incomplete type, to a function or
     /// back to an enclosing struct points at.
@@ -91,7 +90,7 @@ pub enum DataType {
 }
 
 /// A struct or a union.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Struct {
     /// Its tag, else the typedef that names it, else empty.
     pub name: String,
@@ -108,7 +107,7 @@ pub struct Struct {
 }
 
 /// A member of a struct, or a parameter of an invokable.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Field {
     /// Its name.
     pub name: String,
@@ -200,7 +199,7 @@ impl fmt::Display for DataType {
 }
 
 /// An input of a kernel or a reduction.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Input {
     /// The parameter's name.
     pub name: String,
@@ -209,7 +208,7 @@ pub struct Input {
 }
 
 /// A function that runs once for each cell of a launch.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Kernel {
     /// Its name.
     pub name: String,
@@ -227,8 +226,13 @@ pub struct Kernel {
     pub span: Span,
 }
 
+impl Kernel {
+    /// The most inputs of a kernel or a reduction.
+    pub const MAX_INPUTS: usize = 8;
+}
+
 /// A `#pragma rs reduce`. The front end supplies the functions that the pragma leaves out.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Reduction {
     /// Its name.
     pub name: String,
@@ -253,7 +257,7 @@ pub struct Reduction {
 }
 
 /// A function that the host calls.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Invokable {
     /// Its name.
     pub name: String,

@@ -1,7 +1,7 @@
 //! The intermediate representation that both of rsc's engines run, its passes, and a script's interface.
 //!
-//! This crate is a detail of the toolchain: only [`interface`] is a promise, and the rest changes with the exact
-//! version.
+//! This crate is a detail of the toolchain: only [`interface`] and the format of a [`package`] are promises, and the
+//! rest changes with the exact version.
 //!
 //! # Evaluation
 //!
@@ -22,6 +22,7 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+mod assemble;
 mod bounds;
 mod builder;
 mod constant;
@@ -30,9 +31,11 @@ pub mod fuse;
 pub mod interface;
 mod module;
 mod op;
+pub mod package;
 pub mod passes;
-mod print;
 pub mod rewrite;
+mod spelling;
+mod text;
 mod types;
 mod verify;
 
@@ -42,6 +45,7 @@ pub use constant::Constant;
 pub use function::{Block, BlockId, Def, Exit, ExitKind, Function, Inst, InstId, Local, LocalId, Value, Values};
 pub use module::{FunctionId, Global, GlobalId, GlobalLayout, Location, Module, Routine, Span, region};
 pub use op::*;
+pub use text::ParseError;
 pub use types::{Scalar, Type};
 pub use verify::{VerifyError, verify, verify_function};
 
@@ -61,7 +65,7 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u32);
 
         impl $name {

@@ -2,7 +2,6 @@
 
 use crate::interface::{DataType, Invokable, Kernel, Reduction};
 use crate::{Function, Precision, index_type};
-use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::Index;
 use std::sync::Arc;
@@ -21,7 +20,7 @@ index_type! {
 }
 
 /// A kernel or a reduction, by its position in the module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Routine {
     Kernel(u32),
@@ -69,7 +68,7 @@ impl GlobalId {
 }
 
 /// A line and a column of a file, both from 1.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
     /// An index into [`Module::files`].
     pub file: u32,
@@ -80,7 +79,7 @@ pub struct Location {
 }
 
 /// A variable that outlives calls: a global, a static local or a string literal. Each is a region of its own.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Global {
     /// Its name in the source; unique only among exported globals.
     pub name: String,
@@ -115,7 +114,7 @@ pub struct GlobalLayout {
 }
 
 /// A compiled script.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Module {
     /// The source's file name, without folders or extension.
     pub name: String,

@@ -4,10 +4,9 @@
 
 use crate::interface::Number;
 use crate::{FunctionId, GlobalId, LocalId, index_type};
-use serde::{Deserialize, Serialize};
 
 /// What an instruction does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// `(a)`.
     Unary(UnaryOp),
@@ -75,7 +74,7 @@ pub enum Op {
 }
 
 /// Operations on one value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum UnaryOp {
     /// Of integers or `Bool`s.
@@ -97,7 +96,7 @@ pub enum UnaryOp {
 }
 
 /// Operations on two values that need no rounding. Integers wrap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum BinaryOp {
     Add,
@@ -137,7 +136,7 @@ impl BinaryOp {
 }
 
 /// Float operations that round. `f16` is rounded after each one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum FloatOp {
     Add,
@@ -151,7 +150,7 @@ pub enum FloatOp {
 }
 
 /// How freely a float operation may be computed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Precision {
     /// As IEEE 754 rounds it: never fused or reassociated.
     #[default]
@@ -161,7 +160,7 @@ pub enum Precision {
 }
 
 /// Comparisons. For "greater", swap the operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Comparison {
     /// Of integers.
@@ -188,7 +187,7 @@ impl Comparison {
 }
 
 /// Conversions. All but `Bitcast` keep the number of lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Conversion {
     ZeroExtend,
@@ -206,7 +205,7 @@ pub enum Conversion {
 }
 
 /// Atomic updates of an `i32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum AtomicOp {
     Add,
@@ -221,7 +220,7 @@ pub enum AtomicOp {
 }
 
 /// An axis of a launch or an allocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Axis {
     X,
@@ -235,7 +234,7 @@ impl Axis {
 }
 
 /// Facts about objects, which never change. Enumerations have the numbers of Android's headers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Query {
     /// An allocation's cells on an axis, at most [`MAX_DIMENSION`](crate::MAX_DIMENSION); 0 if it has no such axis.
@@ -272,7 +271,7 @@ pub enum Query {
 }
 
 /// Why a [`Op::Check`] failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fault {
     /// An access lay outside its allocation or variable. Only checked runs keep these checks.
     OutOfRange,
@@ -286,7 +285,7 @@ impl Fault {
 }
 
 /// Requests to the runtime. Operands and results are `i32` unless marked; a pointer is `region, offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
     /// `(pointer to rs_script_call_t or null, input handle, ..., [output handle])`: launches this script's kernel of
     /// that index.
@@ -352,6 +351,15 @@ impl DebugFormat {
         }
     }
 
+    /// The words that it prints.
+    pub fn words(self) -> usize {
+        match self {
+            Self::Number(number, lanes) => usize::from(lanes) * number.scalar().bytes().div_ceil(4) as usize,
+            Self::Matrix(order) => usize::from(order * order),
+            Self::Pointer => 2,
+        }
+    }
+
     /// The inverse of [`code`](Self::code).
     pub fn from_code(code: u32) -> Option<Self> {
         let count = u8::try_from(code >> 8).ok().filter(|count| (1..=4).contains(count))?;
@@ -369,7 +377,7 @@ index_type! {
 }
 
 /// Operations of a compute shader. Every operand and result is an `i32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum GpuOp {
     /// `()`: the thread's place in its workgroup.
     LocalIndex,

@@ -1,10 +1,9 @@
 //! The types of SSA values. Integers have no sign: operations do.
 
-use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The type of one lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Scalar {
     /// The result of a comparison. It has no form in memory: C's `bool` is an `I8`.
@@ -63,7 +62,7 @@ impl Scalar {
 }
 
 /// A scalar, or a vector of two to four lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Type {
     /// The type of each lane.
     pub scalar: Scalar,

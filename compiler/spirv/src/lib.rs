@@ -22,4 +22,4 @@ mod wrap;
 pub use abi::{Dispatch, Options, Profile};
 pub use compile::{Variant, lower};
 pub use disassemble::disassemble;
-pub use output::{Compromise, DecodeError, Program};
+pub use output::{Compromise, Program};

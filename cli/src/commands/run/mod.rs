@@ -42,7 +42,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(override_usage = USAGE, after_help = EXAMPLES)]
 pub struct Args {
-    /// The script, or intrinsic:NAME for a built-in filter
+    /// The script, its package, or intrinsic:NAME for a built-in filter
     file: PathBuf,
     /// auto (the best GPU, else the host engine), host, vulkan, or an index or a name from `rsc devices`
     #[arg(long)]

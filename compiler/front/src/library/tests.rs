@@ -19,7 +19,7 @@ fn compile_overloads(level: u32, relaxed: bool) -> usize {
     let options = Options { target_api: Some(level), ..Options::default() };
     let (module, report) = crate::compile(Path::new("all.rscript"), &options, |_: &Path| Ok(source.clone().into()));
     let module = module.unwrap_or_else(|| panic!("{}", report.render(Format::Plain)));
-    rsc_ir::verify(&module).unwrap();
+    rsc_ir::package::read(&rsc_ir::package::write(&module, true)).unwrap();
     chosen.len()
 }
 

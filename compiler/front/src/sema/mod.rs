@@ -33,7 +33,7 @@ mod limits {
     /// Functions of one name.
     pub const OVERLOADS: usize = 1000;
     pub const ALIGNMENT: i128 = 1 << 12;
-    pub const KERNEL_INPUTS: usize = 8;
+    pub const KERNEL_INPUTS: usize = rsc_ir::interface::Kernel::MAX_INPUTS;
 }
 
 /// Checks and lowers a script. There is a module unless the session has errors.

@@ -3,6 +3,7 @@
 mod encodings;
 mod limits;
 mod mangled;
+mod round_trip;
 
 use std::io::ErrorKind;
 use std::path::Path;

@@ -1,6 +1,8 @@
-//! However a script is damaged, it compiles or gets an error, and the diagnostics render.
+//! However a script is damaged, it compiles or gets an error, and the diagnostics render. Likewise its package.
 
 use rsc_front::Format;
+use rsc_ir::package;
+use rsc_ir::passes::Prepared;
 
 use super::compile;
 
@@ -18,11 +20,8 @@ const SCRIPT: &str = "#pragma version ( 1 ) \n #define MIX( a , b ) ( a ## b + s
 #[test]
 fn damage_never_panics() {
     assert!(compile(SCRIPT).0.is_some(), "{:?}", compile(SCRIPT).1);
-    let mut state = 1_u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = |bound: usize| random.usize(..bound);
     for _ in 0..300 {
         let mut words: Vec<_> = SCRIPT.split(' ').collect();
         for _ in 0..=below(4) {
@@ -38,4 +37,22 @@ fn damage_never_panics() {
         assert_eq!(module.is_none(), report.has_errors(), "{source}");
         assert_eq!(report.render(Format::Json).lines().count(), report.messages().count(), "{source}");
     }
+}
+
+#[test]
+fn damage_under_a_sound_checksum_never_panics() {
+    let contents = package::write(&compile(SCRIPT).0.unwrap(), true).split_off(package::HEADER_BYTES);
+    let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..1000 {
+        let mut mangled = contents.clone();
+        // Most bytes are small numbers, and a near one is the likeliest to pass.
+        let byte = &mut mangled[random.usize(..contents.len())];
+        *byte = if random.bool() { byte.wrapping_add_signed(random.i8(-3..=3)) } else { random.u8(..) };
+        if let Ok(package::Package { module, .. }) = package::read(&package::seal(package::FORMAT, &mangled)) {
+            let prepared = Prepared::new(&module, false);
+            rsc_ir::verify_function(prepared.function(module.kernels[0].function)).unwrap();
+            accepted += 1;
+        }
+    }
+    assert!((100..900).contains(&accepted), "{accepted} were accepted");
 }

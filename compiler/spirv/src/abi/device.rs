@@ -1,9 +1,7 @@
 //! What code is compiled for: a device, or the least device of a profile.
 
-use serde::{Deserialize, Serialize};
-
 /// Optional features of a Vulkan 1.1 device.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Features {
     /// `shaderInt64`.
     pub int64: bool,
@@ -28,7 +26,7 @@ impl Features {
 }
 
 /// What the code may assume of a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Device {
     /// What it offers.
     pub features: Features,
@@ -48,7 +46,7 @@ impl Device {
 }
 
 /// The devices that a module must load on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Profile {
     /// Vulkan 1.1, with Int64 and Float64 for the kernels that need them.
@@ -72,7 +70,7 @@ impl Profile {
 }
 
 /// How to compile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
     /// The devices that the module must load on.

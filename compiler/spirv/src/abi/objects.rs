@@ -1,10 +1,9 @@
 //! How a launch finds the objects that a kernel uses.
 
 use rsc_ir::GlobalId;
-use serde::{Deserialize, Serialize};
 
 /// Memory that holds a pointer or a handle.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Holder {
     Global(GlobalId),
@@ -12,7 +11,7 @@ pub enum Holder {
 }
 
 /// The place of a stored pointer or handle: eight bytes, offset then region.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Slot {
     /// The memory that it lies in.
     pub holder: Holder,
@@ -21,7 +20,7 @@ pub struct Slot {
 }
 
 /// An object, by how a launch finds it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Object {
     /// The allocation of this input.
     Input(u32),

@@ -2,10 +2,9 @@
 
 use super::{Features, Object, Slot};
 use rsc_ir::{Axis, GlobalId, Query, Span};
-use serde::{Deserialize, Serialize};
 
 /// A 32-bit parameter of a dispatch.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Word {
     /// [`Dispatch::begin`](crate::Dispatch::begin).
     Begin(Axis),
@@ -34,7 +33,7 @@ pub enum Word {
 }
 
 /// What a binding holds.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Resource {
     /// The object's bytes, padded to a multiple of 16; anything at all if it is null or no allocation.
     Object(Object),
@@ -69,7 +68,7 @@ pub mod report {
 }
 
 /// A buffer of descriptor set 0. Its binding number is its position in [`Entry::bindings`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Binding {
     /// What to bind. All but [`Resource::Uniforms`] are storage buffers.
     pub resource: Resource,
@@ -83,7 +82,7 @@ pub struct Binding {
 }
 
 /// How an entry's workgroups cover a launch; see [`Entry::dispatches`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Grid {
     /// One workgroup for each tile of cells.
     #[default]
@@ -95,7 +94,7 @@ pub enum Grid {
 }
 
 /// One entry point.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     /// The string of its `OpEntryPoint`.
     pub name: String,
@@ -122,7 +121,7 @@ pub struct Entry {
 }
 
 /// How to run a kernel or a reduction on a device.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
     /// The entries to dispatch, in order, each after the one before has finished. A kernel has one.
     pub stages: Vec<Entry>,
@@ -162,7 +161,7 @@ impl Plan {
 }
 
 /// Why a kernel or a reduction runs on the host engine.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fallback {
     /// Completes "runs on the host because ...".
     pub reason: String,

@@ -5,4 +5,4 @@ mod describe;
 mod program;
 
 pub use compromises::Compromise;
-pub use program::{DecodeError, Program};
+pub use program::Program;

@@ -3,32 +3,16 @@
 use crate::abi::{Device, Entry, Facts, Fallback, Options, Plan, Routine};
 use crate::compile::{Compiled, Request, Variant, compile, lower};
 use rsc_ir::{Module, Precision};
-use serde::{Deserialize, Serialize};
-use std::fmt;
 use std::sync::Arc;
 
 /// A compiled script: its IR, and one SPIR-V module with every kernel and reduction that a GPU can run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Program {
     module: Module,
     options: Options,
     spirv: Arc<[u32]>,
     plans: Vec<Result<Plan, Fallback>>,
 }
-
-/// Bytes that are not a program of this version of rsc.
-#[derive(Clone, Debug)]
-pub struct DecodeError(String);
-
-impl fmt::Display for DecodeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "not a program compiled by rsc {VERSION}: {}", self.0)
-    }
-}
-
-impl std::error::Error for DecodeError {}
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 impl Program {
     /// Compiles a module's kernels and reductions.
@@ -113,19 +97,5 @@ impl Program {
         };
         let Compiled { spirv, mut plans } = compile(&self.module, &[Routine::Kernel(kernel)], &request);
         Ok(Self { module, options, spirv: spirv.into(), plans: vec![Ok(plans.remove(0)?)] })
-    }
-
-    /// A private encoding, which only this exact version reads back.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_allocvec(&(VERSION, self)).expect("every part of a program has an encoding")
-    }
-
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote. The SPIR-V within is trusted.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
-        let damaged = |error: postcard::Error| DecodeError(error.to_string());
-        match postcard::take_from_bytes::<&str>(bytes).map_err(damaged)? {
-            (VERSION, program) => postcard::from_bytes(program).map_err(damaged),
-            (other, _) => Err(DecodeError(format!("it is marked {other:?}"))),
-        }
     }
 }

@@ -61,8 +61,8 @@ pub(crate) fn launch(job: &Job<'_>) -> Result<Vec<u8>> {
     };
     let engine = instance.program.engine();
     let compiled = match job.routine {
-        Routine::Kernel(index) => engine.prepare_kernel(index as usize, core.checked),
-        Routine::Reduction(index) => engine.prepare_reduction(index as usize, core.checked),
+        Routine::Kernel(index) => engine.prepare(host::Export::Kernel(index as usize), core.checked),
+        Routine::Reduction(index) => engine.prepare(host::Export::Reduction(index as usize), core.checked),
     };
     compiled.map_err(|failure| run.explain(job.name(), failure))?;
     let start = Instant::now();

@@ -6,6 +6,7 @@ use super::environment::moves_memory;
 use super::fault::Stop;
 use super::thread::{Pending, Thread};
 use super::{Access, Cause, ScriptMemory};
+use cranelift_codegen::ir::LibCall;
 use rsc_ir::{Service, UnaryOp};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -111,4 +112,39 @@ pub(crate) fn transcendental(op: UnaryOp) -> Option<extern "C" fn(f32) -> f32> {
         UnaryOp::Cos => of_f32!(cos),
         _ => None,
     }
+}
+
+/// What stands in for an instruction on an x86-64 that lacks SSE4.1 or SSSE3.
+pub(crate) fn missing_instruction(call: LibCall) -> Option<*const ()> {
+    macro_rules! rounding {
+        ($float:ty, $method:ident) => {{
+            extern "C" fn $method(x: $float) -> $float {
+                x.$method()
+            }
+            $method as *const ()
+        }};
+    }
+    Some(match call {
+        LibCall::CeilF32 => rounding!(f32, ceil),
+        LibCall::CeilF64 => rounding!(f64, ceil),
+        LibCall::FloorF32 => rounding!(f32, floor),
+        LibCall::FloorF64 => rounding!(f64, floor),
+        LibCall::TruncF32 => rounding!(f32, trunc),
+        LibCall::TruncF64 => rounding!(f64, trunc),
+        LibCall::NearestF32 => rounding!(f32, round_ties_even),
+        LibCall::NearestF64 => rounding!(f64, round_ties_even),
+        #[cfg(target_arch = "x86_64")]
+        LibCall::X86Pshufb => pshufb as *const (),
+        _ => return None,
+    })
+}
+
+#[cfg(target_arch = "x86_64")]
+#[expect(improper_ctypes_definitions, reason = "the C convention passes these in registers, as Cranelift does")]
+extern "C" fn pshufb(
+    bytes: std::arch::x86_64::__m128i,
+    order: std::arch::x86_64::__m128i,
+) -> std::arch::x86_64::__m128i {
+    let [bytes, order]: [[u8; 16]; 2] = bytemuck::cast([bytes, order]);
+    bytemuck::cast(order.map(|index| if index < 0x80 { bytes[usize::from(index % 16)] } else { 0 }))
 }

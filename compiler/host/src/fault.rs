@@ -34,9 +34,15 @@ pub enum Cause {
     OutOfMemory,
     #[error("the host engine cannot compile this: {0}")]
     Compile(String),
+    #[error("the host engine cannot run here: {0}")]
+    Unavailable(String),
     /// The runtime refused a request.
     #[error(transparent)]
     Environment(Box<dyn std::error::Error + Send + Sync>),
+}
+
+pub(crate) fn refusal(reason: impl std::fmt::Display) -> Cause {
+    Cause::Compile(reason.to_string())
 }
 
 impl From<Cause> for Failure {

@@ -9,8 +9,10 @@ mod callbacks;
 mod code;
 mod context;
 mod environment;
+mod executable;
 mod fault;
 mod launch;
+mod machine;
 mod script_memory;
 #[cfg(test)]
 mod tests;
@@ -18,15 +20,17 @@ mod thread;
 mod translate;
 mod workers;
 
+pub use code::Export;
 pub use environment::{Access, Environment};
 pub use fault::{Cause, Failure};
 pub use launch::Launch;
+pub use machine::probe;
 pub use script_memory::ScriptMemory;
 
-use code::{Code, Export};
+use code::Code;
 use rsc_ir::{FunctionId, GlobalId, GlobalLayout, Module};
 use rustc_hash::FxHashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use thread::{Buffer, Run, Thread};
 
 /// The machine stack that a script's calls may take, on each thread.
@@ -42,7 +46,7 @@ pub struct Engine {
     shared: Vec<bool>,
     optimize: bool,
     /// By export, and whether it is checked.
-    code: Mutex<FxHashMap<(Export, bool), Arc<Code>>>,
+    slots: Mutex<FxHashMap<(Export, bool), Arc<Slot>>>,
 }
 
 impl Engine {
@@ -50,7 +54,7 @@ impl Engine {
     pub fn new(module: Arc<Module>, shared: &[GlobalId], optimize: bool) -> Self {
         let mut flags = vec![false; module.globals.len()];
         shared.iter().for_each(|global| flags[global.index()] = true);
-        Self { layout: module.global_layout(), module, shared: flags, optimize, code: Mutex::default() }
+        Self { layout: module.global_layout(), module, shared: flags, optimize, slots: Mutex::default() }
     }
 
     /// Runs `init`, with no arguments, or an invokable's adapter, with the struct of its parameters.
@@ -69,23 +73,34 @@ impl Engine {
         })
     }
 
-    /// Compiles a kernel now, so that a timed launch need not.
-    pub fn prepare_kernel(&self, kernel: usize, checked: bool) -> Result<(), Failure> {
-        self.code(Export::Kernel(kernel), checked).map(drop)
+    /// Whether an export can run without compiling. It never waits for a compilation.
+    pub fn is_ready(&self, export: Export, checked: bool) -> bool {
+        self.slot(export, checked).code.get().is_some()
     }
 
-    /// Compiles a reduction now, so that a timed run need not.
-    pub fn prepare_reduction(&self, reduction: usize, checked: bool) -> Result<(), Failure> {
-        self.code(Export::Reduction(reduction), checked).map(drop)
+    /// Compiles an export now, unless it is ready. Only callers that need the same code wait for one another.
+    pub fn prepare(&self, export: Export, checked: bool) -> Result<(), Failure> {
+        self.code(export, checked).map(drop)
+    }
+
+    fn slot(&self, export: Export, checked: bool) -> Arc<Slot> {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner).entry((export, checked)).or_default().clone()
     }
 
     fn code(&self, export: Export, checked: bool) -> Result<Arc<Code>, Failure> {
-        let mut compiled = self.code.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(code) = compiled.get(&(export, checked)) {
+        let slot = self.slot(export, checked);
+        let _compiling = slot.compiling.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(code) = slot.code.get() {
             return Ok(code.clone());
         }
-        let code = Arc::new(rsc_ir::with_deep_stack(|| Code::compile(self, export, checked))?);
-        compiled.insert((export, checked), code.clone());
-        Ok(code)
+        let code = rsc_ir::with_deep_stack(|| Code::compile(self, export, checked))?;
+        Ok(slot.code.get_or_init(|| Arc::new(code)).clone())
     }
+}
+
+/// The place for one export's code. A failure is not kept, since memory may be found the next time.
+#[derive(Default)]
+struct Slot {
+    code: OnceLock<Arc<Code>>,
+    compiling: Mutex<()>,
 }

@@ -1,6 +1,6 @@
 //! Runs every operation on every type, against the IR's own evaluator. Scripts test the rest, in `lit-tests/host`.
 
-use super::{Access, Cause, Engine, Environment, ScriptMemory};
+use super::{Access, Cause, Engine, Environment, Export, ScriptMemory};
 use rsc_ir::interface::{DataType, Number};
 use rsc_ir::{
     BinaryOp, Builder, Comparison, Constant, Conversion, FloatOp, Function, FunctionId, Global, GlobalId, Module, Op,
@@ -236,4 +236,17 @@ fn a_panic_in_a_service_reaches_the_caller() {
     let (environment, engine) = (Bare::new(&module), Engine::new(module, &[], true));
     let run = std::panic::AssertUnwindSafe(|| engine.invoke(&environment, FunctionId(0), &[], false));
     assert_eq!(std::panic::catch_unwind(run).unwrap_err().downcast_ref(), Some(&"no services here"));
+}
+
+#[test]
+fn code_is_ready_once_prepared_and_a_compilation_holds_up_no_other() {
+    super::probe().unwrap();
+    let engine = Engine::new(module_of(Builder::new("nothing", &[], &[]).finish(), 16), &[], true);
+    let export = Export::Invokable(FunctionId(0));
+    let unchecked = engine.slot(export, false);
+    let compiling = unchecked.compiling.lock().unwrap();
+    assert!(!engine.is_ready(export, false) && !engine.is_ready(export, true));
+    engine.prepare(export, true).unwrap();
+    assert!(engine.is_ready(export, true) && !engine.is_ready(export, false));
+    drop(compiling);
 }

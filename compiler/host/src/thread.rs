@@ -3,6 +3,7 @@
 use super::bins::Bins;
 use super::code::{Code, Entry};
 use super::context::{Context, Cursor, FACT_SLOTS, Facts, LocalRecord, QUERIES, REGION_SLOTS, RegionEntry, slot};
+use super::executable::discard_prefetched_code;
 use super::fault::Stop;
 use super::{Access, Cause, Engine, Environment, Failure, MAX_LOCAL_BYTES, MAX_STACK_BYTES};
 use rsc_ir::{GlobalId, Span, region};
@@ -108,6 +109,7 @@ pub(crate) struct Thread<'a> {
 impl<'a> Thread<'a> {
     /// Call this where [`with_stack_for`](super::workers::with_stack_for) or a worker has provided the stack.
     pub fn new(run: &'a Run<'a>) -> Box<Self> {
+        discard_prefetched_code();
         let globals = run.environment.globals();
         assert!(globals.len() >= run.engine.layout.bytes as usize, "the globals are another script's");
         let mut context = Context::new(globals.as_ptr().cast(), run.dimensions.unwrap_or_default());

@@ -51,14 +51,20 @@ pub use verify::{VerifyError, verify, verify_function};
 
 /// Runs `work` on a thread whose stack holds the deepest nesting that the toolchain's limits allow.
 ///
-/// Parsers and passes recurse, and a test or a build script may call them with as little as 2 MiB.
+/// Parsers and passes recurse, and a test or a build script may call them with as little as 2 MiB. The stack is only
+/// address space until it is used. A system that refuses so much gets a smaller request, which still holds any script
+/// written by hand.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    const STACK_BYTES: usize = 256 << 20;
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().name("rsc compiler".into()).stack_size(STACK_BYTES);
-        let running = thread.spawn_scoped(scope, work).expect("the system refused to start a thread");
-        running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    let mut work = Some(work);
+    let mut run = || work.take().expect("a thread that was refused has not run")();
+    let on_thread = [256 << 20, 16 << 20].into_iter().find_map(|stack_bytes| {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().name("rsc compiler".into()).stack_size(stack_bytes);
+            let running = thread.spawn_scoped(scope, &mut run).ok()?;
+            Some(running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    });
+    on_thread.unwrap_or_else(run)
 }
 
 /// Declares a 32-bit index type, so that one kind of index cannot stand in for another.

@@ -1,6 +1,6 @@
 //! Calls: of the script's functions, of the runtime's services, and of Rust.
 
-use super::unit::candidates;
+use super::unit::{self, Unit, candidates};
 use super::{Translator, signature};
 use crate::callbacks;
 use crate::fault::Stop;
@@ -8,13 +8,12 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use cranelift_frontend::Switch;
-use cranelift_module::{FuncId, Module as _};
 use rsc_ir::{FunctionId, Inst, Op, Scalar, Service, region};
 
 impl Translator<'_> {
     pub(super) fn call(&mut self, callee: FunctionId, inst: &Inst) {
         let arguments = self.flatten(&inst.args);
-        let results = self.call_declared(self.unit.callees[&callee].1, &arguments);
+        let results = self.call_declared(Some(callee), &arguments);
         self.bind(&inst.results, &results);
         self.after_call(inst.op);
     }
@@ -39,7 +38,7 @@ impl Translator<'_> {
         let after = self.block_taking(inst.results.iter().map(|&result| function.ty(result)));
         for (callee, block) in cases {
             self.builder.switch_to_block(block);
-            let results = self.call_declared(self.unit.callees[&callee].1, &arguments);
+            let results = self.call_declared(Some(callee), &arguments);
             self.jump(after, &results);
         }
         self.enter(after, &inst.results);
@@ -76,15 +75,18 @@ impl Translator<'_> {
         }
     }
 
-    /// Calls generated code, with the context before `arguments`.
-    pub(super) fn call_declared(&mut self, callee: FuncId, arguments: &[ir::Value]) -> Vec<ir::Value> {
+    /// Calls a function of the script, or else the [`miss_stub`](super::miss_stub), with the context before
+    /// `arguments`.
+    pub(super) fn call_declared(&mut self, callee: Option<FunctionId>, arguments: &[ir::Value]) -> Vec<ir::Value> {
+        let symbol = callee.map_or(Unit::MISS, Unit::callee_symbol);
         let import = || {
-            let callee = self.jit.declare_func_in_func(callee, self.builder.func);
-            // Code is allocated piece by piece, perhaps beyond the reach of a relative call.
-            self.builder.func.dfg.ext_funcs[callee].colocated = false;
-            callee
+            let of_callee = |id| unit::signature(self.unit.isa.default_call_conv(), self.unit.callees[&id]);
+            let signature = self.builder.import_signature(callee.map_or_else(super::miss_signature, of_callee));
+            let name = self.builder.func.declare_imported_user_function(ir::UserExternalName::new(0, symbol.0));
+            let name = ir::ExternalName::user(name);
+            self.builder.import_function(ir::ExtFuncData { name, signature, colocated: false, patchable: false })
         };
-        let callee = *self.imported.entry(callee).or_insert_with(import);
+        let callee = *self.imported.entry(symbol).or_insert_with(import);
         let call = self.builder.ins().call(callee, &[&[self.context], arguments].concat());
         self.builder.inst_results(call).to_vec()
     }

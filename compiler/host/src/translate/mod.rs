@@ -19,6 +19,7 @@ pub(super) use unit::{Pointer, Shape, Unit};
 
 use super::callbacks;
 use super::context::{Context, Cursor};
+use super::executable::Symbol;
 use super::fault::Stop;
 use cranelift_codegen::cursor::{Cursor as _, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -26,8 +27,6 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
-use cranelift_jit::JITModule;
-use cranelift_module::{FuncId, Module as _};
 use rsc_ir::{Effect, Fault, Function, Inst, Op, Service, Span, Value};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -41,13 +40,12 @@ const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 pub(super) fn callee(
     unit: &Unit<'_>,
     function: &Function,
-    jit: &mut JITModule,
     services: &mut Vec<Service>,
     scratch: &mut FunctionBuilderContext,
 ) -> ir::Function {
     let mut output = ir::Function::new();
-    output.signature = unit::signature(jit.isa().default_call_conv(), function);
-    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), jit, services);
+    output.signature = unit::signature(unit.isa.default_call_conv(), function);
+    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), services);
     let start = t.builder.current_block().expect("a translator starts in a block");
     let arguments = t.builder.block_params(start)[1..].to_vec();
     t.bind(function.params(), &arguments);
@@ -67,13 +65,12 @@ pub(super) fn entry(
     unit: &Unit<'_>,
     function: &Function,
     shape: &Shape,
-    jit: &mut JITModule,
     services: &mut Vec<Service>,
     scratch: &mut FunctionBuilderContext,
 ) -> ir::Function {
     let mut output = ir::Function::new();
-    output.signature = signature(jit.isa().default_call_conv(), &[I64], &[]);
-    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), jit, services);
+    output.signature = signature(unit.isa.default_call_conv(), &[I64], &[]);
+    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), services);
     t.open_locals();
     let cursor = |index, field| offset_of!(Context, cursors) + index * size_of::<Cursor>() + field;
     let (coordinates, pointers) = function.params().split_at(if shape.for_cells { 3 } else { 0 });
@@ -169,9 +166,8 @@ struct Translator<'a> {
     unit: &'a Unit<'a>,
     function: &'a Function,
     builder: FunctionBuilder<'a>,
-    jit: &'a mut JITModule,
     services: &'a mut Vec<Service>,
-    imported: FxHashMap<FuncId, ir::FuncRef>,
+    imported: FxHashMap<Symbol, ir::FuncRef>,
     context: ir::Value,
     /// Of the instruction in hand.
     span: Span,
@@ -196,7 +192,6 @@ impl<'a> Translator<'a> {
         unit: &'a Unit<'a>,
         function: &'a Function,
         mut builder: FunctionBuilder<'a>,
-        jit: &'a mut JITModule,
         services: &'a mut Vec<Service>,
     ) -> Self {
         let [start, failure] = [(); 2].map(|()| builder.create_block());
@@ -211,7 +206,6 @@ impl<'a> Translator<'a> {
             function,
             context: builder.block_params(start)[0],
             builder,
-            jit,
             services,
             imported: FxHashMap::default(),
             span: Span::NONE,
@@ -240,7 +234,7 @@ impl<'a> Translator<'a> {
         let zeros: Vec<_> = returns.into_iter().map(|ty| self.uniform(ty, 0)).collect();
         self.ins().return_(&zeros);
         self.builder.seal_all_blocks();
-        self.builder.finalize(self.jit.target_config());
+        self.builder.finalize(self.unit.isa.frontend_config());
     }
 
     fn instruction(&mut self, inst: &'a Inst) {
@@ -343,7 +337,7 @@ impl<'a> Translator<'a> {
     }
 
     fn isa(&self) -> &dyn TargetIsa {
-        self.jit.isa()
+        self.unit.isa
     }
 
     fn field(&mut self, ty: ir::Type, offset: usize) -> ir::Value {

@@ -344,7 +344,7 @@ impl Translator<'_> {
         self.branch(hit, ready, &[], miss, &[]);
         self.builder.switch_to_block(miss);
         let missing = self.uniform(I32, missing as u64);
-        self.call_declared(self.unit.miss, &[region, missing]);
+        self.call_declared(None, &[region, missing]);
         self.propagate_failure(ready);
     }
 

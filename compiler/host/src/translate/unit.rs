@@ -1,14 +1,12 @@
 //! The functions that are compiled together, and what is true of them as a whole.
 
 use super::values::parts;
+use crate::Engine;
 use crate::bins::Binning;
-use crate::code::refusal;
 use crate::environment::moves_memory;
-use crate::{Cause, Engine};
+use crate::executable::Symbol;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
-use cranelift_codegen::isa::CallConv;
-use cranelift_jit::JITModule;
-use cranelift_module::{FuncId, Module as _};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
 use rsc_ir::passes::{Inlining, Prepared};
 use rsc_ir::{Assumptions, Def, Function, FunctionId, Inst, Op, Type, Value};
 use std::collections::{BTreeMap, BTreeSet, btree_map};
@@ -42,12 +40,11 @@ pub(crate) struct Pointer {
 /// Some entry points, and every function that they may call.
 pub(crate) struct Unit<'u> {
     pub engine: &'u Engine,
+    pub isa: &'u dyn TargetIsa,
     pub checked: bool,
     /// The function of each [`Shape`], optimised for being entered.
     pub entries: Vec<Function>,
-    pub callees: BTreeMap<FunctionId, (&'u Function, FuncId)>,
-    /// See [`miss_stub`](super::miss_stub).
-    pub miss: FuncId,
+    pub callees: BTreeMap<FunctionId, &'u Function>,
     pub recursive: bool,
     /// By global: whether it stays as it is during a run.
     pub unchanging: Vec<bool>,
@@ -58,12 +55,18 @@ pub(crate) struct Unit<'u> {
 }
 
 impl<'u> Unit<'u> {
-    pub fn new(
-        engine: &'u Engine,
-        prepared: &'u Prepared<'u>,
-        shapes: &[Shape],
-        jit: &mut JITModule,
-    ) -> Result<Self, Cause> {
+    /// See [`miss_stub`](super::miss_stub).
+    pub const MISS: Symbol = Symbol(0);
+
+    pub fn callee_symbol(id: FunctionId) -> Symbol {
+        Symbol(1 + id.0)
+    }
+
+    pub fn entry_symbol(index: usize) -> Symbol {
+        Symbol(u32::MAX - index as u32)
+    }
+
+    pub fn new(engine: &'u Engine, isa: &'u dyn TargetIsa, prepared: &'u Prepared<'u>, shapes: &[Shape]) -> Self {
         let mut entries = Vec::new();
         let mut unchanging = vec![true; engine.module.globals.len()];
         for shape in shapes {
@@ -77,8 +80,7 @@ impl<'u> Unit<'u> {
         while let Some(id) = pending.pop() {
             if let btree_map::Entry::Vacant(vacant) = callees.entry(id) {
                 let function = prepared.function(id);
-                let signature = signature(jit.isa().default_call_conv(), function);
-                vacant.insert((function, jit.declare_anonymous_function(&signature).map_err(refusal)?));
+                vacant.insert(function);
                 pending.extend(&*calls.entry(id).or_insert(called_by(engine, function)));
             }
         }
@@ -91,7 +93,7 @@ impl<'u> Unit<'u> {
             checked: prepared.assumptions().checked,
             entries,
             callees,
-            miss: jit.declare_anonymous_function(&super::miss_signature()).map_err(refusal)?,
+            isa,
             recursive: has_cycle(&calls),
             unchanging,
             binning,
@@ -104,7 +106,7 @@ impl<'u> Unit<'u> {
             unit.memory_moves = true;
             unit.unchanging.fill(false);
         }
-        Ok(unit)
+        unit
     }
 
     /// Whether a region may lie elsewhere after an operation, or a handle name another object.
@@ -118,7 +120,7 @@ impl<'u> Unit<'u> {
     }
 
     fn functions(&self) -> impl Iterator<Item = &Function> {
-        self.entries.iter().chain(self.callees.values().map(|&(function, _)| function))
+        self.entries.iter().chain(self.callees.values().copied())
     }
 
     /// A guess at the instructions that one cell runs; at least 1.

@@ -37,7 +37,7 @@ pub use spirv::{BindingInfo, BindingKind, ConstantInfo, ConstantKind, EntryPoint
 #[doc(hidden)]
 pub use types::Fault;
 pub use types::{
-    Access, Counters, DeviceInfo, DeviceKind, Error, Extent, Features, FloatControls, Layout, Limits, Options, Profile,
-    Result, Selector, Subgroup, choose,
+    Access, Check, Counters, DeviceInfo, DeviceKind, Error, Extent, Features, FloatControls, KnownFault, Layout,
+    Limits, Options, Profile, Result, Selector, Subgroup, Verdict, Workaround, choose,
 };
 pub use vulkan::devices;

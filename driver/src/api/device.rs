@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::spirv::Parsed;
 use crate::stream::{LoopReport, Stream, TrackedBuffer};
-use crate::types::{Counters, DeviceInfo, Error, Fault, Options, Result, lock};
+use crate::types::{Counters, DeviceInfo, Error, Fault, Options, Result, Verdict, lock};
 use crate::vulkan::{Gpu, PipelineCache, Placement, RawBuffer, RawPipeline};
 
 /// An open Vulkan device with one ordered stream of work.
@@ -28,6 +28,7 @@ pub(crate) struct Shared {
     pub gpu: Arc<Gpu>,
     pub pipeline_cache: PipelineCache,
     pub pipelines: Mutex<MadePipelines>,
+    pub verdict: OnceLock<Verdict>,
     pub loop_limit: OnceLock<Option<u32>>,
     pub loop_report: OnceLock<LoopReport>,
     /// Staging buffers for large transfers. One that only this list holds is free.
@@ -40,8 +41,9 @@ impl Device {
         let gpu = Arc::new(Gpu::open(options)?);
         Ok(Self(Arc::new(Shared {
             stream: Mutex::new(Stream::new(gpu.clone())),
-            pipeline_cache: PipelineCache::new(&gpu, &options.pipeline_cache)?,
+            pipeline_cache: PipelineCache::new(&gpu, &options.pipeline_cache),
             pipelines: Mutex::default(),
+            verdict: OnceLock::new(),
             loop_limit: OnceLock::new(),
             loop_report: OnceLock::new(),
             chunks: Mutex::default(),

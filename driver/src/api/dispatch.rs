@@ -122,7 +122,7 @@ impl Device {
             }));
         };
         let name = || format!("{declared} of `{}`", pipeline.entry.name);
-        let mut given = bindings.iter().filter(|given| given.number == slot.binding && given.set == slot.set);
+        let mut given = bindings.iter().filter(|given| given.number == declared.binding && given.set == slot.set);
         let Some(given) = given.nth(slot.element as usize) else {
             return Err(Error::InvalidArgument(match declared.count {
                 1 => format!("{} is not bound", name()),

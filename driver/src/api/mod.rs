@@ -3,8 +3,8 @@
 mod buffer;
 mod device;
 mod dispatch;
-mod loop_limit;
 mod pipeline;
+mod probes;
 mod timer;
 mod transfer;
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::device::Device;
-use crate::spirv::{ConstantKind, EntryPoint, Module, support};
-use crate::types::{Result, lock, require};
+use crate::spirv::{ConstantKind, EntryPoint, Module, Patched, support};
+use crate::types::{Check, Result, Workaround, lock, require};
 use crate::vulkan::RawPipeline;
 
 /// An entry point compiled for a device. Clones share it.
@@ -31,7 +31,7 @@ impl Device {
             return Ok(Pipeline { raw: raw.clone(), device: self.clone() });
         }
         // No lock is held meanwhile, so threads compile side by side.
-        let pipeline = self.compile(module, position, &key.2, true)?;
+        let pipeline = self.compile(module, position, &key.2)?;
         self.0.gpu.tallies.pipelines.add(1);
         let mut made = lock(&self.0.pipelines);
         made.retain(|_, (module, _)| module.strong_count() > 0);
@@ -39,13 +39,7 @@ impl Device {
         Ok(pipeline)
     }
 
-    pub(super) fn compile(
-        &self,
-        module: &Module,
-        position: usize,
-        values: &[u64],
-        watch_loops: bool,
-    ) -> Result<Pipeline> {
+    fn compile(&self, module: &Module, position: usize, values: &[u64]) -> Result<Pipeline> {
         let (gpu, size_constants) = (&self.0.gpu, module.requirements(position).size_constants);
         let mut entry = module.entry_points()[position].clone();
         for (constant, &value) in entry.constants.iter().zip(values) {
@@ -53,17 +47,40 @@ impl Device {
                 entry.workgroup_size[axis] = value as u32;
             }
         }
-        support::check(&gpu.info, gpu.adapter.dialect, module, position, &entry)?;
-        let mut words = module.slice(position, &entry.name);
-        let watched = watch_loops && entry.has_loops && self.loop_limit()?.is_some();
-        let loop_report = watched.then(|| self.watch_loops(&entry, &mut words)).transpose()?;
-        let raw = RawPipeline::new(gpu, &self.0.pipeline_cache, entry, loop_report, &words, values)?;
+        let mut offered = gpu.info.clone();
+        let asks_for_denormals = entry.capabilities.iter().any(|name| name == "DenormPreserve");
+        if asks_for_denormals && gpu.needs(Workaround::TryDenormPreserve) {
+            offered.features.float_controls32.denorm_preserve |= self.verdict()?.passed(Check::DenormPreserve);
+        }
+        support::check(&offered, gpu.adapter.dialect, module, position, &entry)?;
+
+        let mut patched = Patched { words: module.slice(position, &entry.name), entry, added: Vec::new() };
+        if gpu.needs(Workaround::SeparateAliases) {
+            patched.separate_aliases();
+        }
+        if gpu.needs(Workaround::ClampIndices) {
+            patched.clamp_indices();
+        }
+        if patched.entry.has_loops && self.loop_limit()?.is_some() {
+            patched.watch_loops(self.loop_report()?.tag(&patched.entry.name));
+        }
+        support::check_added(&gpu.adapter.info, &patched)?;
+        self.compile_as_it_is(patched, values)
+    }
+
+    pub(super) fn compile_as_it_is(&self, patched: Patched, values: &[u64]) -> Result<Pipeline> {
+        let raw = RawPipeline::new(&self.0.gpu, &self.0.pipeline_cache, patched, values)?;
         Ok(Pipeline { raw: Arc::new(raw), device: self.clone() })
+    }
+
+    /// Writes the compiled code to [`Options::cache_folder`](crate::Options) now, as closing the device would.
+    pub fn store_pipelines(&self) {
+        self.0.pipeline_cache.store();
     }
 
     /// The Vulkan driver's compiled code, to be given back in [`Options::pipeline_cache`](crate::Options) next time.
     pub fn pipeline_cache(&self) -> Result<Vec<u8>> {
-        self.0.pipeline_cache.save()
+        self.0.pipeline_cache.export()
     }
 }
 

@@ -50,6 +50,12 @@ impl Drop for Timer {
 }
 
 impl Timing {
+    /// Whether the timed work is over, so that [`elapsed`](Self::elapsed) would not wait.
+    pub fn is_ready(&self) -> bool {
+        let mut stream = lock(&self.device.0.stream);
+        stream.poll().is_err() || stream.completed() >= self.serial
+    }
+
     /// Waits for the timed work and returns how long the device spent on it.
     pub fn elapsed(&self) -> Result<Duration> {
         let adapter = &self.device.0.gpu.adapter;

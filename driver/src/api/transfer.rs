@@ -64,7 +64,7 @@ impl Device {
                 None => break,
             }
         }
-        let chunk = TrackedBuffer::new(self.allocate(CHUNK_BYTES, Placement::Staging)?, None);
+        let chunk = TrackedBuffer::new(self.allocate(CHUNK_BYTES, Placement::Bulk)?, None);
         lock(&self.0.chunks).push(chunk.clone());
         Ok(chunk)
     }
@@ -165,6 +165,7 @@ impl Buffer {
             let (chunk, bytes) = (self.0.device.chunk(true)?, &part[indices(&piece, start)]);
             // SAFETY: the piece is no larger than the chunk, which neither the device nor another thread uses.
             unsafe { chunk.host(0).as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            chunk.flush(bytes.len() as u64)?;
             self.submit_chunk(region, &piece, &chunk, Access::Write)?;
         }
         Ok(())
@@ -181,6 +182,7 @@ impl Buffer {
             next = requests.next().transpose()?;
             self.0.device.wait_to_read(serial)?;
             let bytes = &mut part[indices(&piece, start)];
+            chunk.invalidate(bytes.len() as u64)?;
             // SAFETY: the device has filled that much of the chunk, and only this thread has taken it.
             unsafe { chunk.host(0).as_ptr().copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
         }

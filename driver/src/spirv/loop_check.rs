@@ -4,28 +4,14 @@
 //! after one round, and nothing says so. That is also how to catch them: each entry point with a loop is made to run
 //! one more, of a few rounds, at its very end. If that stops early, the allowance was used up.
 
-use rspirv::spirv::{Decoration, ExecutionModel, MAGIC_NUMBER, MemoryAccess, Op, StorageClass};
+use rspirv::spirv::{Decoration, MAGIC_NUMBER, MemoryAccess, Op, StorageClass};
 
+use super::assembler::Assembler;
 use super::listing::{instruction, instructions};
 
-/// A module whose entry point does nothing.
-pub(crate) fn empty_module() -> Vec<u32> {
-    use rspirv::spirv::{AddressingModel, Capability, ExecutionMode, MemoryModel};
-    let [void, signature, function, label, bound] = [1, 2, 3, 4, 5];
-    [
-        vec![MAGIC_NUMBER, 0x1_0300, 0, bound, 0],
-        instruction(Op::Capability, &[Capability::Shader as u32]),
-        instruction(Op::MemoryModel, &[AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]),
-        instruction(Op::EntryPoint, &[ExecutionModel::GLCompute as u32, function, u32::from_le_bytes(*b"run\0")]),
-        instruction(Op::ExecutionMode, &[function, ExecutionMode::LocalSize as u32, 1, 1, 1]),
-        instruction(Op::TypeVoid, &[void]),
-        instruction(Op::TypeFunction, &[signature, void]),
-        instruction(Op::Function, &[void, function, 0, signature]),
-        instruction(Op::Label, &[label]),
-        instruction(Op::Return, &[]),
-        instruction(Op::FunctionEnd, &[]),
-    ]
-    .concat()
+/// A module that only runs the last loop, with tag 1 and the report at binding 0.
+pub(crate) fn loop_probe() -> Vec<u32> {
+    add_last_loop(&Assembler::new(1).finish(), 0, 1)
 }
 
 /// Turns the one entry point of a module into
@@ -33,7 +19,7 @@ pub(crate) fn empty_module() -> Vec<u32> {
 /// ```text
 /// body(); uint i = 0; do i++; while (i < report.rounds); if (i != report.rounds) report.tag = tag, report.reached = i;
 /// ```
-pub(crate) fn add_last_loop(module: &[u32], binding: u32, tag: u32) -> Vec<u32> {
+pub(super) fn add_last_loop(module: &[u32], binding: u32, tag: u32) -> Vec<u32> {
     let find = |op, fits: &dyn Fn(&[u32]) -> bool| {
         instructions(module).find(|&(found, operands)| found == op && fits(operands)).map(|(_, operands)| operands)
     };

@@ -4,6 +4,7 @@ use rspirv::spirv::{Capability, ExecutionMode};
 
 use super::interface::{BindingKind, EntryPoint};
 use super::module::Module;
+use super::patch::Patched;
 use super::reflect::Requirements;
 use crate::types::{DeviceInfo, Error, Result};
 
@@ -102,8 +103,26 @@ fn has_mode(device: &DeviceInfo, mode: ExecutionMode, bits: u32) -> bool {
     }
 }
 
-pub(crate) fn descriptors(entry: &EntryPoint, kind: BindingKind) -> u64 {
+fn descriptors(entry: &EntryPoint, kind: BindingKind) -> u64 {
     entry.bindings.iter().filter(|binding| binding.kind == kind).map(|binding| u64::from(binding.count)).sum()
+}
+
+/// Checks the bindings that patches have added against the device's own limits, which no profile lowers.
+pub(crate) fn check_added(device: &DeviceInfo, Patched { entry, added, .. }: &Patched) -> Result<()> {
+    let limits =
+        [(BindingKind::Storage, device.limits.storage_buffers), (BindingKind::Uniform, device.limits.uniform_buffers)];
+    for (kind, most) in limits {
+        let viewed = added.iter().map(|&(_, _, declaration)| entry.bindings.get(declaration));
+        let more = viewed.map(|binding| binding.map_or((BindingKind::Storage, 1), |it| (it.kind, it.count)));
+        let needed = descriptors(entry, kind) + more.filter(|it| it.0 == kind).map(|it| u64::from(it.1)).sum::<u64>();
+        if needed > most.into() {
+            return Err(Error::Unsupported(format!(
+                "`{}` cannot run on {}: with the workarounds for its driver it needs {needed} buffers, and the limit is {most}",
+                entry.name, device.name
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn passed_limit(device: &DeviceInfo, public: &EntryPoint, entry: &Requirements) -> Option<String> {

@@ -188,7 +188,7 @@ impl Stream {
             let fence = this.sealed[(next - this.completed - 1) as usize].fence.clone();
             drop(this);
             // SAFETY: the fence was submitted, and is not reset while it is held here.
-            let waited = unsafe { gpu.raw.wait_for_fences(&[fence.raw], true, u64::MAX) };
+            let waited = unsafe { gpu.wait_for(fence.raw) };
             drop(fence);
             this = lock(stream);
             waited.map_err(|code| this.fail(code, Error::Wait))?;

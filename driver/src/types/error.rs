@@ -70,6 +70,8 @@ pub enum Error {
 pub enum Fault {
     /// [`Device::buffer`](crate::Device::buffer) finds no memory.
     Allocation,
+    /// The driver refuses to compile a pipeline.
+    Pipeline,
     /// Vulkan does not accept a batch.
     Submit,
     /// A wait fails.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use ash::vk::DriverId;
+
 /// The features and limits that a device admits to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -32,6 +34,10 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The driver's name and version.
     pub driver: String,
+    /// The `VkDriverId`, or 0 if it is not known.
+    pub driver_id: i32,
+    /// The driver's version, in its vendor's encoding.
+    pub driver_version: u32,
     /// The Vulkan version: major, minor and patch.
     pub api_version: [u32; 3],
     /// The size of the largest device-local heap.
@@ -83,6 +89,8 @@ impl fmt::Display for DeviceKind {
 pub struct Subgroup {
     /// The default number of invocations in a subgroup.
     pub size: u32,
+    /// Whether every lane runs in a workgroup whose width is a multiple of `size`. Otherwise a subgroup may be short.
+    pub full: bool,
     /// `GroupNonUniform`.
     pub basic: bool,
     /// `GroupNonUniformVote`.
@@ -188,6 +196,12 @@ pub struct Limits {
 }
 
 impl DeviceInfo {
+    /// Whether the processor does the work, whatever [`kind`](Self::kind) an emulator shows it as.
+    pub fn runs_on_cpu(&self) -> bool {
+        let software = [DriverId::MESA_LLVMPIPE, DriverId::GOOGLE_SWIFTSHADER].map(DriverId::as_raw);
+        self.kind == DeviceKind::Software || software.contains(&self.driver_id)
+    }
+
     /// The device as a profile shows it.
     pub fn with_profile(mut self, profile: Profile) -> Self {
         if profile == Profile::Android {

@@ -1,5 +1,9 @@
 //! How to open a device.
 
+use std::path::PathBuf;
+
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
+
 use super::error::{Error, Result};
 use super::info::Profile;
 use super::select::Selector;
@@ -16,15 +20,17 @@ pub struct Options {
     pub staged: bool,
     /// Turns on Khronos's validation layers with synchronisation checks. Any message fails the next wait.
     pub validate: bool,
-    /// Uses no optional extension or memory type for speed, as on the plainest device. For tests.
+    /// Uses no optional extension or memory type, and the workarounds that any device can bear. For tests.
     #[doc(hidden)]
     pub portable: bool,
     /// Bytes from [`Device::pipeline_cache`](crate::Device::pipeline_cache). Damaged or foreign ones are ignored.
     pub pipeline_cache: Vec<u8>,
+    /// Where compiled pipelines and the self-test's verdict are kept between runs. It is made if need be.
+    pub cache_folder: Option<PathBuf>,
 }
 
 impl Options {
-    /// The defaults, changed by `RSC_PROFILE`, `RSC_MEMORY` and `RSC_VALIDATE`.
+    /// The defaults, changed by `RSC_PROFILE`, `RSC_MEMORY`, `RSC_VALIDATE` and `RSC_CACHE`.
     ///
     /// `RSC_DEVICE` is left to the caller, since it may name an engine other than Vulkan.
     pub fn from_env() -> Result<Self> {
@@ -32,6 +38,10 @@ impl Options {
             profile: variable("RSC_PROFILE", [("desktop", Profile::Desktop), ("android", Profile::Android)])?,
             staged: variable("RSC_MEMORY", [("auto", false), ("staged", true)])?,
             validate: variable("RSC_VALIDATE", [("0", false), ("1", true)])?,
+            cache_folder: match std::env::var_os("RSC_CACHE").filter(|given| !given.is_empty()) {
+                Some(given) => (given != "off").then(|| given.into()),
+                None => choose_native_strategy().ok().map(|folders| folders.cache_dir().join("rsc")),
+            },
             ..Self::default()
         })
     }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::error::{Error, Result};
 use super::info::{DeviceInfo, DeviceKind};
+use super::known_faults::Workaround;
 
 /// Which device to use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -12,7 +13,7 @@ pub enum Selector {
     /// Discrete before integrated before software; then the most memory; then the first.
     #[default]
     Best,
-    /// The best device that is not software.
+    /// The best device that is not software, and whose driver is not known to be unfit.
     Hardware,
     /// The device with this [`DeviceInfo::index`].
     Index(usize),
@@ -28,7 +29,11 @@ pub fn choose<'a>(devices: &'a [DeviceInfo], selector: &Selector) -> Result<&'a 
     };
     let (chosen, wanted) = match selector {
         Selector::Best => (best(&|_| true), "Vulkan device".into()),
-        Selector::Hardware => (best(&|device| device.kind != DeviceKind::Software), "hardware GPU".into()),
+        Selector::Hardware => {
+            let works =
+                |device: &DeviceInfo| device.kind != DeviceKind::Software && !device.needs(Workaround::AvoidDevice);
+            (best(&works), "hardware GPU".into())
+        }
         Selector::Index(index) => (best(&|device| device.index == *index), format!("Vulkan device with index {index}")),
         Selector::Name(name) => {
             let part = name.to_lowercase();

@@ -2,13 +2,15 @@
 
 use std::ffi::CStr;
 
-use ash::{amd, arm, khr, nv, vk};
+use ash::{amd, arm, ext, khr, nv, vk};
 
 use super::compute_units::{Reported, vendor_name};
-use super::instance::Instance;
+use super::instance::{Instance, lifecycle_lock};
 use super::memory_types::MemoryTypes;
 use crate::spirv::support::Dialect;
-use crate::types::{DeviceInfo, DeviceKind, During, Features, FloatControls, Limits, Result, Subgroup};
+use crate::types::{
+    DeviceInfo, DeviceKind, During, Features, FloatControls, Limits, Result, Subgroup, Workaround, vendors_driver,
+};
 
 /// An extension, with the version that made it part of Vulkan.
 #[derive(Clone, Copy)]
@@ -23,6 +25,7 @@ const FLOAT_CONTROLS: Extension = Extension(khr::shader_float_controls::NAME, vk
 const SUBGROUP_TYPES: Extension = Extension(khr::shader_subgroup_extended_types::NAME, vk::API_VERSION_1_2);
 const DRIVER_PROPERTIES: Extension = Extension(khr::driver_properties::NAME, vk::API_VERSION_1_2);
 const MAINTENANCE4: Extension = Extension(khr::maintenance4::NAME, vk::API_VERSION_1_3);
+const SUBGROUP_SIZE: Extension = Extension(ext::subgroup_size_control::NAME, vk::API_VERSION_1_3);
 const PUSH_DESCRIPTOR: Extension = Extension(khr::push_descriptor::NAME, NEVER);
 const PORTABILITY: Extension = Extension(khr::portability_subset::NAME, NEVER);
 const NV_CORES: Extension = Extension(nv::shader_sm_builtins::NAME, NEVER);
@@ -54,7 +57,7 @@ pub(crate) struct Adapter {
     pub nanoseconds_per_tick: f32,
     pub dialect: Dialect,
     /// What a saved pipeline cache must have been made by.
-    pub cache_identity: ([u8; vk::UUID_SIZE], u32),
+    pub cache_uuid: [u8; vk::UUID_SIZE],
     extensions: Vec<vk::ExtensionProperties>,
 }
 
@@ -69,6 +72,7 @@ struct FeatureSet {
     atomics: vk::PhysicalDeviceShaderAtomicInt64Features<'static>,
     memory_model: vk::PhysicalDeviceVulkanMemoryModelFeatures<'static>,
     subgroup_types: vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures<'static>,
+    subgroup_size: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
 }
 
@@ -77,7 +81,7 @@ struct FeatureSet {
 /// Fails with [`Error::NoLoader`](crate::Error::NoLoader) or [`Error::NoDevice`](crate::Error::NoDevice) where no
 /// loader or no driver is installed.
 pub fn devices() -> Result<Vec<DeviceInfo>> {
-    Ok(Adapter::all(&Instance::new(false)?)?.into_iter().map(|adapter| adapter.info).collect())
+    Ok(Adapter::all(&*Instance::get(false)?)?.into_iter().map(|adapter| adapter.info).collect())
 }
 
 impl Adapter {
@@ -123,6 +127,7 @@ impl Adapter {
             vendor_id: properties.vendor_id,
             device_id: properties.device_id,
             kind,
+            driver_version: properties.driver_version,
             api_version: [vk::api_version_major, vk::api_version_minor, vk::api_version_patch]
                 .map(|part| part(version)),
             memory_bytes: memory.device_bytes,
@@ -137,12 +142,13 @@ impl Adapter {
             memory,
             timestamp_bits: families[family].timestamp_valid_bits,
             nanoseconds_per_tick: properties.limits.timestamp_period,
-            cache_identity: (properties.pipeline_cache_uuid, properties.driver_version),
+            cache_uuid: properties.pipeline_cache_uuid,
             extensions,
             ..Self::default()
         };
         adapter.read_features(instance);
         adapter.read_properties(instance, &properties);
+        adapter.info.features.int64_atomics &= !adapter.info.needs(Workaround::NoInt64Atomics);
         Ok(Some(adapter))
     }
 
@@ -155,17 +161,25 @@ impl Adapter {
     }
 
     /// Fills `set` with what the device has, and returns the head of a chain through it.
-    fn query_features<'a>(&self, instance: &Instance, set: &'a mut FeatureSet) -> vk::PhysicalDeviceFeatures2<'a> {
+    fn query_features<'a>(
+        &self,
+        instance: &Instance,
+        set: &'a mut FeatureSet,
+        memory_model: bool,
+    ) -> vk::PhysicalDeviceFeatures2<'a> {
         let mut head =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut set.storage16).push_next(&mut set.pointers);
         chain!(self, head,
             FLOAT16_INT8 => set.small_types,
             STORAGE8 => set.storage8,
             ATOMIC_INT64 => set.atomics,
-            MEMORY_MODEL => set.memory_model,
+            SUBGROUP_SIZE => set.subgroup_size,
             SUBGROUP_TYPES => set.subgroup_types,
             MAINTENANCE4 => set.maintenance4,
         );
+        if memory_model {
+            chain!(self, head, MEMORY_MODEL => set.memory_model);
+        }
         // SAFETY: the chain holds only structures that the device knows.
         unsafe { instance.raw.get_physical_device_features2(self.raw, &mut head) };
         set.core = head.features;
@@ -174,7 +188,8 @@ impl Adapter {
 
     fn read_features(&mut self, instance: &Instance) {
         let mut set = FeatureSet::default();
-        let _ = self.query_features(instance, &mut set);
+        let _ = self.query_features(instance, &mut set, true);
+        self.info.subgroup.full = set.subgroup_size.compute_full_subgroups != 0;
         let newest = match vk::api_version_minor(self.version) {
             1 => (1, 3),
             2 => (1, 5),
@@ -225,6 +240,8 @@ impl Adapter {
         unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut head) };
 
         self.push_descriptors = push.max_push_descriptors;
+        let driver_id = if self.has(DRIVER_PROPERTIES) { driver.driver_id } else { vendors_driver(core.vendor_id) };
+        self.info.driver_id = driver_id.as_raw();
         self.info.driver = if self.has(DRIVER_PROPERTIES) {
             format!("{} {}", text(driver.driver_name_as_c_str()), text(driver.driver_info_as_c_str()))
         } else {
@@ -245,7 +262,7 @@ impl Adapter {
             cpu_cores: if self.info.kind == DeviceKind::Software { cpu_cores() } else { 0 },
         };
         self.info.compute_units = reported.compute_units();
-        self.info.subgroup = subgroup_facts(&subgroup);
+        self.info.subgroup = subgroup_facts(&subgroup, self.info.subgroup.full);
         let features = &mut self.info.features;
         [features.float_controls16, features.float_controls32, features.float_controls64] = float_controls(&floats);
         let buffer_size = maintenance3.max_memory_allocation_size.min(maintenance4.max_buffer_size);
@@ -255,7 +272,8 @@ impl Adapter {
     /// Creates a device with one queue, robust buffer access, and all the features that `info` can name.
     pub fn create_device(&self, instance: &Instance) -> Result<ash::Device> {
         let mut set = FeatureSet::default();
-        let mut features = self.query_features(instance, &mut set);
+        // Switching the memory model on without its device scope would outlaw that scope in every shader.
+        let mut features = self.query_features(instance, &mut set, self.info.features.memory_model);
         let offered = features.features;
         features.features = vk::PhysicalDeviceFeatures {
             robust_buffer_access: offered.robust_buffer_access,
@@ -268,7 +286,7 @@ impl Adapter {
         };
         let extensions: Vec<_> = [FLOAT16_INT8, STORAGE8, ATOMIC_INT64, MEMORY_MODEL, FLOAT_CONTROLS]
             .into_iter()
-            .chain([SUBGROUP_TYPES, MAINTENANCE4, PUSH_DESCRIPTOR, PORTABILITY])
+            .chain([SUBGROUP_TYPES, SUBGROUP_SIZE, MAINTENANCE4, PUSH_DESCRIPTOR, PORTABILITY])
             .filter(|&extension| self.version < extension.1 && self.offers(extension))
             .map(|extension| extension.0.as_ptr())
             .collect();
@@ -278,6 +296,7 @@ impl Adapter {
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
             .push_next(&mut features);
+        let _guard = lifecycle_lock();
         // SAFETY: only what the device offered is asked for, and `info` points at locals that outlive the call.
         unsafe { instance.raw.create_device(self.raw, &info, None) }.during("opening the device")
     }
@@ -287,12 +306,13 @@ fn text<E>(name: Result<&CStr, E>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn subgroup_facts(properties: &vk::PhysicalDeviceSubgroupProperties<'_>) -> Subgroup {
+fn subgroup_facts(properties: &vk::PhysicalDeviceSubgroupProperties<'_>, full: bool) -> Subgroup {
     use vk::SubgroupFeatureFlags as Operations;
     let in_compute = properties.supported_stages.contains(vk::ShaderStageFlags::COMPUTE);
     let has = |operations| in_compute && properties.supported_operations.contains(operations);
     Subgroup {
         size: properties.subgroup_size,
+        full,
         basic: has(Operations::BASIC),
         vote: has(Operations::VOTE),
         arithmetic: has(Operations::ARITHMETIC),

@@ -9,7 +9,11 @@ use gpu_allocator::{AllocationError, MemoryLocation};
 
 use super::gpu::Gpu;
 use super::memory_types::Placement;
-use crate::types::{During, Error, Result, lock};
+use crate::spirv::SINK_BYTES;
+use crate::types::{During, Error, Result, Workaround, lock};
+
+/// The greatest `nonCoherentAtomSize` that Vulkan allows.
+const ATOM_BYTES: u64 = 256;
 
 /// A `VkBuffer` and its memory, which holds anything at first.
 pub(crate) struct RawBuffer {
@@ -18,6 +22,7 @@ pub(crate) struct RawBuffer {
     /// A multiple of 4, and not zero.
     pub size: u64,
     memory: Option<Allocation>,
+    needs_flushes: bool,
 }
 
 impl RawBuffer {
@@ -25,13 +30,16 @@ impl RawBuffer {
         use vk::BufferUsageFlags as Use;
         let size = size.max(1).next_multiple_of(4);
         let uses = Use::STORAGE_BUFFER | Use::UNIFORM_BUFFER | Use::TRANSFER_SRC | Use::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default().size(size).usage(uses);
+        let sink = if gpu.needs(Workaround::ClampIndices) { SINK_BYTES } else { 0 };
+        let info = vk::BufferCreateInfo::default().size(size + sink).usage(uses);
         // SAFETY: `info` is valid; callers keep the size within the device's limit.
         let raw = unsafe { gpu.raw.create_buffer(&info, None) }.during("creating a buffer")?;
-        let mut buffer = Self { gpu: gpu.clone(), raw, size, memory: None };
+        let mut buffer = Self { gpu: gpu.clone(), raw, size, memory: None, needs_flushes: false };
         // SAFETY: `raw` was just made.
         let requirements = unsafe { gpu.raw.get_buffer_memory_requirements(raw) };
-        let memory = buffer.memory.insert(allocate(gpu, requirements, placement)?);
+        let (memory, index) = allocate(gpu, requirements, placement)?;
+        buffer.needs_flushes = placement == Placement::Bulk && !gpu.adapter.memory.is_coherent(index);
+        let memory = buffer.memory.insert(memory);
         // SAFETY: the memory meets the buffer's requirements and nothing else uses it.
         unsafe { gpu.raw.bind_buffer_memory(raw, memory.memory(), memory.offset()) }.during("binding memory")?;
         Ok(buffer)
@@ -44,13 +52,38 @@ impl RawBuffer {
         // SAFETY: the whole buffer is mapped, and `offset` is within it.
         unsafe { start.cast::<u8>().add(offset as usize) }
     }
+
+    /// Lets the device see what the host wrote to the first `bytes` of [`Placement::Bulk`] memory.
+    pub fn flush(&self, bytes: u64) -> Result<()> {
+        // SAFETY: the range is mapped, and made of whole atoms of this buffer's own memory.
+        self.atoms(bytes)
+            .map_or(Ok(()), |range| unsafe { self.gpu.raw.flush_mapped_memory_ranges(&[range]) })
+            .during("flushing memory")
+    }
+
+    /// Lets the host see what the device wrote there.
+    pub fn invalidate(&self, bytes: u64) -> Result<()> {
+        // SAFETY: as in `flush`.
+        self.atoms(bytes)
+            .map_or(Ok(()), |range| unsafe { self.gpu.raw.invalidate_mapped_memory_ranges(&[range]) })
+            .during("reading memory")
+    }
+
+    fn atoms(&self, bytes: u64) -> Option<vk::MappedMemoryRange<'static>> {
+        let (memory, size) = (self.memory.as_ref().filter(|_| self.needs_flushes)?, bytes.next_multiple_of(ATOM_BYTES));
+        assert!(size <= self.size);
+        // SAFETY: the handle is only named in a range, and not freed.
+        Some(vk::MappedMemoryRange::default().memory(unsafe { memory.memory() }).offset(memory.offset()).size(size))
+    }
 }
 
-fn allocate(gpu: &Gpu, requirements: vk::MemoryRequirements, placement: Placement) -> Result<Allocation> {
+/// Gives the memory and the index of its type.
+fn allocate(gpu: &Gpu, requirements: vk::MemoryRequirements, placement: Placement) -> Result<(Allocation, u32)> {
     let allowed = |index: &&u32| requirements.memory_type_bits & (1 << **index) != 0;
+    // A whole cache line each keeps neighbours apart, and suits the host's vector loads.
+    let alignment = if placement == Placement::Bulk { ATOM_BYTES } else { 64 };
     for index in gpu.adapter.memory.of(placement).iter().filter(allowed) {
-        // A whole cache line each keeps neighbours apart, and suits the host's vector loads.
-        let requirements = requirements.memory_type_bits(1 << index).alignment(requirements.alignment.max(64));
+        let requirements = requirements.memory_type_bits(1 << index).alignment(requirements.alignment.max(alignment));
         let request = AllocationCreateDesc {
             name: "",
             requirements,
@@ -59,7 +92,7 @@ fn allocate(gpu: &Gpu, requirements: vk::MemoryRequirements, placement: Placemen
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         };
         match lock(&gpu.allocator).allocate(&request) {
-            Ok(memory) => return Ok(memory),
+            Ok(memory) => return Ok((memory, *index)),
             // The allocator reports Vulkan's other failures, a lack of host memory among them, as text.
             Err(AllocationError::OutOfMemory) => {}
             Err(cause) => log::debug!("memory type {index} failed: {cause}"),

@@ -1,8 +1,9 @@
 //! The Vulkan device and what lives exactly as long as it does. Every Vulkan object keeps it alive.
 
 use std::mem::ManuallyDrop;
-use std::sync::Mutex;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use ash::khr::push_descriptor;
 use ash::vk;
@@ -10,8 +11,8 @@ use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::adapter::Adapter;
-use super::instance::Instance;
-use crate::types::{DeviceInfo, Error, Fault, Options, Result, Tallies, choose};
+use super::instance::{Instance, lifecycle_lock};
+use crate::types::{DeviceInfo, Error, Fault, Options, Result, Tallies, Workaround, choose, lock};
 
 pub(crate) struct Gpu {
     pub raw: ash::Device,
@@ -23,20 +24,31 @@ pub(crate) struct Gpu {
     pub tallies: Tallies,
     /// One bit for each injected [`Fault`].
     faults: AtomicU8,
-    pub instance: Instance,
+    pub cache_folder: Option<PathBuf>,
+    /// [`Options::portable`].
+    pub portable: bool,
+    /// Held, on the drivers that need it, while compiling and while waiting.
+    compiling: Mutex<()>,
+    waiting: Mutex<()>,
+    pub instance: Arc<Instance>,
 }
 
 impl Gpu {
     pub fn open(options: &Options) -> Result<Self> {
-        let instance = Instance::new(options.validate)?;
+        let instance = Instance::get(options.validate)?;
         let mut adapters = Adapter::all(&instance)?;
         let infos: Vec<_> = adapters.iter().map(|adapter| adapter.info.clone()).collect();
         let mut info = choose(&infos, &options.device)?.clone().with_profile(options.profile);
         let mut adapter = adapters.swap_remove(info.index);
         info.unified_memory &= !options.staged;
-        if options.portable {
+        for known in info.known_faults() {
+            log::debug!("known fault of the driver: {}; workaround: {:?}", known.fault, known.workaround);
+        }
+        if options.portable || info.needs(Workaround::NoPushDescriptors) {
             adapter.push_descriptors = 0;
-            adapter.memory.forget_shared();
+        }
+        if options.portable {
+            adapter.memory.make_plain();
         }
         let raw = adapter.create_device(&instance)?;
         let allocator = allocator(&instance.raw, &raw, adapter.raw).inspect_err(|_| {
@@ -48,11 +60,32 @@ impl Gpu {
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
             tallies: Tallies::default(),
             faults: AtomicU8::new(0),
+            cache_folder: options.cache_folder.clone(),
+            portable: options.portable,
+            compiling: Mutex::default(),
+            waiting: Mutex::default(),
             raw,
             info,
             adapter,
             instance,
         })
+    }
+
+    pub fn needs(&self, workaround: Workaround) -> bool {
+        use Workaround::{ClampIndices, SeparateAliases, SerialCompiles, SerialWaits};
+        self.info.needs(workaround)
+            || self.portable && matches!(workaround, ClampIndices | SeparateAliases | SerialCompiles | SerialWaits)
+    }
+
+    pub fn turn_to_compile(&self) -> Option<MutexGuard<'_, ()>> {
+        self.needs(Workaround::SerialCompiles).then(|| lock(&self.compiling))
+    }
+
+    /// Waits for a fence that has been submitted, and that no one resets meanwhile.
+    pub unsafe fn wait_for(&self, fence: vk::Fence) -> Result<(), vk::Result> {
+        let _turn = self.needs(Workaround::SerialWaits).then(|| lock(&self.waiting));
+        // SAFETY: the caller vouches for the fence.
+        unsafe { self.raw.wait_for_fences(&[fence], true, u64::MAX) }
     }
 
     pub fn inject(&self, fault: Fault) {
@@ -84,6 +117,7 @@ fn allocator(instance: &ash::Instance, device: &ash::Device, raw: vk::PhysicalDe
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        let _guard = lifecycle_lock();
         // SAFETY: every object made from the device holds this `Gpu`, so all are gone; the allocator is not used again.
         unsafe {
             ManuallyDrop::drop(&mut self.allocator);

@@ -1,7 +1,7 @@
 //! The loader, the instance and the validation layers.
 
 use std::ffi::{CStr, c_void};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use ash::{ext, vk};
 
@@ -9,14 +9,32 @@ use crate::types::{During, Error, Result, lock};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
+/// macOS has no loader of its own, and dyld may search neither Homebrew's folder nor that of LunarG's SDK. An app may
+/// also bundle MoltenVK alone, which serves as its own loader.
+const OTHER_LOADERS: &[&str] = if cfg!(target_vendor = "apple") {
+    &[
+        "libvulkan.1.dylib",
+        "/opt/homebrew/lib/libvulkan.1.dylib",
+        "/usr/local/lib/libvulkan.1.dylib",
+        "libMoltenVK.dylib",
+        "/opt/homebrew/lib/libMoltenVK.dylib",
+        "/usr/local/lib/libMoltenVK.dylib",
+    ]
+} else {
+    &[]
+};
+
 /// How many messages are kept for the next error; the rest are only logged.
 const KEPT_MESSAGES: usize = 4;
 
 type Messages = Mutex<Vec<String>>;
 
-/// Held while instances come and go and list their devices. The loader and some drivers load libraries and set up
-/// global state then, and have raced in doing so.
-static LIFECYCLE: Mutex<()> = Mutex::new(());
+/// Held while instances and devices come and go. The loader and some drivers load libraries and set up global state
+/// then, and NVIDIA's hangs if several threads do so at once.
+pub(super) fn lifecycle_lock() -> MutexGuard<'static, ()> {
+    static LIFECYCLE: Mutex<()> = Mutex::new(());
+    lock(&LIFECYCLE)
+}
 
 pub(crate) struct Instance {
     pub raw: ash::Instance,
@@ -28,9 +46,22 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub fn new(validate: bool) -> Result<Self> {
+    /// The process's one instance, which lives for good so that drivers load once. Validation takes one for each
+    /// device, to tell their messages apart.
+    pub fn get(validate: bool) -> Result<Arc<Self>> {
+        static SHARED: Mutex<Option<Arc<Instance>>> = Mutex::new(None);
+        if validate {
+            return Self::new(true).map(Arc::new);
+        }
+        match &mut *lock(&SHARED) {
+            Some(instance) => Ok(instance.clone()),
+            none => Ok(none.insert(Arc::new(Self::new(false)?)).clone()),
+        }
+    }
+
+    fn new(validate: bool) -> Result<Self> {
         let entry = loader()?;
-        let guard = lock(&LIFECYCLE);
+        let guard = lifecycle_lock();
         // SAFETY: the call has no preconditions.
         let version = unsafe { entry.try_enumerate_instance_version() }.during("asking for its version")?;
         let version = version.ok_or_else(|| Error::NoLoader("the loader is older than Vulkan 1.1".into()))?;
@@ -88,7 +119,7 @@ impl Instance {
     }
 
     pub fn physical_devices(&self) -> Result<Vec<vk::PhysicalDevice>> {
-        let _guard = lock(&LIFECYCLE);
+        let _guard = lifecycle_lock();
         // SAFETY: the instance is alive.
         match unsafe { self.raw.enumerate_physical_devices() } {
             // This is how the loader says that drivers are installed but none found its hardware.
@@ -109,8 +140,8 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        let _guard = lock(&LIFECYCLE);
-        // SAFETY: a device owns its instance and is destroyed first, so nothing else uses these handles.
+        let _guard = lifecycle_lock();
+        // SAFETY: a device holds its instance and is destroyed first, so nothing else uses these handles.
         unsafe {
             if let Some((functions, messenger)) = &self.messenger {
                 functions.destroy_debug_utils_messenger(*messenger, None);
@@ -124,7 +155,10 @@ impl Drop for Instance {
 fn loader() -> Result<&'static ash::Entry> {
     static LOADER: OnceLock<Result<ash::Entry>> = OnceLock::new();
     // SAFETY: the system's Vulkan loader is trusted to be one.
-    let load = || unsafe { ash::Entry::load() }.map_err(|cause| Error::NoLoader(cause.to_string()));
+    let load = || unsafe {
+        let elsewhere = |cause| OTHER_LOADERS.iter().find_map(|path| ash::Entry::load_from(path).ok()).ok_or(cause);
+        ash::Entry::load().or_else(elsewhere).map_err(|cause| Error::NoLoader(cause.to_string()))
+    };
     LOADER.get_or_init(load).as_ref().map_err(Clone::clone)
 }
 
@@ -141,6 +175,10 @@ unsafe extern "system" fn on_message(
     // SAFETY: Vulkan passes valid callback data, and the pointer that `listen` registered.
     let (text, messages) = unsafe { ((*data).message_as_c_str(), &*messages.cast::<Messages>()) };
     let text = text.unwrap_or_default().to_string_lossy();
+    // Only `Workaround::TryDenormPreserve` lets a module ask for this mode where it is not advertised.
+    if text.contains("shaderDenormPreserveFloat32") {
+        return vk::FALSE;
+    }
     log::error!("{text}");
     let mut messages = lock(messages);
     if messages.len() < KEPT_MESSAGES {

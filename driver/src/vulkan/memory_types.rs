@@ -13,14 +13,18 @@ pub(crate) enum Placement {
     Unified,
     /// As fast for kernels, and the host can write it, but may be slow to read it.
     Shared,
-    /// The host's memory, cached if possible, for copies to and from the device.
+    /// The host's memory, cached if possible, for small copies to the device and for reports from it.
     Staging,
+    /// Cached even at the price of not being coherent, for large copies: some Mali phones have no type that is both.
+    Bulk,
 }
 
-/// For each [`Placement`], the memory types that serve, best first. All that the host touches are coherent.
+/// For each [`Placement`], the memory types that serve, best first. Only those for `Bulk` may need flushing.
 #[derive(Debug, Default)]
 pub(crate) struct MemoryTypes {
-    choices: [Vec<u32>; 4],
+    choices: [Vec<u32>; 5],
+    /// A bit for each type that is coherent.
+    coherent: u32,
     /// The size of the largest device-local heap.
     pub device_bytes: u64,
 }
@@ -44,13 +48,18 @@ impl MemoryTypes {
         let shares_memory = matches!(kind, DeviceKind::Integrated | DeviceKind::Software);
         let heaps = properties.memory_heaps_as_slice().iter();
         let local_heaps = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let coherent = rank(mapped, NONE, NONE).into_iter().fold(0, |bits, index| bits | 1 << index);
+        let mut bulk = rank(Flags::HOST_VISIBLE | CACHED, mapped, LOCAL);
+        bulk.extend(rank(mapped, NONE, LOCAL).into_iter().filter(|index| !bulk.contains(index)).collect::<Vec<_>>());
         Self {
+            coherent,
             choices: [
                 // An integrated GPU's local heap may be a small carve-out, and the rest is nearly as fast.
                 rank(if shares_memory { NONE } else { LOCAL }, LOCAL, mapped),
                 if shares_memory { rank(LOCAL | mapped | CACHED, NONE, NONE) } else { Vec::new() },
                 rank(LOCAL | mapped, NONE, NONE),
                 rank(mapped, CACHED, LOCAL),
+                bulk,
             ],
             device_bytes: local_heaps.map(|heap| heap.size).max().unwrap_or(0),
         }
@@ -60,7 +69,13 @@ impl MemoryTypes {
         !self.of(Placement::Unified).is_empty()
     }
 
-    pub fn forget_shared(&mut self) {
+    pub fn is_coherent(&self, index: u32) -> bool {
+        self.coherent & 1 << index != 0
+    }
+
+    /// Makes do with what the plainest device has.
+    pub fn make_plain(&mut self) {
+        self.coherent = 0;
         self.choices[Placement::Shared as usize].clear();
     }
 
@@ -73,8 +88,8 @@ impl MemoryTypes {
 mod tests {
     use super::*;
 
-    /// Ranks types given by their flags: 1 device-local, 6 visible and coherent, 8 cached.
-    fn choices(kind: DeviceKind, types: &[u32]) -> [Vec<u32>; 4] {
+    /// Ranks types given by their flags: 1 device-local, 2 visible, 4 coherent, 8 cached.
+    fn choices(kind: DeviceKind, types: &[u32]) -> [Vec<u32>; 5] {
         let types: Vec<_> =
             types.iter().map(|&raw| vk::MemoryType::default().property_flags(Flags::from_raw(raw))).collect();
         MemoryTypes::new(&vk::PhysicalDeviceMemoryProperties::default().memory_types(&types), kind).choices
@@ -82,8 +97,15 @@ mod tests {
 
     #[test]
     fn a_discrete_gpu_stages_in_cached_host_memory() {
-        let [device, unified, shared, staging] = choices(DeviceKind::Discrete, &[0, 1, 6, 14, 7]);
+        let [device, unified, shared, staging, bulk] = choices(DeviceKind::Discrete, &[0, 1, 6, 14, 7]);
         assert_eq!((device, unified, shared, staging), (vec![1, 4], vec![], vec![4], vec![3, 2, 4]));
+        assert_eq!(bulk, [3, 2, 4]);
+    }
+
+    #[test]
+    fn a_mali_with_no_memory_both_cached_and_coherent_reads_back_through_the_cached() {
+        let [_, unified, _, staging, bulk] = choices(DeviceKind::Integrated, &[7, 11, 17]);
+        assert_eq!((unified, staging, bulk), (vec![], vec![0], vec![1, 0]));
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod instance;
 mod memory_types;
 mod pipeline;
 mod pipeline_cache;
+mod saved;
 
 pub use adapter::devices;
 pub(crate) use buffer::RawBuffer;
@@ -15,3 +16,4 @@ pub(crate) use gpu::Gpu;
 pub(crate) use memory_types::Placement;
 pub(crate) use pipeline::{Descriptor, RawPipeline};
 pub(crate) use pipeline_cache::PipelineCache;
+pub(crate) use saved::{CacheFile, fingerprint};

@@ -8,8 +8,8 @@ use ash::vk;
 
 use super::gpu::Gpu;
 use super::pipeline_cache::PipelineCache;
-use crate::spirv::{BindingKind, EntryPoint};
-use crate::types::{During, Result};
+use crate::spirv::{BindingKind, EntryPoint, Patched};
+use crate::types::{During, Fault, Result};
 
 pub(crate) struct RawPipeline {
     pub gpu: Arc<Gpu>,
@@ -37,42 +37,28 @@ pub(crate) struct DescriptorSet {
     pub pushed: bool,
 }
 
-fn descriptors(entry: &EntryPoint) -> Vec<Descriptor> {
+fn descriptors(Patched { entry, added, .. }: &Patched) -> Vec<Descriptor> {
+    let declared = entry.bindings.iter().enumerate().map(|(declaration, info)| (info.set, info.binding, declaration));
     let mut descriptors = Vec::new();
-    for (declaration, info) in entry.bindings.iter().enumerate() {
-        let kind = match info.kind {
-            BindingKind::Storage => vk::DescriptorType::STORAGE_BUFFER,
-            BindingKind::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
+    for (set, binding, declaration) in declared.chain(added.iter().copied()) {
+        let (kind, count) = match entry.bindings.get(declaration) {
+            Some(info) if info.kind == BindingKind::Uniform => (vk::DescriptorType::UNIFORM_BUFFER, info.count),
+            info => (vk::DescriptorType::STORAGE_BUFFER, info.map_or(1, |info| info.count)),
         };
-        descriptors.extend((0..info.count).map(|element| Descriptor {
-            set: info.set,
-            binding: info.binding,
-            element,
-            kind,
-            declaration,
-        }));
+        descriptors.extend((0..count).map(|element| Descriptor { set, binding, element, kind, declaration }));
     }
+    descriptors.sort_by_key(|descriptor| descriptor.set);
     descriptors
 }
 
 impl RawPipeline {
-    /// Compiles `words`, which have passed `support::check` and may report cut loops at a binding of set 0.
-    pub fn new(
-        gpu: &Arc<Gpu>,
-        cache: &PipelineCache,
-        entry: EntryPoint,
-        loop_report: Option<u32>,
-        words: &[u32],
-        values: &[u64],
-    ) -> Result<Self> {
-        let mut descriptors = descriptors(&entry);
-        let (kind, declaration) = (vk::DescriptorType::STORAGE_BUFFER, entry.bindings.len());
-        descriptors.extend(loop_report.map(|binding| Descriptor { set: 0, binding, element: 0, kind, declaration }));
-        descriptors.sort_by_key(|slot| slot.set);
+    /// Compiles a module that has passed the checks of `support`, with a value for each of its constants.
+    pub fn new(gpu: &Arc<Gpu>, cache: &PipelineCache, patched: Patched, values: &[u64]) -> Result<Self> {
+        let (descriptors, Patched { entry, words, .. }) = (descriptors(&patched), patched);
         let (raw, layout) = (vk::Pipeline::null(), vk::PipelineLayout::null());
         let mut pipeline = Self { gpu: gpu.clone(), raw, layout, entry, descriptors, sets: Vec::new() };
         pipeline.create_layout()?;
-        pipeline.create(words, values, cache.raw)?;
+        pipeline.create(&words, values, cache.raw)?;
         Ok(pipeline)
     }
 
@@ -116,11 +102,15 @@ impl RawPipeline {
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let name = CString::new(&*self.entry.name).expect("a SPIR-V string ends at its first zero");
 
+        let _turn = self.gpu.turn_to_compile();
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: the words are a well-formed module that needs only what the device has.
         let module = unsafe { device.create_shader_module(&info, None) }.during("loading a module")?;
         let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE).module(module);
-        let stage = stage.name(&name).specialization_info(&constants);
+        let mut stage = stage.name(&name).specialization_info(&constants);
+        if self.can_fill_subgroups(words[1]) {
+            stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+        }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         // SAFETY: the layout was read from the module. A pipeline does not need its module once it is made.
         let made = unsafe {
@@ -129,7 +119,19 @@ impl RawPipeline {
             made
         };
         self.raw = made.map_err(|(_, code)| code).during("creating a pipeline")?[0];
+        if self.raw == vk::Pipeline::null() || self.gpu.take_injected(Fault::Pipeline) {
+            return Err(vk::Result::ERROR_UNKNOWN).during("creating a pipeline");
+        }
         Ok(())
+    }
+
+    /// From SPIR-V 1.6 a subgroup's size may vary, and the width would have to suit the greatest.
+    fn can_fill_subgroups(&self, version: u32) -> bool {
+        let subgroup = self.gpu.info.subgroup;
+        subgroup.full
+            && version < 0x1_0600
+            && self.entry.workgroup_size[0].is_multiple_of(subgroup.size)
+            && self.entry.capabilities.iter().any(|name| name.starts_with("GroupNonUniform"))
     }
 }
 

@@ -25,7 +25,7 @@ fn tool(command: &str, inputs: &[(String, Vec<u8>)]) -> Vec<u8> {
     std::fs::read(folder.path().join("out")).unwrap_or_default()
 }
 
-fn glslang(source: &str, options: &str) -> Vec<u8> {
+pub fn glslang(source: &str, options: &str) -> Vec<u8> {
     tool(&format!("glslangValidator -V -o out {options}"), &[("in.comp".into(), source.into())])
 }
 

@@ -11,6 +11,7 @@ mod lifetimes;
 mod modules;
 mod ordering;
 mod transfers;
+mod workarounds;
 
 use rsc_driver::{Access, Binding, Buffer, Device, Module, Options, Pipeline, Result};
 use rspirv::spirv::StorageClass;
@@ -43,6 +44,7 @@ fn options() -> Options {
         log::set_max_level(log::LevelFilter::Error);
     }
     let mut options = Options::from_env().unwrap();
+    options.cache_folder = None;
     options.validate |= std::env::var_os("RSC_VALIDATE").is_none();
     options
 }

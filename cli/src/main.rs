@@ -5,6 +5,7 @@ mod console;
 mod data;
 mod depfile;
 mod files;
+mod folders;
 mod options;
 mod script;
 mod syntax;

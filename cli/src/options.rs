@@ -7,7 +7,7 @@ use rsc_front::Warnings;
 use rsc_runtime::DeviceChoice;
 
 // What the front end needs.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Compiler options")]
 pub struct SourceOptions {
     /// Search this folder for headers

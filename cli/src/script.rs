@@ -1,16 +1,16 @@
 //! Turns a script's file into a module or a program, and prints the diagnostics.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rsc_front::{Format, Report};
 use rsc_ir::Module;
 use rsc_ir::package::{self, Package};
 use rsc_spirv::Program;
 
-use crate::console;
 use crate::options::{CodeOptions, MessageFormat, SourceOptions};
+use crate::{console, files};
 
 /// A failure whose diagnostics have been printed.
 #[derive(Debug)]
@@ -75,6 +75,14 @@ pub fn program(file: &Path, source: &SourceOptions, code: &CodeOptions, may_use_
 /// Reads a script or a header for the front end.
 pub fn read_source(path: &Path) -> std::io::Result<Vec<u8>> {
     fs::read(path)
+}
+
+/// Refuses an output that would overwrite one of the files that were read.
+pub fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
+    let target = files::destination(output)?;
+    let is_source = sources.iter().any(|source| source.canonicalize().is_ok_and(|source| source == target));
+    ensure!(!is_source, "cannot write {}: it is a source of this script", output.display());
+    Ok(())
 }
 
 /// Prints the diagnostics, and gives the result unless one of them is an error.

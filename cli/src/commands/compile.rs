@@ -9,9 +9,9 @@ use rsc_ir::Module;
 use rsc_spirv::Program;
 use rsc_spirv::abi::Fallback;
 
-use crate::files::{self, Files};
+use crate::files::Files;
 use crate::options::{CodeOptions, SourceOptions};
-use crate::script::{Loaded, conclude, read_source, report_compromises};
+use crate::script::{Loaded, conclude, protect_sources, read_source, report_compromises};
 use crate::{console, depfile, words};
 
 const EXAMPLES: &str = "\
@@ -94,13 +94,6 @@ pub fn run(args: &Args) -> Result<()> {
         None => console::print_with(|out| out.write_all(&bytes))?,
     }
     files.commit()
-}
-
-fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
-    let target = files::destination(output)?;
-    let is_source = sources.iter().any(|source| source.canonicalize().is_ok_and(|source| source == target));
-    ensure!(!is_source, "cannot write {}: it is a source of this script", output.display());
-    Ok(())
 }
 
 /// The bytes of the form asked for; `None` after adding an error to the report.

@@ -5,6 +5,7 @@ mod compile;
 mod completions;
 mod devices;
 mod dispatch;
+mod java;
 mod run;
 
 use anyhow::Result;
@@ -40,6 +41,8 @@ pub struct Cli {
 pub enum Command {
     /// Compile a script to one SPIR-V module, with an entry point for each kernel
     Compile(compile::Args),
+    /// Write the Java classes of scripts, as Android's llvm-rs-cc does
+    Java(java::Args),
     /// Report the errors and warnings of scripts, and write nothing
     Check(check::Args),
     /// Run a script's kernels, reductions and functions, step by step from left to right
@@ -56,6 +59,7 @@ impl Command {
     pub fn run(&self) -> Result<()> {
         match self {
             Self::Compile(args) => compile::run(args),
+            Self::Java(args) => java::run(args),
             Self::Check(args) => check::run(args),
             Self::Run(args) => run::run(args),
             Self::Dispatch(args) => dispatch::run(args),
@@ -68,6 +72,7 @@ impl Command {
     pub fn source_options(&self) -> Option<&SourceOptions> {
         match self {
             Self::Compile(args) => Some(&args.source),
+            Self::Java(args) => Some(&args.source),
             Self::Check(args) => Some(&args.source),
             Self::Run(args) => Some(&args.source),
             _ => None,

@@ -1,6 +1,7 @@
 //! What a compile has to say, as its caller sees it.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
@@ -27,6 +28,7 @@ pub struct Report {
     sources: SourceMap,
     diagnostics: Diagnostics,
     files: Vec<PathBuf>,
+    java_package: Option<(String, Span)>,
     /// The files that the module's locations refer to by number.
     pub(crate) module_files: Vec<Arc<str>>,
 }
@@ -40,8 +42,8 @@ pub struct Message<'a> {
 
 impl Report {
     pub(crate) fn new(script: String, session: Session, files: Vec<PathBuf>) -> Self {
-        let Session { sources, diagnostics, .. } = session;
-        Self { script, sources, diagnostics, files, module_files: Vec::new() }
+        let Session { sources, diagnostics, java_package, .. } = session;
+        Self { script, sources, diagnostics, files, java_package, module_files: Vec::new() }
     }
 
     /// An empty report, for what later stages have to say of the package at `path`.
@@ -57,6 +59,12 @@ impl Report {
     /// The script and each header that was read, once each, as the loader was asked for them.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// What `#pragma rs java_package_name` names, if anything. A name that `T` refuses becomes an error at the pragma.
+    pub fn java_package<T: FromStr<Err = String>>(&mut self) -> Option<T> {
+        let (name, span) = self.java_package.as_ref()?;
+        name.parse().map_err(|why: String| self.diagnostics.push(Diagnostic::error(*span, why))).ok()
     }
 
     /// Adds a warning from a later stage, at a location of the compiled module.

@@ -13,6 +13,8 @@ pub struct Session {
     pub diagnostics: Diagnostics,
     /// As [`Options::target_api`]: `None` resolves a call at the newest level that accepts it; 0 is development.
     pub target_api: Option<u32>,
+    /// The operand of the last `#pragma rs java_package_name`.
+    pub java_package: Option<(String, Span)>,
     symbols: Interner,
 }
 
@@ -22,6 +24,7 @@ impl Session {
             sources: SourceMap::default(),
             diagnostics: Diagnostics::new(options.warnings),
             target_api: options.target_api,
+            java_package: None,
             symbols: Interner::default(),
         }
     }

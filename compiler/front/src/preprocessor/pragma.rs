@@ -82,7 +82,11 @@ impl Preprocessor<'_> {
         let outcome = match (in_namespace, &*name) {
             (_, "rs_fp_full" | "rs_fp_relaxed" | "rs_fp_imprecise") => self.precision(word),
             (true, "reduce") => self.reduce(directive.span, words),
-            (true, "java_package_name" | "set_reflect_license") => Ok(()),
+            (true, "java_package_name") => {
+                self.java_package_name(words);
+                Ok(())
+            }
+            (true, "set_reflect_license") => Ok(()),
             (false, "version") => self.version(words),
             (false, "pack") => self.pack(words),
             (false, "message") => Err(Diagnostic::warning(word.span, format!("#pragma {}", self.join(words)))),
@@ -121,6 +125,13 @@ impl Preprocessor<'_> {
             "1" => Ok(()),
             _ => Err(Diagnostic::error(operand.first().unwrap_or(&words[0]).span, "the version of a script must be 1")),
         }
+    }
+
+    /// Only Java has a use for the name, so it is checked when that is asked for.
+    fn java_package_name(&mut self, words: &[Token]) {
+        let operand = self.operand(words).map_or(&words[1..], |(operand, _)| operand);
+        let name = self.join(operand).replace(" .", ".").replace(". ", ".");
+        self.session.java_package = Some((name, words[0].span.to(words[words.len() - 1].span)));
     }
 
     fn precision(&mut self, word: Token) -> Result<(), Diagnostic> {

@@ -14,67 +14,29 @@
 // Generated bindings name this crate, and the intrinsics have some.
 extern crate self as rsc_runtime;
 
-mod allocation;
-mod bindings;
-mod context;
-mod debug;
-mod device;
-mod element;
-mod error;
-mod events;
-mod gpu;
+// Each layer imports only those before it: types, program, memory, engine, schedule, api, group, intrinsics.
+mod api;
+mod engine;
 mod group;
-mod host_run;
-mod instance;
-mod integrity;
 pub mod intrinsics;
-mod launch;
-mod layout;
 mod memory;
-mod objects;
-mod pending;
 mod program;
-mod sampler;
-mod script;
-mod services;
-mod shape;
-mod storage;
-mod typed;
-mod value;
-
-use rsc_host as host;
+mod schedule;
+mod types;
 
 #[doc(hidden)]
-#[path = "private.rs"]
-pub mod __private;
-
-pub use allocation::{Plane, RawAllocation};
-pub use context::{Context, ContextBuilder};
-pub use device::{DeviceChoice, DeviceInfo, devices};
-pub use element::Element;
-pub use error::{Error, Fault, Result};
-pub use events::{Counters, Engine, Message, Timing};
-pub use group::{Group, GroupBuilder, Source, Step, Strategy};
-pub use launch::Launch;
-pub use layout::{AllocationType, YuvFormat};
-pub use pending::Pending;
+pub use api::private as __private;
+pub use api::typed::*;
+pub use api::{Context, ContextBuilder, Launch, Object, Pending, Plane, RawAllocation, Script, Strategy, Value};
+pub use group::{Group, GroupBuilder, Source, Step};
 pub use program::{Global, Key, Program};
-pub use sampler::{Filter, Sampler, Wrap};
-pub use script::Script;
-pub use shape::{CellRange, Shape};
-pub use typed::*;
-pub use value::{Object, Value};
+pub use schedule::{DeviceChoice, DeviceInfo, devices};
+pub use types::{AllocationType, CellRange, Counters, Element, Engine, Error, Fault, Filter, Message, Result};
+pub use types::{Sampler, Shape, Timing, Wrap, YuvFormat};
 
 pub use bytemuck;
 pub use half::f16;
 pub use rsc_ir::interface;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks a mutex. Only a user's callback panics under one, and it leaves the runtime's state whole.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Runs the manual's code as tests.
 #[cfg(doctest)]

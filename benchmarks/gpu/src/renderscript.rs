@@ -36,9 +36,7 @@ impl Rsc {
         let load = |path: &Path| Ok(if path.ends_with("precision.rsh") { header } else { source }.into());
         let (module, report) = rsc_front::compile(Path::new("workload.rscript"), &options, load);
         let module = module.with_context(|| report.render(rsc_front::Format::Plain))?;
-        let mut options = rsc_spirv::Options::default();
-        options.optimize = optimize;
-        Ok(Script::new(&self.context, &rsc_spirv::Program::new(module, options).into())?)
+        Ok(Script::new(&self.context, &rsc_runtime::Program::from_module(module, optimize))?)
     }
 
     pub fn allocation(&self, Buffer { cells, shape: [x, y, z], .. }: Buffer, bytes: &[u8]) -> Result<RawAllocation> {

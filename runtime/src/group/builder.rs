@@ -2,11 +2,10 @@
 
 use super::compound::{Compound, Guard};
 use super::graph::{Action, Edge, Forward, Graph, Node};
-use super::{Group, Strategy};
-use crate::error::{invalid, require};
-use crate::script::check_arguments;
-use crate::value::has_place;
-use crate::{CellRange, Context, Element, Error, Key, Result, Script, Shape, Value};
+use super::run::Group;
+use crate::api::{Context, Script, Strategy, Value, check_arguments, has_place};
+use crate::program::Key;
+use crate::types::{CellRange, Element, Error, Result, Shape, invalid, require};
 use rsc_ir::interface::ObjectKind;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -178,7 +177,7 @@ impl GroupBuilder {
     /// Checks the graph, orders its steps and compiles the chains that are to be fused.
     pub fn build(self) -> Result<Group> {
         require!(!self.mixed, "{MIXED}");
-        Group::new(&self.context, self.graph, self.strategy.or(self.context.0.group_strategy))
+        Group::new(&self.context, self.graph, self.strategy.or(self.context.group_strategy()))
     }
 
     /// Makes one step of those that `add` adds; it returns the last, whose output is the result.

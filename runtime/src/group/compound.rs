@@ -1,9 +1,10 @@
 //! Several steps that count as one, as those of an intrinsic do.
 
 use super::graph::Edge;
-use crate::context::Core;
-use crate::storage::Storage;
-use crate::{AllocationType, Element, Result, Script};
+use crate::api::Script;
+use crate::memory::Storage;
+use crate::schedule::Scheduler;
+use crate::types::{AllocationType, Element, Result};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,5 +30,5 @@ pub(crate) trait Guard: Send + Sync {
     fn check_types(&self, inputs: &[&AllocationType], output: &AllocationType) -> Result<()>;
 
     /// Runs once the step's globals are set. `output` is there if it is the caller's.
-    fn check_globals(&self, core: &Core, script: &Script, output: Option<&Arc<Storage>>) -> Result<()>;
+    fn check_globals(&self, scheduler: &Scheduler, script: &Script, output: Option<&Arc<Storage>>) -> Result<()>;
 }

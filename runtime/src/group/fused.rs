@@ -1,19 +1,18 @@
 //! A chain of kernels as one kernel of a hidden script, which gets a copy of each step's globals before it runs.
 
 use super::graph::{Edge, Graph};
-use crate::context::Core;
-use crate::gpu::Recipes;
-use crate::launch::Job;
-use crate::{Context, Program, Result, Script};
-use rsc_ir::GlobalId;
+use crate::api::{Context, Script};
+use crate::engine::job::Job;
+use crate::memory::{Held, Storage};
+use crate::program::Program;
+use crate::schedule::Scheduler;
+use crate::types::Result;
 use rsc_ir::fuse::{self, Feed, GlobalMap, Stage};
-use rsc_spirv::abi::{Object, Resource, Routine};
+use rsc_ir::{GlobalId, Routine};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) const ROUTINE: Routine = Routine::Kernel(0);
-
-const POINTS_AT_GLOBAL: &str = "one of its pointers leads into a global";
 
 pub(super) struct Fused {
     pub script: Script,
@@ -21,12 +20,8 @@ pub(super) struct Fused {
     pub inputs: Vec<Edge>,
     /// For each step.
     globals: Vec<GlobalMap>,
-    recipes: Recipes,
-    /// The allocations of which it may read any cell.
-    gathered: Vec<usize>,
-    /// The slots that its plan takes to name the start of an object, and those that it takes to name none.
-    pointers: Vec<usize>,
-    not_objects: Vec<usize>,
+    /// The inputs of which it may read other cells than its own.
+    gathered: Vec<Edge>,
     hazard_logged: AtomicBool,
 }
 
@@ -49,48 +44,43 @@ impl Fused {
             })
             .collect();
         let (module, globals) = rsc_ir::with_deep_stack(|| fuse::fuse(&stages));
-        let mut options = rsc_spirv::Options::default();
-        options.optimize = nodes.iter().all(|&node| graph.nodes[node].script.program().0.spirv.options().optimize);
-        let program = Program::from(rsc_spirv::Program::new(module, options));
-        let plan = match &context.0.gpu {
-            Some(gpu) => gpu.general_plan(&program, ROUTINE),
-            None => program.0.spirv.plan(ROUTINE).cloned().map_err(Clone::clone),
-        };
-        let plan = match plan {
-            Ok(plan) => plan,
-            Err(fallback) => return Ok(Err(format!("one kernel would need the host: {}", fallback.reason))),
-        };
-        let mut recipes = Recipes::default();
-        let [pointers, not_objects] = [&plan.pointers, &plan.not_objects].map(|slots| {
-            slots.iter().map(|slot| recipes.add(&program, &Object::Held(slot.clone()))).collect::<Vec<_>>()
-        });
-        let mut gathered = pointers.clone();
-        for binding in plan.stages.iter().flat_map(|entry| &entry.bindings).filter(|binding| !binding.cells_only) {
-            if let Resource::Object(object @ (Object::Held(_) | Object::Input(_))) = &binding.resource {
-                gathered.push(recipes.add(&program, object));
-            }
+        let optimize = nodes.iter().all(|&node| graph.nodes[node].script.program().is_optimized());
+        let program = Program::from_module(module, optimize);
+        if let Some(reason) = context.scheduler().objection(&program, ROUTINE) {
+            return Ok(Err(format!("one kernel would need the host: {reason}")));
+        }
+        let mut gathered = Vec::new();
+        for node in nodes.iter().map(|&node| &graph.nodes[node]) {
+            let own = &node.footprint().expect("only kernels are fused").own_inputs;
+            gathered.extend(node.inputs().iter().zip(own).filter(|(_, own)| !**own).map(|(edge, _)| *edge));
         }
         let script = Script::new(context, &program)?;
-        let hazard_logged = AtomicBool::new(false);
-        Ok(Ok(Self { script, inputs, globals, recipes, gathered, pointers, not_objects, hazard_logged }))
+        Ok(Ok(Self { script, inputs, globals, gathered, hazard_logged: AtomicBool::new(false) }))
     }
 
     pub fn name(&self) -> &str {
         self.script.program().name()
     }
 
-    /// Copies the globals that a stage uses from its script, as they are now. Says whether the kernel can use them.
-    pub fn take_globals(&self, core: &Core, stage: usize, from: &Script) -> Result<bool> {
+    /// Copies the globals that a stage uses from its script, once `fetch` has brought each to the host. Says whether
+    /// the kernel can use them.
+    pub fn take_globals(
+        &self,
+        scheduler: &Scheduler,
+        stage: usize,
+        from: &Script,
+        fetch: impl Fn(GlobalId) -> Result<()>,
+    ) -> Result<bool> {
         let map = &self.globals[stage];
         for (original, copy) in map.iter() {
             let global = &from.program().module()[original];
             if !global.constant {
-                from.instance.fetch(core, original)?;
+                fetch(original)?;
                 let mut bytes = from.instance.peek(original, <[u8]>::to_vec);
                 if !map.relocate(global, &mut bytes) {
-                    return Ok(self.refuse(POINTS_AT_GLOBAL));
+                    return Ok(self.refuse("one of its pointers leads into a global"));
                 }
-                self.script.store(core, copy, &bytes)?;
+                scheduler.heap.set_global(&self.script.instance, copy, &bytes)?;
             }
         }
         Ok(true)
@@ -98,21 +88,15 @@ impl Fused {
 
     /// Whether this launch means the same as its kernels one after another, given what the globals name now.
     pub fn is_safe(&self, job: &Job<'_>) -> Result<bool> {
-        let found = self.recipes.find(job)?;
-        // The plan tells what a kernel may reach only while its assumptions hold.
-        if self.pointers.iter().any(|&index| found[index].offset != 0)
-            || self.not_objects.iter().any(|&index| found[index].held.is_some())
-        {
-            return Ok(self.refuse("one of its pointers does not name what it usually does"));
-        }
-        let hazard = self.gathered.iter().map(|&index| &found[index]).find_map(|object| {
-            if object.storage().zip(job.output).is_some_and(|(storage, output)| Arc::ptr_eq(storage, output)) {
-                Some("it may read any cell of the allocation that it writes")
-            } else {
-                GlobalId::from_region(object.region).map(|_| POINTS_AT_GLOBAL)
-            }
-        });
-        Ok(hazard.is_none_or(|reason| self.refuse(reason)))
+        let Some(output) = job.output else { return Ok(true) };
+        let overlaps = |storage: &Arc<Storage>| storage.shares_memory(output);
+        // Each cell of an input that is the output itself is read before it is written.
+        let mut hazard = (self.inputs.iter().zip(job.inputs))
+            .any(|(edge, input)| overlaps(input) && (self.gathered.contains(edge) || !Arc::ptr_eq(input, output)));
+        job.instance.for_each_region(&mut |handle| {
+            hazard |= job.resources.heap.objects.get(handle).as_ref().and_then(Held::storage).is_some_and(overlaps);
+        })?;
+        Ok(!hazard || self.refuse("it may read any cell of the allocation that it writes"))
     }
 
     /// Says why this run is split, the first time; always false.

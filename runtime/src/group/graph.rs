@@ -1,11 +1,11 @@
 //! A group's steps and the allocations between them: what makes a graph valid, and the order of its steps.
 
 use super::compound::Compound;
-use crate::error::{invalid, require};
-use crate::{CellRange, Element, Result, Script, Shape, Value};
-use rsc_ir::GlobalId;
+use crate::api::{Script, Value};
+use crate::types::{CellRange, Element, Result, Shape, invalid, require};
+use rsc_ir::analysis::Footprint;
 use rsc_ir::interface::{DataType, Kernel};
-use rsc_spirv::abi::Routine;
+use rsc_ir::{GlobalId, Routine};
 use std::fmt;
 
 /// An allocation in the graph.
@@ -87,6 +87,12 @@ impl Node {
     pub fn kernel(&self) -> Option<(&Kernel, Routine)> {
         let Action::Kernel { index, .. } = self.action else { return None };
         Some((&self.script.program().kernels()[index], Routine::Kernel(index as u32)))
+    }
+
+    /// What its kernel touches.
+    pub fn footprint(&self) -> Option<&Footprint> {
+        let Action::Kernel { index, .. } = self.action else { return None };
+        Some(self.script.program().footprint(index))
     }
 
     /// Whether it is sure to store every cell of what it makes.

@@ -1,22 +1,20 @@
 //! Running a group: checking its arguments, lending its temporaries, and issuing its steps in order.
 
-use super::Strategy;
 use super::fused::{self, Fused};
 use super::graph::{Action, Edge, Graph, Node};
-use super::schedule::{Segment, schedule};
+use super::segments::{Segment, segments};
 use super::shapes::Allocations;
 use super::temporaries::Spares;
-use crate::context::Core;
-use crate::error::require;
-use crate::integrity::Stamp;
-use crate::launch::Arguments;
-use crate::objects::Held;
-use crate::storage::Storage;
-use crate::{AllocationType, CellRange, Context, Error, RawAllocation, Result, Script, Shape, Value, host_run, lock};
-use rsc_spirv::abi::Routine;
+use crate::api::{Context, RawAllocation, Script, Strategy, Value};
+use crate::engine::job::{Arguments, Job, Queue};
+use crate::memory::{Held, Stamp, Storage};
+use crate::schedule::{Prepared, Scheduler};
+use crate::types::{CellRange, Error, Result, Shape, lock, require};
+use rsc_ir::{GlobalId, Routine};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// A graph of kernels and invokables, from a [`GroupBuilder`](crate::GroupBuilder). Clones name the same group.
@@ -34,13 +32,15 @@ struct Plan {
     last_readers: FxHashMap<Edge, usize>,
     /// The temporaries of the last run.
     spare: Mutex<Vec<Arc<Storage>>>,
+    /// Whether its kernels' code has been made ahead of a run.
+    rehearsed: AtomicBool,
     context: Context,
 }
 
-/// One run, within the context's turn.
+/// One run, while the context's order is held.
 struct Run<'a> {
     plan: &'a Plan,
-    core: &'a Core,
+    scheduler: &'a Scheduler,
     /// By node.
     shapes: &'a [Option<Shape>],
     allocations: Allocations,
@@ -54,7 +54,13 @@ impl Group {
         graph.validate()?;
         let order = graph.order()?;
         graph.require_shapes(&order)?;
-        let segments = schedule(context, &graph, &order, forced)?;
+        let segments = segments(context, &graph, &order, forced)?;
+        for node in &graph.nodes {
+            if let Action::Invoke { index, .. } = node.action {
+                let program = node.script.program();
+                context.scheduler().prepare_invokable(program, program.invokables()[index].function);
+            }
+        }
         let mut last_readers = FxHashMap::default();
         for &node in &order {
             last_readers.extend(graph.products(node).chain(graph.sources(node)).map(|edge| (edge, node)));
@@ -70,6 +76,7 @@ impl Group {
             segments,
             last_readers,
             spare: Mutex::default(),
+            rehearsed: AtomicBool::new(false),
             context: context.clone(),
         })))
     }
@@ -96,20 +103,90 @@ impl Group {
             allocations.insert(edge, allocation.storage.clone());
         }
         let shapes = plan.graph.shapes(&plan.order, &allocations)?;
-        plan.context.turn(|core| {
-            let spares = Spares::new(std::mem::take(&mut *lock(&plan.spare)));
-            let mut run = Run { plan, core, shapes: &shapes, allocations, spares, forwarded: FxHashMap::default() };
-            plan.segments.iter().try_for_each(|segment| run.segment(segment))?;
-            let own =
-                |(edge, _): &(Edge, _)| plan.graph.producer(*edge).is_some() && !plan.graph.outputs.contains(edge);
-            run.allocations.into_iter().filter(own).for_each(|(_, storage)| run.spares.put(storage));
-            *lock(&plan.spare) = run.spares.for_next_run();
-            Ok(())
+        if !plan.rehearsed.load(Relaxed) {
+            let rehearse =
+                |scheduler: &Scheduler| Run::with(plan, scheduler, &shapes, allocations.clone(), |run| run.rehearse());
+            plan.context.scheduler().in_order_when_prepared(rehearse)?;
+            plan.rehearsed.store(true, Relaxed);
+        }
+        plan.context.in_order(|scheduler| {
+            Run::with(plan, scheduler, &shapes, allocations, |run| {
+                plan.segments.iter().try_for_each(|it| run.segment(it))
+            })
         })
     }
 }
 
-impl Run<'_> {
+/// Globals as they were before steps set them, the latest last.
+type Undo<'a> = Vec<(&'a Script, GlobalId, Vec<u8>)>;
+
+impl<'a> Run<'a> {
+    /// Lends `work` a run with the temporaries of the last, and keeps them for the next.
+    fn with<T>(
+        plan: &'a Plan,
+        scheduler: &'a Scheduler,
+        shapes: &'a [Option<Shape>],
+        allocations: Allocations,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let spares = Spares::new(std::mem::take(&mut *lock(&plan.spare)));
+        let mut run = Self { plan, scheduler, shapes, allocations, spares, forwarded: FxHashMap::default() };
+        let result = work(&mut run)?;
+        let own = |(edge, _): &(Edge, _)| plan.graph.producer(*edge).is_some() && !plan.graph.outputs.contains(edge);
+        run.allocations.into_iter().filter(own).for_each(|(_, storage)| run.spares.put(storage));
+        *lock(&plan.spare) = run.spares.for_next_run();
+        Ok(result)
+    }
+
+    /// Goes through the steps without running any, as far as the first whose code is missing. A run cannot let go of
+    /// the order half way, and other threads should not wait while it compiles.
+    fn rehearse(&mut self) -> Result<Prepared<()>> {
+        let mut undo = Undo::new();
+        let mut tried = self.plan.segments.iter().map(|segment| self.rehearse_segment(segment, &mut undo));
+        let obstacle = tried.find(|tried| !matches!(tried, Ok(Ok(()))));
+        self.restore(undo)?;
+        obstacle.unwrap_or(Ok(Ok(())))
+    }
+
+    fn rehearse_segment(&mut self, segment: &Segment, undo: &mut Undo<'a>) -> Result<Prepared<()>> {
+        let (plan, heap) = (self.plan, &self.scheduler.heap);
+        let nodes = &plan.order[segment.steps.clone()];
+        let last = nodes[nodes.len() - 1];
+        for (stage, &index) in nodes.iter().enumerate() {
+            let Node { script, values, bound, .. } = &plan.graph.nodes[index];
+            let values = values.iter().map(|(global, value)| Ok((*global, value.encode(&plan.context)?.into_owned())));
+            let bound = bound.iter().map(|&(global, edge)| Ok((global, self.pointer_to(edge)?.to_vec())));
+            for (global, bytes) in values.chain(bound).collect::<Result<Vec<_>>>()? {
+                if !script.program().kernels_write(global) {
+                    undo.push((script, global, script.instance.peek(global, <[u8]>::to_vec)));
+                    heap.set_global(&script.instance, global, &bytes)?;
+                }
+            }
+            if let Some(fused) = &segment.fused {
+                fused.take_globals(self.scheduler, stage, script, |_| Ok(()))?;
+            }
+        }
+        self.make_products(last)?;
+        let node = &plan.graph.nodes[last];
+        let kernel = match &segment.fused {
+            Some(fused) => Some((&fused.script, fused::ROUTINE, &fused.inputs[..])),
+            None => node.kernel().map(|(_, routine)| (&node.script, routine, node.inputs())),
+        };
+        let mut tried = Ok(());
+        if let Some((script, routine, inputs)) = kernel {
+            let inputs: SmallVec<[_; 8]> = inputs.iter().map(|edge| &self.allocations[edge]).collect();
+            let job = self.arguments(last, &inputs).job(self.scheduler.resources(), &script.instance, routine)?;
+            tried = self.scheduler.attempt(&Job { rehearsal: true, ..job })?.map(drop);
+        }
+        nodes.iter().for_each(|&node| self.release(node));
+        Ok(tried)
+    }
+
+    fn restore(&self, undo: Undo<'_>) -> Result<()> {
+        let heap = &self.scheduler.heap;
+        undo.iter().rev().try_for_each(|(script, global, bytes)| heap.set_global(&script.instance, *global, bytes))
+    }
+
     fn segment(&mut self, segment: &Segment) -> Result<()> {
         let nodes = &self.plan.order[segment.steps.clone()];
         if let Some(fused) = &segment.fused
@@ -131,38 +208,38 @@ impl Run<'_> {
     fn abandon(&self, node: usize, error: &Error) {
         if self.plan.graph.compound_of(node).is_some() {
             let (instance, stamp) = (&self.plan.graph.nodes[node].script.instance, Stamp::failed(error));
-            let written = instance.integrity.iter().zip(&instance.program.0.shared).filter(|&(_, &shared)| shared);
-            written.for_each(|(integrity, _)| integrity.stamp(&stamp));
+            let written = instance.program.global_ids().filter(|&global| instance.program.kernels_write(global));
+            written.for_each(|global| instance.integrity[global.index()].stamp(&stamp));
         }
     }
 
     /// Launches a chain as one kernel, unless what it would read makes that unsafe.
     fn fused(&mut self, fused: &Fused, nodes: &[usize]) -> Result<bool> {
-        let graph = &self.plan.graph;
+        let (graph, resources) = (&self.plan.graph, self.scheduler.resources());
         // If the chain runs split after all, each step must find the globals that it would have found.
-        let (mut before, mut usable) = (Vec::new(), true);
+        let (mut undo, mut usable) = (Undo::new(), true);
         for (stage, &index) in nodes.iter().enumerate() {
             let node = &graph.nodes[index];
             for global in node.set_globals() {
-                node.script.instance.fetch(self.core, global)?;
-                before.push((&node.script, global, node.script.instance.peek(global, <[u8]>::to_vec)));
+                resources.fetch_global(&node.script.instance, global)?;
+                undo.push((&node.script, global, node.script.instance.peek(global, <[u8]>::to_vec)));
             }
             self.set_globals(index)?;
-            usable &= fused.take_globals(self.core, stage, &node.script)?;
+            let fetch = |global| resources.fetch_global(&node.script.instance, global);
+            usable &= fused.take_globals(self.scheduler, stage, &node.script, fetch)?;
             self.capture_globals(index)?;
         }
         let last = nodes[nodes.len() - 1];
         self.make_products(last)?;
         let inputs: SmallVec<[_; 8]> = fused.inputs.iter().map(|edge| &self.allocations[edge]).collect();
-        let mut job = self.arguments(last, &inputs).job(self.core, &fused.script.instance, fused::ROUTINE)?;
-        job.overwrites = graph.nodes[last].overwrites();
+        let mut job = self.arguments(last, &inputs).job(resources, &fused.script.instance, fused::ROUTINE)?;
+        job.overwrites = graph.nodes[last].overwrites() && job.output.is_some_and(|it| it.is_all_of_its_memory());
         // A row may be given as `4` for one step and as `4x1` for another, and `rsGetDimY` tells them apart.
         usable &= nodes.iter().all(|&node| self.shapes[node] == Some(job.shape)) || fused.refuse("its shapes differ");
         if usable && fused.is_safe(&job)? {
-            return job.run().map(|_| true);
+            return self.scheduler.launch(&job).map(|_| true);
         }
-        before.iter().rev().try_for_each(|(script, global, bytes)| script.store(self.core, *global, bytes))?;
-        Ok(false)
+        self.restore(undo).map(|()| false)
     }
 
     fn step(&mut self, index: usize) -> Result<()> {
@@ -180,7 +257,7 @@ impl Run<'_> {
                     bytes[offset as usize..][..8].copy_from_slice(&self.pointer_to(edge)?);
                 }
                 let invokable = &node.script.program().invokables()[*index];
-                host_run::invoke(self.core, &node.script.instance, invokable.function, &invokable.name, &bytes)
+                self.scheduler.invoke(&node.script.instance, invokable.function, &invokable.name, &bytes)
             }
         }
     }
@@ -188,45 +265,45 @@ impl Run<'_> {
     /// If a source that is bound to the kernel turns out to be its output too, the kernel writes a copy, and so reads
     /// the source as it was.
     fn launch(&self, node: &Node, routine: Routine, arguments: Arguments<'_>) -> Result<()> {
-        let run = |arguments: Arguments<'_>| arguments.job(self.core, &node.script.instance, routine)?.run().map(drop);
+        let run = |arguments: Arguments<'_>| {
+            self.scheduler.launch(&arguments.job(self.scheduler.resources(), &node.script.instance, routine)?).map(drop)
+        };
         let is_bound =
-            |output: &&Arc<Storage>| node.handles().any(|edge| Arc::ptr_eq(&self.allocations[&edge], output));
+            |output: &&Arc<Storage>| node.handles().any(|edge| self.allocations[&edge].shares_memory(output));
         let Some(output) = arguments.output.filter(is_bound) else { return run(arguments) };
-        let (copy, gpu) = (self.allocate(&output.ty)?, self.core.gpu.as_ref());
+        let (copy, device) = (self.scheduler.heap.allocate(&output.ty)?, self.scheduler.heap.device());
         if !node.overwrites() {
-            copy.copy_from([0; 3], output, CellRange::ALL, gpu)?;
+            copy.copy_from([0; 3], output, CellRange::ALL, device)?;
         }
         run(Arguments { output: Some(&copy), ..arguments })?;
-        output.copy_from([0; 3], &copy, CellRange::ALL, gpu)
+        output.copy_from([0; 3], &copy, CellRange::ALL, device)
     }
 
-    fn allocate(&self, ty: &AllocationType) -> Result<Arc<Storage>> {
-        self.core.allocate(ty, || self.core.objects.collect(|_| {}))
-    }
-
-    fn arguments<'a>(&'a self, node: usize, inputs: &'a [&'a Arc<Storage>]) -> Arguments<'a> {
+    fn arguments<'b>(&'b self, node: usize, inputs: &'b [&'b Arc<Storage>]) -> Arguments<'b> {
         let (output, range) = (self.allocations.get(&Edge::Output(node)), self.plan.graph.nodes[node].range);
         Arguments { inputs, output, user_data: None, size: self.shapes[node], range }
     }
 
     fn pointer_to(&self, edge: Edge) -> Result<[u8; 8]> {
-        let handle = self.core.objects.publish(Held::Allocation(self.allocations[&edge].clone()))?;
+        let handle = self.scheduler.heap.objects.publish(Held::Allocation(self.allocations[&edge].clone()))?;
         Ok((u64::from(handle) << 32).to_le_bytes())
     }
 
     fn set_globals(&self, index: usize) -> Result<()> {
         let node = &self.plan.graph.nodes[index];
-        let store = |global, value: &Value| node.script.store(self.core, global, &value.encode(&self.plan.context)?);
+        let store = |global, value: &Value| {
+            self.scheduler.heap.set_global(&node.script.instance, global, &value.encode(&self.plan.context)?)
+        };
         node.values.iter().try_for_each(|(global, value)| store(*global, value))?;
         for (position, forward) in node.forwarded.iter().enumerate() {
             store(forward.target, &self.forwarded[&(index, position)])?;
         }
         for &(global, edge) in &node.bound {
-            node.script.store(self.core, global, &self.pointer_to(edge)?)?;
+            self.scheduler.heap.set_global(&node.script.instance, global, &self.pointer_to(edge)?)?;
         }
         if let Some(compound) = self.plan.graph.compound_of(index).filter(|compound| compound.nodes.start == index) {
             node.script.instance.reset_incomplete()?;
-            compound.guard.check_globals(self.core, &node.script, self.allocations.get(&compound.output()))?;
+            compound.guard.check_globals(self.scheduler, &node.script, self.allocations.get(&compound.output()))?;
         }
         Ok(())
     }
@@ -237,7 +314,7 @@ impl Run<'_> {
         let script: &Script = &nodes[index].script;
         for (taker, node) in nodes.iter().enumerate() {
             for (position, forward) in node.forwarded.iter().enumerate().filter(|(_, forward)| forward.from == index) {
-                self.forwarded.insert((taker, position), script.load(self.core, forward.source)?);
+                self.forwarded.insert((taker, position), script.load(self.scheduler, forward.source)?);
             }
         }
         Ok(())
@@ -251,9 +328,11 @@ impl Run<'_> {
                 continue;
             }
             let ty = graph.type_of(edge, &self.allocations, self.shapes)?;
-            let spare = self.spares.take(graph, &ty)?;
+            let spare = self.spares.take(&self.scheduler.heap, &ty)?;
             // Cells that a step leaves alone must be zeros, as they are in a new allocation and in a fused kernel.
-            let storage = spare.filter(|_| graph.nodes[index].overwrites()).map_or_else(|| self.allocate(&ty), Ok)?;
+            let storage = spare
+                .filter(|_| graph.nodes[index].overwrites())
+                .map_or_else(|| self.scheduler.heap.allocate(&ty), Ok)?;
             self.allocations.insert(edge, storage);
         }
         Ok(())

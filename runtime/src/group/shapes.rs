@@ -1,9 +1,9 @@
 //! The shape of each step in one run, and whether the caller's allocations fit.
 
 use super::graph::{Edge, Graph};
-use crate::error::{invalid, require};
-use crate::storage::Storage;
-use crate::{AllocationType, Element, Result, Shape};
+use crate::api::require_packed;
+use crate::memory::Storage;
+use crate::types::{AllocationType, Element, Result, Shape, invalid, require};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -79,6 +79,17 @@ impl Graph {
             let type_of = |edge| self.type_of(edge, given, &shapes);
             let inputs = compound.inputs.iter().map(|&(edge, _)| type_of(edge)).collect::<Result<Vec<_>>>()?;
             compound.guard.check_types(&inputs.iter().collect::<Vec<_>>(), &type_of(compound.output())?)?;
+        }
+        for node in &self.nodes {
+            for &(global, edge) in &node.bound {
+                let rsc_ir::Global { name, ty, .. } = &node.script.program().module()[global];
+                require_packed(
+                    ty,
+                    0,
+                    &self.type_of(edge, given, &shapes)?,
+                    format_args!("the global `{name}` ({ty})"),
+                )?;
+            }
         }
         Ok(shapes)
     }

@@ -1,8 +1,7 @@
 //! The allocations that a group makes for itself, and when one may be used again.
 
-use super::graph::Graph;
-use crate::storage::Storage;
-use crate::{AllocationType, Result};
+use crate::memory::{Heap, Storage};
+use crate::types::{AllocationType, Result};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +10,7 @@ pub(super) struct Spares {
     /// Left by the last run. Those that this one has no use for are dropped with it.
     old: Vec<Arc<Storage>>,
     free: Vec<Arc<Storage>>,
-    /// Those that a global still names. The next run may find that it no longer does.
+    /// Those that a global or a cell still names. The next run may find that it no longer does.
     named: Vec<Arc<Storage>>,
 }
 
@@ -24,8 +23,8 @@ impl Spares {
         self.free.push(storage);
     }
 
-    /// One of this type that neither Rust nor a global of the group's scripts holds.
-    pub fn take(&mut self, graph: &Graph, ty: &AllocationType) -> Result<Option<Arc<Storage>>> {
+    /// One of this type that neither Rust nor a script holds.
+    pub fn take(&mut self, heap: &Heap, ty: &AllocationType) -> Result<Option<Arc<Storage>>> {
         for pool in [&mut self.free, &mut self.old] {
             while let Some(position) = pool.iter().position(|spare| spare.ty == *ty) {
                 let storage = pool.swap_remove(position);
@@ -33,7 +32,9 @@ impl Spares {
                     0 => return Ok(Some(storage)),
                     // The second owner is the table of objects.
                     _ if Arc::strong_count(&storage) > 2 => {}
-                    handle if is_named(graph, handle)? => self.named.push(storage),
+                    // Searching every byte for its handle would cost more than a new one.
+                    _ if heap.objects.searches_bytes() => heap.objects.note_garbage(storage.ty.bytes().into()),
+                    handle if heap.objects.is_named(handle)? => self.named.push(storage),
                     _ => return Ok(Some(storage)),
                 }
             }
@@ -45,10 +46,4 @@ impl Spares {
         self.free.append(&mut self.named);
         self.free
     }
-}
-
-fn is_named(graph: &Graph, handle: u32) -> Result<bool> {
-    let mut found = false;
-    graph.nodes.iter().try_for_each(|node| node.script.instance.trace(&mut |region| found |= region == handle))?;
-    Ok(found)
 }

@@ -3,8 +3,9 @@
 use super::cell::{self, BLUR_CELLS, BlurCell};
 use super::recipe::{Recipe, Request, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
-use crate::error::require;
-use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Script, Source, Step, Value};
+use crate::api::{Allocation, Context, Script, Value};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{CellRange, Result, require};
 
 const MAX_RADIUS: u32 = 25;
 

@@ -1,8 +1,7 @@
 //! The cells that intrinsics take, as traits for the typed API and as values for the untyped one.
 
-use crate::error::invalid;
-use crate::{CellType, Element, Result};
-use crate::{Float2, Float3, Float4, Int2, Int3, Int4, Uchar2, Uchar3, Uchar4, Uint2, Uint3, Uint4};
+use crate::api::{CellType, Float2, Float3, Float4, Int2, Int3, Int4, Uchar2, Uchar3, Uchar4, Uint2, Uint3, Uint4};
+use crate::types::{Element, Result, invalid};
 
 /// One to four lanes of `u8` or `f32`.
 pub trait ImageCell: CellType {}

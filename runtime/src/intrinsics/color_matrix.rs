@@ -3,7 +3,9 @@
 use super::cell::{self, IMAGE_CELLS, ImageCell};
 use super::recipe::{Recipe, Stage, like_input};
 use super::{Intrinsic, scripts};
-use crate::{Allocation, CellRange, Context, Float4, GroupBuilder, Matrix3x3, Matrix4x4, Result, Source, Step};
+use crate::api::{Allocation, Context, Float4, Matrix3x3, Matrix4x4};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{CellRange, Result};
 
 pub(super) static RECIPE: Recipe = Recipe {
     name: "color_matrix",

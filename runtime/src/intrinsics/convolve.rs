@@ -3,7 +3,9 @@
 use super::cell::{self, IMAGE_CELLS, ImageCell};
 use super::recipe::{Recipe, Request, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
-use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Script, Source, Step};
+use crate::api::{Allocation, Context, Script};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{CellRange, Result};
 
 macro_rules! convolution {
     ($type:ident, $recipe:ident, $name:literal, $side:literal, $new:literal) => {

@@ -3,11 +3,10 @@
 use super::cell::{self, BIN_CELLS, BYTE_CELLS, BinCell, ByteCell};
 use super::recipe::{Recipe, Request, Stage};
 use super::{Intrinsic, scripts};
-use crate::error::require;
-use crate::interface::{DataType, Number};
-use crate::{
-    Allocation, AllocationType, CellRange, Context, Element, GroupBuilder, Result, Script, Shape, Source, Step,
-};
+use crate::api::{Allocation, Context, Script};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{AllocationType, CellRange, Element, Result, Shape, require};
+use rsc_ir::interface::{DataType, Number};
 
 const BINS: u32 = 256;
 const COUNT: &str = "count";

@@ -3,7 +3,9 @@
 use super::cell::PIXEL;
 use super::recipe::{Recipe, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
-use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Source, Step, Uchar4};
+use crate::api::{Allocation, Context, Uchar4};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{CellRange, Result};
 
 pub(super) static RECIPE: Recipe = Recipe {
     name: "lut",

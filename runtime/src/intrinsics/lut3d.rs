@@ -3,8 +3,9 @@
 use super::cell::{self, PIXEL};
 use super::recipe::{Parameters, Recipe, Stage, like_input, run_methods};
 use super::{Intrinsic, scripts};
-use crate::error::{invalid, require};
-use crate::{Allocation, CellRange, GroupBuilder, RawAllocation, Result, Source, Step, Uchar4};
+use crate::api::{Allocation, RawAllocation, Uchar4};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{CellRange, Result, invalid, require};
 use std::sync::Arc;
 
 /// Past this, positions with 15 bits of fraction would not fit a word.

@@ -3,11 +3,11 @@
 //! A direct run is a group of only those steps, so both ways of running share all their code.
 
 use super::cell::{self, Cell};
-use crate::context::Core;
-use crate::error::require;
-use crate::group::Guard;
-use crate::storage::Storage;
-use crate::{AllocationType, CellRange, Context, Element, GroupBuilder, Result, Script, Shape, Source, Step, Value};
+use crate::api::{Context, Script, Value};
+use crate::group::{GroupBuilder, Guard, Source, Step};
+use crate::memory::Storage;
+use crate::schedule::Scheduler;
+use crate::types::{AllocationType, CellRange, Element, Result, Shape, require};
 use std::sync::Arc;
 
 pub(super) struct Recipe {
@@ -39,7 +39,7 @@ pub(super) struct Request<'a> {
 
 /// The globals of an intrinsic's script, as a run finds them.
 pub(super) struct Parameters<'a> {
-    core: &'a Core,
+    scheduler: &'a Scheduler,
     script: &'a Script,
     /// The run's output, if it is the caller's.
     pub output: Option<&'a Arc<Storage>>,
@@ -47,7 +47,7 @@ pub(super) struct Parameters<'a> {
 
 impl Parameters<'_> {
     pub fn get(&self, name: &str) -> Result<Value> {
-        self.script.load(self.core, self.script.program().find_global(name.into())?)
+        self.script.load(self.scheduler, self.script.program().find_global(name.into())?)
     }
 }
 
@@ -60,8 +60,8 @@ impl Guard for Checks {
         plan(&Request { name, operation, inputs, output, range, in_place: false }).map(drop)
     }
 
-    fn check_globals(&self, core: &Core, script: &Script, output: Option<&Arc<Storage>>) -> Result<()> {
-        (self.0.check)(&Parameters { core, script, output })
+    fn check_globals(&self, scheduler: &Scheduler, script: &Script, output: Option<&Arc<Storage>>) -> Result<()> {
+        (self.0.check)(&Parameters { scheduler, script, output })
     }
 }
 

@@ -3,7 +3,9 @@
 use super::cell::{self, IMAGE_CELLS, ImageCell};
 use super::recipe::{Recipe, Stage, run_methods};
 use super::{Intrinsic, scripts};
-use crate::{Allocation, CellRange, Context, GroupBuilder, Result, Source, Step};
+use crate::api::{Allocation, Context};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{CellRange, Result};
 
 pub(super) static RECIPE: Recipe = Recipe {
     name: "resize",

@@ -2,9 +2,9 @@
 
 use super::recipe::{Checks, Recipe, Request, Stage};
 use super::{blend, blur, color_matrix, convolve, histogram, lut, lut3d, resize, yuv_to_rgb};
-use crate::error::require;
-use crate::{AllocationType, CellRange, Context, Element, Error, Group, GroupBuilder, RawAllocation, Result, Script};
-use crate::{Shape, Source, Step, Strategy, lock};
+use crate::api::{Context, RawAllocation, Script, Strategy};
+use crate::group::{Group, GroupBuilder, Source, Step};
+use crate::types::{AllocationType, CellRange, Element, Error, Result, Shape, lock, require};
 use std::fmt;
 use std::sync::Mutex;
 

@@ -3,11 +3,9 @@
 use super::cell::PIXEL;
 use super::recipe::{Recipe, Request, Stage};
 use super::{Intrinsic, scripts};
-use crate::error::require;
-use crate::{
-    Allocation, AllocationType, CellRange, Context, Element, GroupBuilder, RawAllocation, Result, Shape, Source, Step,
-    Uchar4,
-};
+use crate::api::{Allocation, Context, RawAllocation, Uchar4};
+use crate::group::{GroupBuilder, Source, Step};
+use crate::types::{AllocationType, CellRange, Element, Result, Shape, require};
 
 const FROM_PLANES: &str = "from_planes";
 const FROM_BYTES: &str = "from_bytes";

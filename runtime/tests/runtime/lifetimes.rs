@@ -84,8 +84,8 @@ fn a_large_allocation_is_freed_as_soon_as_its_last_holder_lets_go() {
 fn a_stale_handle_names_nothing() {
     let source = "
         rs_allocation held; static long hidden;
-        void hide() { held = rsCreateAllocation_int(100000); hidden = *(long *)&held; rsClearObject(&held); }
-        void reuse() { for (int i = 0; i < 50; i++) held = rsCreateAllocation_int(100000); *(long *)&held = hidden; }
+        void hide() { held = rsCreateAllocation_int(100000); hidden = ~*(long *)&held; rsClearObject(&held); }
+        void reuse() { for (int i = 0; i < 50; i++) held = rsCreateAllocation_int(100000); *(long *)&held = ~hidden; }
         void touch() { rsSetElementAt_int(held, 1, 0); }
         void RS_KERNEL touchAll(uint x) { rsSetElementAt_int(held, 1, x); }";
     for builder in builders() {

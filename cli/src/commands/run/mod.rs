@@ -72,7 +72,8 @@ pub fn run(args: &Args) -> Result<()> {
         return Session::new(intrinsics.get(name).script(), &intrinsics).run(steps, &progress);
     }
     progress.show("compiling");
-    let program = Program::from(script::program(&args.file, &args.source, &args.code, choice != DeviceChoice::Host)?);
+    let compiled = script::program(&args.file, &args.source, &args.code, choice != DeviceChoice::Host)?;
+    let program = Program::from_module(compiled.module().clone(), compiled.options().optimize);
     check_steps(Some(program.module()))?;
     let context = open(args, choice)?;
     let intrinsics = Intrinsics::new(&context, None, steps)?;
@@ -116,10 +117,10 @@ fn open(args: &Args, choice: DeviceChoice) -> Result<Context> {
         });
     }
     let context = builder.build()?;
-    match context.device() {
-        _ if !is_automatic => {}
-        device if device.vulkan.is_some() => console::note(format_args!("device: {}", device.name)),
-        _ => console::note("device: the host engine, since there is no hardware GPU"),
+    match is_automatic.then(|| context.device()) {
+        Some(device) if device.vulkan.is_some() => console::note(format_args!("device: {}", device.name)),
+        Some(_) => console::note("device: the host engine, since there is no hardware GPU"),
+        None => {}
     }
     Ok(context)
 }

@@ -29,9 +29,7 @@ fn untiled_program(source: &str, relaxed: bool) -> Program {
     let load = |_: &Path| Ok(source.clone().into_bytes());
     let (module, report) = rsc_front::compile(Path::new("test.rscript"), &rsc_front::Options::default(), load);
     let module = module.unwrap_or_else(|| panic!("{}", report.render(rsc_front::Format::Plain)));
-    let mut options = rsc_spirv::Options::default();
-    options.optimize = false;
-    rsc_spirv::Program::new(module, options).into()
+    Program::from_module(module, false)
 }
 
 /// Statements that return a `float4`, and what it should be. They can use `one`, which no compiler knows to be 1.

@@ -1,0 +1,222 @@
+//! Contexts, and their settings.
+
+use crate::engine::job::{Events, Queue};
+use crate::schedule::{DeviceChoice, DeviceInfo, Scheduler, devices};
+use crate::types::{Counters, Message, Result, Timing, invalid, require};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+/// A device with the host engine beside it. Allocations and scripts belong to one context.
+///
+/// Clones name the same context. Any thread may use it; calls take effect one after another.
+#[derive(Clone)]
+pub struct Context(Arc<Shared>);
+
+/// What a context's clones share. Nothing in it holds a [`Context`], so there is no cycle.
+struct Shared {
+    scheduler: Scheduler,
+    group_strategy: Option<Strategy>,
+    /// Late, because the host engine's index depends on Vulkan, which a host context otherwise never loads.
+    info: OnceLock<DeviceInfo>,
+}
+
+/// How a script group runs a chain of kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// As one kernel, whose intermediate values never reach memory.
+    Fused,
+    /// As one launch for each kernel.
+    Split,
+}
+
+impl Strategy {
+    /// What `RSC_GROUP_STRATEGY` forces.
+    fn from_env() -> Result<Option<Self>> {
+        match &*std::env::var_os("RSC_GROUP_STRATEGY").unwrap_or_default().to_string_lossy() {
+            "" | "auto" => Ok(None),
+            "fused" => Ok(Some(Self::Fused)),
+            "split" => Ok(Some(Self::Split)),
+            other => Err(invalid!("RSC_GROUP_STRATEGY is {other:?}, but must be `fused` or `split`")),
+        }
+    }
+}
+
+/// The settings of a new [`Context`]. Where one is not given, its environment variable decides.
+#[derive(Default)]
+#[must_use]
+pub struct ContextBuilder {
+    device: Option<DeviceChoice>,
+    staged: Option<bool>,
+    android_profile: Option<bool>,
+    validate: Option<bool>,
+    group_strategy: Option<Strategy>,
+    pipeline_cache: Vec<u8>,
+    checked: bool,
+    deny_fallback: bool,
+    events: Events,
+}
+
+impl ContextBuilder {
+    /// The device to run kernels on (`RSC_DEVICE`).
+    pub fn device(self, device: DeviceChoice) -> Self {
+        Self { device: Some(device), ..self }
+    }
+
+    /// Makes an access out of range an [`Error::Fault`]. Otherwise a stray store is dropped, and a stray load gives
+    /// zero or other bytes of the same allocation.
+    pub fn checked(self, checked: bool) -> Self {
+        Self { checked, ..self }
+    }
+
+    /// Makes it an [`Error::Fallback`] when the GPU cannot run a kernel, which would otherwise run on the host engine.
+    pub fn deny_fallback(self, deny_fallback: bool) -> Self {
+        Self { deny_fallback, ..self }
+    }
+
+    /// Copies through staging buffers even on unified memory (`RSC_MEMORY=staged`).
+    pub fn staged(self, staged: bool) -> Self {
+        Self { staged: Some(staged), ..self }
+    }
+
+    /// Hides every feature and limit that a phone may lack (`RSC_PROFILE=android`).
+    pub fn android_profile(self, android: bool) -> Self {
+        Self { android_profile: Some(android), ..self }
+    }
+
+    /// Turns on Vulkan's validation layers, and makes any message from them an error (`RSC_VALIDATE=1`).
+    pub fn validate(self, validate: bool) -> Self {
+        Self { validate: Some(validate), ..self }
+    }
+
+    /// Forces how script groups run (`RSC_GROUP_STRATEGY`).
+    pub fn group_strategy(self, strategy: Strategy) -> Self {
+        Self { group_strategy: Some(strategy), ..self }
+    }
+
+    /// Starts from the bytes of an earlier [`Context::pipeline_cache`]. Damaged or foreign ones are ignored.
+    pub fn pipeline_cache(self, pipeline_cache: Vec<u8>) -> Self {
+        Self { pipeline_cache, ..self }
+    }
+
+    /// Receives each `rsDebug` line, in place of standard error. It runs while the script does, on any thread, and
+    /// must not use a context.
+    pub fn on_debug(mut self, callback: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.events.on_debug = Some(Box::new(callback));
+        self
+    }
+
+    /// Receives what scripts send with `rsSendToClient`, in order, just before the call that ran them returns.
+    pub fn on_message(mut self, callback: impl Fn(Message) + Send + Sync + 'static) -> Self {
+        self.events.on_message = Some(Box::new(callback));
+        self
+    }
+
+    /// Times each launch and reduction. The timings arrive in order, by the next read or [`Context::finish`].
+    pub fn on_timing(mut self, callback: impl Fn(Timing) + Send + Sync + 'static) -> Self {
+        self.events.on_timing = Some(Box::new(callback));
+        self
+    }
+
+    /// Opens the device.
+    pub fn build(self) -> Result<Context> {
+        let mut options = rsc_driver::Options::from_env()?;
+        options.staged = self.staged.unwrap_or(options.staged);
+        options.validate = self.validate.unwrap_or(options.validate);
+        options.pipeline_cache = self.pipeline_cache;
+        match self.android_profile {
+            Some(true) => options.profile = rsc_driver::Profile::Android,
+            Some(false) => options.profile = rsc_driver::Profile::Desktop,
+            None => {}
+        }
+        let group_strategy = self.group_strategy.map_or_else(Strategy::from_env, |forced| Ok(Some(forced)))?;
+        let device = self.device.unwrap_or_else(DeviceChoice::from_env).open(options)?;
+        let scheduler = Scheduler::new(device, self.events, self.checked, self.deny_fallback)?;
+        Ok(Context(Arc::new(Shared { scheduler, group_strategy, info: OnceLock::new() })))
+    }
+}
+
+impl Context {
+    /// A context on the device that `RSC_DEVICE` names; by default the best GPU, else the host engine.
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Starts a context with other settings.
+    pub fn builder() -> ContextBuilder {
+        ContextBuilder::default()
+    }
+
+    /// The device that kernels run on.
+    pub fn device(&self) -> &DeviceInfo {
+        self.0.info.get_or_init(|| match self.vulkan_device() {
+            Some(device) => DeviceInfo::of_vulkan(device.info()),
+            None => DeviceInfo::of_host(devices().len() - 1),
+        })
+    }
+
+    /// Hands all recorded work to the device, without waiting for it.
+    pub fn flush(&self) -> Result<()> {
+        self.in_order(|_| self.vulkan_device().map_or(Ok(()), |device| Ok(device.flush()?)))
+    }
+
+    /// Waits for all work, and delivers its `rsDebug` lines, timings and faults.
+    pub fn finish(&self) -> Result<()> {
+        self.in_order(|scheduler| {
+            scheduler.await_reports()?;
+            self.vulkan_device().map_or(Ok(()), |device| Ok(device.finish()?))
+        })
+    }
+
+    /// What the context has done so far.
+    pub fn counters(&self) -> Counters {
+        self.scheduler().counters()
+    }
+
+    /// Bytes to keep for [`ContextBuilder::pipeline_cache`], with which a later run starts its kernels sooner.
+    pub fn pipeline_cache(&self) -> Result<Vec<u8>> {
+        self.vulkan_device().map_or(Ok(Vec::new()), |device| Ok(device.pipeline_cache()?))
+    }
+
+    /// The Vulkan device, for tests that inject failures.
+    #[doc(hidden)]
+    pub fn vulkan_device(&self) -> Option<&rsc_driver::Device> {
+        self.scheduler().heap.device()
+    }
+
+    pub(crate) fn scheduler(&self) -> &Scheduler {
+        &self.0.scheduler
+    }
+
+    pub(crate) fn in_order<T>(&self, work: impl FnOnce(&Scheduler) -> Result<T>) -> Result<T> {
+        self.scheduler().in_order(work)
+    }
+
+    pub(crate) fn group_strategy(&self) -> Option<Strategy> {
+        self.0.group_strategy
+    }
+
+    pub(crate) fn require_own(&self, other: &Self, what: impl fmt::Display) -> Result<()> {
+        require!(Arc::ptr_eq(&self.0, &other.0), "{what} belongs to another context");
+        Ok(())
+    }
+}
+
+/// Allocations and scripts drop their context last, which is the moment to free what only they kept alive.
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.scheduler().collect_if_idle();
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Context").field(&self.vulkan_device().map_or("host engine", |it| &it.info().name)).finish()
+    }
+}
+
+impl fmt::Debug for ContextBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ContextBuilder").field("device", &self.device).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,97 @@
+//! Runs invokables, kernels and reductions on the processor.
+
+mod run;
+mod services;
+
+use crate::engine::job::{Attempt, Clock, Executor, Job, Outcome, Resources};
+use crate::memory::Instance;
+use crate::program::{Program, ProgramCache};
+use crate::types::{Result, lock};
+use rsc_host::{Engine, Export};
+use rsc_ir::{FunctionId, Routine};
+use run::{Run, explain};
+use smallvec::SmallVec;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+/// A context's use of the host engine.
+#[derive(Default)]
+pub(crate) struct Host {
+    launches: AtomicU64,
+}
+
+impl Host {
+    pub fn launches(&self) -> u64 {
+        self.launches.load(Relaxed)
+    }
+}
+
+/// A program's machine code, which serves every context of the process.
+fn code_of(program: &Program) -> Arc<Engine> {
+    static CODE: LazyLock<ProgramCache<Engine>> = LazyLock::new(ProgramCache::default);
+    CODE.get_or_make(program, || {
+        let shared: Vec<_> = program.global_ids().filter(|&global| program.kernels_write(global)).collect();
+        Engine::new(program.module().clone(), &shared, program.is_optimized())
+    })
+}
+
+/// A failure to compile is left for the run to report.
+pub(crate) fn prepare_invokable(program: &Program, function: FunctionId, checked: bool) {
+    drop(code_of(program).prepare(Export::Invokable(function), checked));
+}
+
+pub(crate) fn invoke(
+    resources: Resources<'_>,
+    instance: &Arc<Instance>,
+    function: FunctionId,
+    name: &str,
+    arguments: &[u8],
+) -> Result<()> {
+    let run = Run::new(resources, instance, None);
+    let result = code_of(&instance.program).invoke(&run, function, arguments, resources.checked);
+    resources.heap.objects.note_invokable();
+    result.map_err(|failure| explain(&instance.program, name, failure))
+}
+
+impl Executor for Host {
+    fn attempt(&self, job: &Job<'_>) -> Result<Attempt> {
+        let Job { resources, instance, cells, .. } = *job;
+        let (code, checked) = (code_of(&instance.program), resources.checked);
+        let export = match job.routine {
+            Routine::Kernel(index) => Export::Kernel(index as usize),
+            Routine::Reduction(index) => Export::Reduction(index as usize),
+        };
+        if !code.is_ready(export, checked) {
+            let (program, name) = (instance.program.clone(), job.name().to_owned());
+            let prepare = move || code.prepare(export, checked).map_err(|failure| explain(&program, &name, failure));
+            return Ok(Attempt::Unprepared(Box::new(prepare)));
+        } else if job.rehearsal {
+            return Ok(Attempt::Issued(Outcome::NOTHING));
+        }
+        self.launches.fetch_add(1, Relaxed);
+        let run = Run::new(resources, instance, Some(job));
+        let inputs: SmallVec<[u32; 8]> = job.inputs.iter().map(|input| job.handle(input)).collect();
+        let launch = rsc_host::Launch {
+            dimensions: job.shape.dimensions(),
+            ranges: std::array::from_fn(|axis| cells.begin[axis]..cells.end[axis]),
+            inputs: &inputs,
+            output: job.output.map(|output| job.handle(output)),
+            user_data: job.user_data,
+        };
+        let start = Instant::now();
+        let result = match job.routine {
+            Routine::Kernel(index) => code.launch(&run, index as usize, &launch, checked).map(|()| Vec::new()),
+            Routine::Reduction(index) => code.reduce(&run, index as usize, &launch, checked),
+        };
+        let result = result.map_err(|failure| explain(&instance.program, job.name(), failure));
+        let result = result.inspect_err(|error| run.mark_written_incomplete(error))?;
+        if let Some(output) = job.output.filter(|_| job.overwrites) {
+            output.integrity().clear();
+        }
+        if resources.events.wants_timings() {
+            resources.events.timed(job.name(), Clock::Host(start.elapsed().saturating_sub(*lock(&run.fetching))))?;
+        }
+        Ok(Attempt::Issued(Outcome::Ready(result)))
+    }
+}

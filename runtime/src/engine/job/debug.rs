@@ -1,0 +1,62 @@
+//! `rsDebug` lines, in Android's format.
+
+use super::events::Events;
+use half::f16;
+use rsc_ir::DebugFormat;
+use rsc_ir::interface::Number;
+
+/// Prints the operands of [`rsc_ir::Service::Debug`].
+pub(crate) fn print(events: &Events, label: &[u8], code: u32, words: &[u32]) {
+    let label = String::from_utf8_lossy(label);
+    for text in DebugFormat::from_code(code).map(|format| lines(format, words)).unwrap_or_default() {
+        events.debug(&format!("{label} {text}"));
+    }
+}
+
+fn lines(format: DebugFormat, words: &[u32]) -> Vec<String> {
+    let word = |index: usize| words.get(index).copied().unwrap_or(0);
+    let double_word = |index: usize| u64::from(word(2 * index)) | u64::from(word(2 * index + 1)) << 32;
+    match format {
+        DebugFormat::Pointer => vec![format!("{:#x}", double_word(0))],
+        DebugFormat::Number(number, lanes) => {
+            let scalar = number.scalar();
+            let lane =
+                |index| if scalar.bits() == 64 { double_word(index) } else { u64::from(word(index)) & scalar.mask() };
+            vec![numbers(number, &(0..lanes.into()).map(lane).collect::<Vec<_>>())]
+        }
+        DebugFormat::Matrix(order) => {
+            let order = usize::from(order);
+            let line = |row: usize| {
+                let cells = (0..order).map(|column| decimal(Number::F32, word(column * order + row).into()));
+                let (open, close) = (if row == 0 { '{' } else { ' ' }, if row + 1 == order { "}" } else { "" });
+                format!("{open}{}{close}", cells.collect::<Vec<_>>().join(", "))
+            };
+            (0..order).map(line).collect()
+        }
+    }
+}
+
+fn numbers(number: Number, lanes: &[u64]) -> String {
+    let values: Vec<_> = lanes.iter().map(|&bits| decimal(number, bits)).collect();
+    let hex = lanes.iter().map(|bits| format!("{bits:#x}")).collect::<Vec<_>>().join(" ");
+    match (number, lanes) {
+        (Number::F16, _) => format!("{{{}}} {{{hex}}}", values.join(" ")),
+        (Number::F32 | Number::F64, [bits]) => format!("{}, {bits:#010x}", values[0]),
+        (Number::F32 | Number::F64, _) => format!("{{{}}}", values.join(", ")),
+        (_, [_]) => format!("{}  {hex}", values[0]),
+        _ => format!("{{{}}}  {hex}", values.join(", ")),
+    }
+}
+
+/// As C's `%d`, `%u` or `%f`.
+fn decimal(number: Number, bits: u64) -> String {
+    let spare = 64 - number.scalar().bits();
+    let float = match number {
+        Number::F16 => f16::from_bits(bits as u16).to_f64(),
+        Number::F32 => f32::from_bits(bits as u32).into(),
+        Number::F64 => f64::from_bits(bits),
+        _ if number.is_signed_int() => return ((bits << spare) as i64 >> spare).to_string(),
+        _ => return bits.to_string(),
+    };
+    if float.is_nan() { "nan".into() } else { format!("{float:.6}") }
+}

@@ -1,0 +1,116 @@
+//! What an engine is given, and what it answers.
+
+mod arguments;
+pub(crate) mod debug;
+mod deferred;
+mod events;
+
+pub(crate) use arguments::Arguments;
+pub(crate) use deferred::{Deferred, Preparation};
+pub(crate) use events::{Clock, Events};
+
+use crate::memory::{Access, Heap, Instance, Stamp, Storage, argument_handle};
+use crate::types::{CellBox, Result, Shape};
+use rsc_ir::{GlobalId, Routine};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// An engine, as its scheduler sees it.
+pub(crate) trait Executor {
+    /// Runs or records a job, if its code is at hand. It never compiles, since the context's order is held.
+    fn attempt(&self, job: &Job<'_>) -> Result<Attempt>;
+}
+
+/// What came of offering a job to an engine.
+pub(crate) enum Attempt {
+    Issued(Outcome),
+    /// Nothing has happened. Offer it again after this.
+    Unprepared(Preparation),
+    /// Another engine must run it.
+    Declined,
+}
+
+/// A reduction's result; a kernel's is no bytes.
+pub(crate) enum Outcome {
+    Ready(Vec<u8>),
+    /// At the start of this buffer.
+    OnDevice(rsc_driver::Buffer, Stamp),
+}
+
+impl Outcome {
+    pub const NOTHING: Self = Self::Ready(Vec::new());
+}
+
+/// The scheduler, as an engine sees it.
+pub(crate) trait Queue: Sync {
+    /// Issues a job on whichever engine takes it, making its code here and now if need be.
+    fn launch(&self, job: &Job<'_>) -> Result<Outcome>;
+
+    /// Waits for the launches that have something to report, delivers it, and fails with their first fault.
+    fn await_reports(&self) -> Result<()>;
+
+    /// As `await_reports`, if there may be `rsDebug` lines, which must come out before a later one.
+    fn await_debug_lines(&self) -> Result<()>;
+}
+
+/// What lies around a running script.
+#[derive(Clone, Copy)]
+pub(crate) struct Resources<'a> {
+    pub heap: &'a Heap,
+    pub events: &'a Events,
+    pub queue: &'a dyn Queue,
+    /// Whether an access out of range is a fault.
+    pub checked: bool,
+}
+
+impl Resources<'_> {
+    /// Brings a global to the host to be read. Reports come first, since a fault must not pass for data.
+    pub fn fetch_global(&self, instance: &Instance, global: GlobalId) -> Result<()> {
+        if instance.awaits_device(global) {
+            self.queue.await_reports()?;
+            instance.on_host(global, Access::Read)?;
+        }
+        instance.check(global)
+    }
+}
+
+/// A launch whose arguments fit its routine.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub resources: Resources<'a>,
+    pub instance: &'a Arc<Instance>,
+    pub routine: Routine,
+    pub inputs: &'a [&'a Arc<Storage>],
+    pub output: Option<&'a Arc<Storage>>,
+    pub user_data: Option<&'a [u8]>,
+    pub shape: Shape,
+    pub cells: CellBox,
+    /// Whether it is sure to replace all of its output's memory.
+    pub overwrites: bool,
+    /// Whether it is offered only to learn what code it lacks. It then runs nothing and waits for nothing.
+    pub rehearsal: bool,
+}
+
+impl Job<'_> {
+    pub fn name(&self) -> &str {
+        self.instance.program.signature(self.routine).name
+    }
+
+    /// The inputs, then the output.
+    pub fn allocations(&self) -> impl Iterator<Item = &Arc<Storage>> {
+        self.inputs.iter().copied().chain(self.output)
+    }
+
+    /// The one handle by which the launch knows an input or the output.
+    pub fn handle(&self, storage: &Arc<Storage>) -> u32 {
+        match storage.handle.load(Relaxed) {
+            0 => argument_handle(self.allocations().take_while(|other| !Arc::ptr_eq(other, storage)).count()),
+            handle => handle,
+        }
+    }
+
+    /// A handle that no allocation has.
+    pub fn user_data_handle(&self) -> u32 {
+        argument_handle(self.inputs.len() + 1)
+    }
+}

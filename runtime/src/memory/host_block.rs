@@ -1,0 +1,56 @@
+//! Script memory on the host. Scripts reach it through raw pointers, so Rust keeps no reference to it.
+
+use crate::types::{Error, Result};
+use rsc_driver::{Extent, Layout};
+use std::alloc;
+use std::ptr::NonNull;
+
+/// Zeroed bytes on the heap, aligned to 16, that never move.
+pub(super) struct HostBlock {
+    start: NonNull<u8>,
+    layout: alloc::Layout,
+}
+
+// SAFETY: the block owns its bytes, and hands out only a raw pointer, whose users answer for their accesses.
+unsafe impl Send for HostBlock {}
+// SAFETY: as above.
+unsafe impl Sync for HostBlock {}
+
+impl HostBlock {
+    pub fn new(bytes: u32) -> Result<Self> {
+        let refused = || Error::OutOfMemory(format!("allocating {bytes} bytes on the host"));
+        let layout = alloc::Layout::from_size_align(bytes.max(1) as usize, 16).map_err(|_| refused())?;
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(refused)?;
+        Ok(Self { start, layout })
+    }
+
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+}
+
+impl Drop for HostBlock {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated it with this layout.
+        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
+    }
+}
+
+/// Copies rows from one layout to another.
+///
+/// # Safety
+///
+/// The rows must be valid to read at `from` and to write at `to`, and must not overlap.
+pub(super) unsafe fn copy_rows(from: (*const u8, Layout), to: (*mut u8, Layout), mut extent: Extent) {
+    if from.1.row_pitch == extent.row_bytes && to.1.row_pitch == extent.row_bytes {
+        extent = Extent { row_bytes: extent.row_bytes * extent.rows, rows: 1, slices: extent.slices };
+    }
+    for slice in 0..extent.slices {
+        for row in 0..extent.rows {
+            let at = |layout: Layout| (layout.offset + slice * layout.slice_pitch + row * layout.row_pitch) as usize;
+            // SAFETY: the caller vouches for every row.
+            unsafe { from.0.add(at(from.1)).copy_to_nonoverlapping(to.0.add(at(to.1)), extent.row_bytes as usize) }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The one order in which things happen to a context's memory, and which engine runs what.
+//!
+//! Each call that touches script memory holds the order for its whole length. Work for the device is only recorded
+//! meanwhile, so a call waits only when it needs what the device wrote. A call that lacks code lets go of the order
+//! before it has done anything, makes the code, and starts again.
+
+mod device;
+
+pub use device::{DeviceChoice, DeviceInfo, devices};
+
+use crate::engine::host::{self, Host};
+use crate::engine::job::{Attempt, Events, Executor, Job, Outcome, Preparation, Queue, Resources};
+use crate::engine::vulkan::Gpu;
+use crate::memory::{Heap, Held, Instance};
+use crate::program::Program;
+use crate::types::{Counters, Result, lock};
+use rsc_driver::Device;
+use rsc_ir::{FunctionId, Routine};
+use std::sync::{Arc, Mutex};
+
+/// A result, or the work that must come first.
+pub(crate) type Prepared<T> = Result<T, Preparation>;
+
+pub(crate) struct Scheduler {
+    pub heap: Heap,
+    gpu: Option<Gpu>,
+    host: Host,
+    events: Events,
+    checked: bool,
+    order: Mutex<()>,
+}
+
+impl Scheduler {
+    pub fn new(device: Option<Device>, events: Events, checked: bool, deny_fallback: bool) -> Result<Self> {
+        let gpu = device.clone().map(|device| Gpu::new(device, deny_fallback)).transpose()?;
+        Ok(Self { heap: Heap::new(device), gpu, host: Host::default(), events, checked, order: Mutex::new(()) })
+    }
+
+    pub fn resources(&self) -> Resources<'_> {
+        Resources { heap: &self.heap, events: &self.events, queue: self, checked: self.checked }
+    }
+
+    /// Runs `work` as the next event, then frees what became unreachable and runs the callbacks that are due.
+    pub fn in_order<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        Events::refuse_reentry()?;
+        let order = lock(&self.order);
+        let mut result = work(self);
+        if let Some(gpu) = &self.gpu {
+            result = gpu.end_call(result, &self.events);
+        }
+        self.heap.objects.collect_if_due(|_| {});
+        let events = self.events.take_ready();
+        drop(order);
+        self.events.deliver(events);
+        result
+    }
+
+    /// As [`in_order`](Self::in_order), again and again until `work` lacks no code.
+    pub fn in_order_when_prepared<T>(&self, mut work: impl FnMut(&Self) -> Result<Prepared<T>>) -> Result<T> {
+        loop {
+            match self.in_order(&mut work)? {
+                Ok(done) => return Ok(done),
+                Err(prepare) => prepare()?,
+            }
+        }
+    }
+
+    /// Offers a job to the device, and then to the host engine.
+    pub fn attempt(&self, job: &Job<'_>) -> Result<Prepared<Outcome>> {
+        if !job.rehearsal {
+            job.inputs.iter().copied().chain(job.output.filter(|_| !job.overwrites)).try_for_each(|it| it.check())?;
+            if job.instance.program.pointer_use().keeps_pointers_to_cells || self.heap.objects.searches_bytes() {
+                // Their handles must outlast the launch, and tracing must look into their cells.
+                job.allocations()
+                    .try_for_each(|it| self.heap.objects.publish(Held::Allocation(it.clone())).map(drop))?;
+            }
+        }
+        for engine in self.gpu.iter().map(|gpu| gpu as &dyn Executor).chain([&self.host as &dyn Executor]) {
+            match engine.attempt(job)? {
+                Attempt::Issued(outcome) => return Ok(Ok(outcome)),
+                Attempt::Unprepared(preparation) => return Ok(Err(preparation)),
+                Attempt::Declined => {}
+            }
+        }
+        unreachable!("the host engine declines nothing")
+    }
+
+    /// Compiles `init` or an invokable, unless that has been done. The order should not be held.
+    pub fn prepare_invokable(&self, program: &Program, function: FunctionId) {
+        host::prepare_invokable(program, function, self.checked);
+    }
+
+    /// Runs `init` or an invokable to its end.
+    pub fn invoke(&self, instance: &Arc<Instance>, function: FunctionId, name: &str, arguments: &[u8]) -> Result<()> {
+        host::invoke(self.resources(), instance, function, name, arguments)
+    }
+
+    /// Why a routine would leave the device, if there is one. It compiles, so the order should not be held.
+    pub fn objection(&self, program: &Program, routine: Routine) -> Option<String> {
+        self.gpu.as_ref()?.objection(program, routine, self.checked)
+    }
+
+    /// Frees what no script can reach, if that is due and no call is under way.
+    pub fn collect_if_idle(&self) {
+        if self.heap.objects.is_due()
+            && let Ok(_order) = self.order.try_lock()
+        {
+            self.heap.objects.collect(|_| {});
+        }
+    }
+
+    pub fn counters(&self) -> Counters {
+        Counters {
+            host_launches: self.host.launches(),
+            live_objects: self.heap.objects.count(),
+            ..self.gpu.as_ref().map(Gpu::counters).unwrap_or_default()
+        }
+    }
+}
+
+impl Queue for Scheduler {
+    fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
+        loop {
+            match self.attempt(job)? {
+                Ok(outcome) => return Ok(outcome),
+                Err(prepare) => prepare()?,
+            }
+        }
+    }
+
+    fn await_reports(&self) -> Result<()> {
+        let Some(gpu) = &self.gpu else { return Ok(()) };
+        self.events.read_clocks()?;
+        gpu.report.drain(&self.events)
+    }
+
+    fn await_debug_lines(&self) -> Result<()> {
+        self.gpu.as_ref().map_or(Ok(()), |gpu| gpu.report.drain_lines(&self.events))
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        if let Err(error) = self.await_reports() {
+            log::error!("{error}");
+        }
+        self.events.deliver(self.events.take_ready());
+    }
+}

@@ -4,6 +4,7 @@ mod encodings;
 mod limits;
 mod mangled;
 mod round_trip;
+mod workload;
 
 use std::io::ErrorKind;
 use std::path::Path;

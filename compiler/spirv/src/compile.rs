@@ -4,6 +4,7 @@ use crate::abi::{Device, Facts, Fallback, Plan, Routine};
 use crate::cell::Script;
 use crate::emit::emit;
 use crate::legalize::legalize;
+use crate::memory::spread_over_banks;
 use crate::shader::Shader;
 use crate::tune::convert_bytes_by_arithmetic;
 use crate::wrap::shaders_of;
@@ -55,6 +56,7 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
         let mut lower = |(position, &routine): (usize, &Routine)| {
             let (stages, mut plan) = shaders_of(&script, routine)?;
             for (mut shader, entry) in stages.into_iter().zip(&mut plan.stages) {
+                spread_over_banks(&mut shader, entry, request.facts);
                 shader.function = legalize(&shader.function, request.device);
                 if request.optimize {
                     convert_bytes_by_arithmetic(&mut shader.function, request.device);

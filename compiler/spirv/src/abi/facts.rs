@@ -23,6 +23,10 @@ pub struct Facts {
     pub pointers: Vec<(Slot, Pointee)>,
     /// Whether an old-style kernel's user data is null.
     pub no_user_data: bool,
+    /// The objects that are too large for one binding, each with the number of parts that it is bound in.
+    pub banks: Vec<(Object, u32)>,
+    /// The size of each such part but the last; a power of two.
+    pub bank_bytes: u32,
     /// The bytes in a cell of some of [`Plan::cell_sizes`](super::Plan::cell_sizes).
     pub cell_bytes: Vec<(Object, u32)>,
     /// The values of some of [`Plan::shaping_words`](super::Plan::shaping_words).

@@ -79,6 +79,8 @@ pub struct Binding {
     /// Whether the entry touches only the dispatch's own cells of this input or output, rounded out to 16 bytes, so
     /// that a range that covers those is enough.
     pub cells_only: bool,
+    /// For an object of [`Facts::banks`](super::Facts::banks), which part of it to bind.
+    pub bank: Option<u32>,
 }
 
 /// How an entry's workgroups cover a launch; see [`Entry::dispatches`].

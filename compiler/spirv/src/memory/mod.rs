@@ -3,6 +3,7 @@
 //! Nothing is taken on trust from C: an access is aligned only if its offset's bounds show it. A stray read of an
 //! object is left to `robustBufferAccess`; every other stray read is clamped, and every stray write skipped.
 
+mod banks;
 mod dispatch;
 mod load;
 mod place;
@@ -11,6 +12,7 @@ mod store;
 use crate::abi::{Entry, Fallback, Word};
 use crate::cell::{Lowering, Space, Tracer, is_dynamic, plain_source};
 use crate::shader::Shader;
+pub(crate) use banks::spread_over_banks;
 use load::Neighbours;
 use place::{Memories, Place};
 use rsc_ir::passes::sweep;

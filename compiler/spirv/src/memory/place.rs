@@ -365,7 +365,7 @@ impl Memories {
                         },
                     };
                     let cells_only = space.is_some_and(|space| lowering.own_cells.contains(&space));
-                    entry.bindings.push(Binding { resource, reads, writes, cells_only });
+                    entry.bindings.push(Binding { resource, reads, writes, cells_only, bank: None });
                     memory
                 }
             };

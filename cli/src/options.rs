@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, ValueHint};
-use rsc_front::Warnings;
+use rsc_front::{Warning, Warnings};
 use rsc_runtime::DeviceChoice;
 
 // What the front end needs.
@@ -22,9 +22,9 @@ pub struct SourceOptions {
     /// Print no warnings
     #[arg(short = 'w', overrides_with = "no_warnings")]
     pub no_warnings: bool,
-    /// -Werror makes warnings errors
-    #[arg(short = 'W', value_name = "error", value_parser = ["error"], hide_possible_values = true)]
-    pub deny: Vec<String>,
+    /// -Wno-NAME drops one kind of warning; -Werror makes all errors, -Werror=NAME one, -Wno-error=NAME all but one
+    #[arg(short = 'W', value_name = "FLAG", value_parser = warning_flag)]
+    warning_flags: Vec<(Option<Warning>, Warnings)>,
     /// How to print diagnostics
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     pub message_format: MessageFormat,
@@ -58,17 +58,32 @@ pub enum Profile {
     Android,
 }
 
+/// What follows `-W`: the kind of warning that it names, if not all, and what becomes of it.
+fn warning_flag(flag: &str) -> Result<(Option<Warning>, Warnings), String> {
+    let forms = [("error=", Warnings::Deny), ("no-error=", Warnings::Report), ("no-", Warnings::Ignore)];
+    match forms.into_iter().find_map(|(start, fate)| Some((flag.strip_prefix(start)?, fate))) {
+        None if flag == "error" => Ok((None, Warnings::Deny)),
+        Some(("error", Warnings::Ignore)) => Ok((None, Warnings::Report)),
+        Some((name, fate)) => Ok((Some(name.parse()?), fate)),
+        None => Err("every warning is on; expected -Werror, -Wno-NAME, -Werror=NAME or -Wno-error=NAME".into()),
+    }
+}
+
 impl SourceOptions {
     pub fn for_front_end(&self) -> rsc_front::Options {
         let mut options = rsc_front::Options::default();
         options.include_paths.clone_from(&self.include);
         options.defines.clone_from(&self.define);
         options.target_api = self.target_api;
-        options.warnings = match (self.no_warnings, self.deny.is_empty()) {
-            (true, _) => Warnings::Ignore,
-            (false, true) => Warnings::Report,
-            (false, false) => Warnings::Deny,
-        };
+        for &(kind, fate) in &self.warning_flags {
+            match kind {
+                Some(kind) => options.named_warnings.push((kind, fate)),
+                None => options.warnings = fate,
+            }
+        }
+        if self.no_warnings {
+            options.warnings = Warnings::Ignore;
+        }
         options
     }
 }

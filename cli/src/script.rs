@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use rsc_front::{Format, Report};
+use rsc_front::{Format, Report, ShownWarnings, Warning};
 use rsc_ir::Module;
 use rsc_ir::package::{self, Package};
 use rsc_spirv::Program;
@@ -85,13 +86,17 @@ pub fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// Prints the diagnostics, and gives the result unless one of them is an error.
+/// Prints the diagnostics that no earlier script has had, and gives the result unless one of them is an error.
 pub fn conclude<T>(result: Option<T>, report: &Report, options: &SourceOptions) -> Result<T> {
-    console::note_text(&report.render(match options.message_format {
+    static SHOWN: LazyLock<Mutex<ShownWarnings>> = LazyLock::new(Mutex::default);
+    let format = match options.message_format {
         MessageFormat::Json => Format::Json,
         MessageFormat::Human if console::has_color() => Format::Color,
         MessageFormat::Human => Format::Plain,
-    }));
+    };
+    let mut shown = SHOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let messages = report.messages().filter(|message| shown.is_new(message, Path::canonicalize));
+    console::note_text(&messages.map(|message| message.render(format)).collect::<String>());
     Ok(result.filter(|_| !report.has_errors()).ok_or(Reported)?)
 }
 
@@ -101,7 +106,8 @@ pub fn report_compromises(program: &Program, deny_fallback: bool, report: &mut R
         if deny_fallback && compromise.is_fallback {
             report.error(compromise.location, compromise.message);
         } else {
-            report.warn(compromise.location, compromise.message);
+            let kind = if compromise.is_fallback { Warning::HostFallback } else { Warning::NarrowedDouble };
+            report.warn(kind, compromise.location, compromise.message);
         }
     }
 }

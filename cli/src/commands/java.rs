@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
-use rsc_front::Report;
+use rsc_front::{Report, Warning};
 use rsc_java::{JavaPackage, Script, Sources};
 use rsc_spirv::Program;
 
@@ -91,7 +91,7 @@ fn add_classes(sources: &mut Sources, script: &Script, report: &mut Report) -> O
     let added =
         sources.add(script).map_err(|why| report.error(None, format!("{}: {why}", script.path.display()))).ok()?;
     for omission in added.omissions {
-        report.warn(script.module.location(omission.span), omission.message);
+        report.warn(Warning::JavaOmission, script.module.location(omission.span), omission.message);
     }
     Some(added.file)
 }

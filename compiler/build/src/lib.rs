@@ -18,7 +18,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use rsc_front::Warnings;
+use rsc_front::{ShownWarnings, Warnings};
 pub use rsc_spirv::Profile;
 
 /// Compiles a script, or all the scripts of a folder, with the default options. See [`Build::compile`].
@@ -41,11 +41,18 @@ pub struct Build {
     front: rsc_front::Options,
     back: rsc_spirv::Options,
     deny_fallback: bool,
+    ignored_warnings: Vec<String>,
 }
 
 impl Default for Build {
     fn default() -> Self {
-        Self { name: "scripts".into(), front: Default::default(), back: Default::default(), deny_fallback: false }
+        Self {
+            name: "scripts".into(),
+            front: Default::default(),
+            back: Default::default(),
+            deny_fallback: false,
+            ignored_warnings: Vec::new(),
+        }
     }
 }
 
@@ -90,6 +97,12 @@ impl Build {
     /// Drops all warnings.
     pub fn ignore_warnings(&mut self) -> &mut Self {
         self.front.warnings = Warnings::Ignore;
+        self
+    }
+
+    /// Drops one kind of warning, by the name that it shows: `"double-promotion"` for `[-Wdouble-promotion]`.
+    pub fn ignore_warning(&mut self, name: &str) -> &mut Self {
+        self.ignored_warnings.push(name.to_owned());
         self
     }
 
@@ -159,16 +172,25 @@ impl Build {
         if self.name.is_empty() || !self.name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
             return Err(Error::new(format_args!("the name {:?} must be letters, digits, '_' and '-'", self.name)));
         }
+        let mut build = self.clone();
+        for name in &self.ignored_warnings {
+            build.front.named_warnings.push((name.parse().map_err(Error::new)?, Warnings::Ignore));
+        }
+        let mut shown = ShownWarnings::default();
         let mut inputs: Vec<_> = paths.into_iter().map(|path| sources::within_package(path.as_ref())).collect();
         let (mut programs, mut warnings, mut failures) = (Vec::new(), Vec::new(), String::new());
         for path in sources::scripts(&inputs)? {
-            let (program, report) = script::compile(&path, self);
+            let (program, report) = script::compile(&path, &build);
             inputs.extend_from_slice(report.files());
+            let messages = report.messages().filter(|message| shown.is_new(message, Path::canonicalize));
+            let messages = messages.map(|message| message.render(rsc_front::Format::Plain));
             match program {
-                Some(program) => programs.push(program),
-                None => failures += &report.render(rsc_front::Format::Plain),
+                Some(program) => {
+                    programs.push(program);
+                    warnings.extend(messages);
+                }
+                None => failures.extend(messages),
             }
-            warnings.extend(report.messages().map(|warning| warning.render(rsc_front::Format::Plain)));
         }
         if !failures.is_empty() {
             return Err(Error(failures.trim_end().to_owned()));

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use rsc_front::Report;
-use rsc_spirv::Program;
+use rsc_front::{Report, Warning};
+use rsc_spirv::{Compromise, Program};
 
 use crate::Build;
 
@@ -12,9 +12,12 @@ pub fn compile(path: &Path, build: &Build) -> (Option<Program>, Report) {
     let (module, mut report) = rsc_front::compile(path, &build.front, |path: &Path| std::fs::read(path));
     let Some(module) = module else { return (None, report) };
     let program = Program::new(module, build.back);
-    for compromise in program.compromises() {
-        let raise = if compromise.is_fallback && build.deny_fallback { Report::error } else { Report::warn };
-        raise(&mut report, compromise.location, compromise.message);
+    for Compromise { location, message, is_fallback, .. } in program.compromises() {
+        match is_fallback {
+            true if build.deny_fallback => report.error(location, message),
+            true => report.warn(Warning::HostFallback, location, message),
+            false => report.warn(Warning::NarrowedDouble, location, message),
+        }
     }
     ((!report.has_errors()).then_some(program), report)
 }

@@ -31,16 +31,18 @@ mod sema;
 mod session;
 mod source;
 mod symbol;
+mod warning;
 
 use std::path::Path;
 
 use ast::TranslationUnit;
 use diagnostic::Diagnostic;
 pub use diagnostic::Severity;
-pub use options::{Loader, Options, Warnings};
-pub use report::{Format, Message, Report};
+pub use options::{Loader, Options};
+pub use report::{Format, Message, Report, ShownWarnings};
 use session::Session;
 use source::Span;
+pub use warning::{Warning, Warnings};
 
 /// Compiles the script at `path`. There is a module unless the report has errors.
 ///

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::warning::{Warning, Warnings};
+
 /// The settings of a compile.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -17,24 +19,13 @@ pub struct Options {
     pub target_api: Option<u32>,
     /// What becomes of warnings.
     pub warnings: Warnings,
+    /// The exceptions, by kind; the last for a kind holds. There are none to [`Warnings::Ignore`].
+    pub named_warnings: Vec<(Warning, Warnings)>,
 }
 
 impl Options {
     pub(crate) const OLDEST_API: u32 = 11;
     pub(crate) const NEWEST_API: u32 = 24;
-}
-
-/// What becomes of warnings.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Warnings {
-    /// They are reported.
-    #[default]
-    Report,
-    /// They are dropped, as with `-w`.
-    Ignore,
-    /// They are errors, as with `-Werror`.
-    Deny,
 }
 
 /// Gives the compiler its files. A closure serves: `|path: &Path| std::fs::read(path)`.

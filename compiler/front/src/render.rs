@@ -50,18 +50,19 @@ pub fn human(sources: &SourceMap, diagnostic: &Diagnostic, in_color: bool) -> St
     footer.extend(diagnostic.help.iter().map(|help| format!("help: {}", printable(help))));
 
     let mut buffer = if in_color { Buffer::ansi() } else { Buffer::no_color() };
-    let mut write = |severity, span, message: &str, footer| {
+    let mut write = |severity, span, message: String, footer| {
         let excerpt = Excerpt::new(sources, span);
         let labels = excerpt.iter().map(|excerpt| Label::primary((), excerpt.marked.clone())).collect();
-        let block = codespan::Diagnostic { severity, code: None, message: printable(message), labels, notes: footer };
+        let block = codespan::Diagnostic { severity, code: None, message, labels, notes: footer };
         let styles = Styles::default();
         let mut writer = StylesWriter::new(&mut buffer, &styles);
         term::emit_to_write_style(&mut writer, &Config::default(), &excerpt.unwrap_or_default(), &block)
             .expect("an excerpt holds its label, and a buffer takes any write");
     };
-    write(severity, diagnostic.span, &diagnostic.message, footer);
+    let name = diagnostic.warning.map_or(String::new(), |kind| format!(" [-W{kind}]"));
+    write(severity, diagnostic.span, printable(&diagnostic.message) + &name, footer);
     for (span, text) in placed {
-        write(codespan::Severity::Note, span, &text, Vec::new());
+        write(codespan::Severity::Note, span, printable(&text), Vec::new());
     }
     String::from_utf8_lossy(buffer.as_slice()).into_owned()
 }
@@ -81,6 +82,7 @@ pub fn json(sources: &SourceMap, diagnostic: &Diagnostic, script: &str) -> Strin
         "column": at.column,
         "notes": notes(sources, diagnostic).into_iter().map(note).collect::<Vec<_>>(),
         "help": diagnostic.help,
+        "name": diagnostic.warning.map(|kind| kind.to_string()),
         "rendered": human(sources, diagnostic, false),
     });
     format!("{object}\n")

@@ -1,14 +1,18 @@
 //! What a compile has to say, as its caller sees it.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::options::Options;
 use crate::render;
 use crate::session::Session;
 use crate::source::{Position, SourceMap, Span};
+use crate::warning::Warning;
 
 /// How diagnostics are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +22,8 @@ pub enum Format {
     Plain,
     /// As [`Format::Plain`], with ANSI colours.
     Color,
-    /// One JSON object on each line, with `severity`, `message`, `file`, `line`, `column`, `notes` and `rendered`.
+    /// One JSON object on each line, with `severity`, `name`, `message`, `file`, `line`, `column`, `notes` and
+    /// `rendered`.
     Json,
 }
 
@@ -64,19 +69,19 @@ impl Report {
     /// What `#pragma rs java_package_name` names, if anything. A name that `T` refuses becomes an error at the pragma.
     pub fn java_package<T: FromStr<Err = String>>(&mut self) -> Option<T> {
         let (name, span) = self.java_package.as_ref()?;
-        name.parse().map_err(|why: String| self.diagnostics.push(Diagnostic::error(*span, why))).ok()
+        name.parse().map_err(|why: String| self.diagnostics.push(Diagnostic::error(*span, why), &self.sources)).ok()
     }
 
     /// Adds a warning from a later stage, at a location of the compiled module.
     ///
     /// [`Options::warnings`](crate::Options::warnings) applies to it.
-    pub fn warn(&mut self, location: Option<&rsc_ir::Location>, message: impl Into<String>) {
-        self.diagnostics.push(Diagnostic::warning(self.span_of(location), message));
+    pub fn warn(&mut self, kind: Warning, location: Option<&rsc_ir::Location>, message: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::warning(kind, self.span_of(location), message), &self.sources);
     }
 
     /// Adds an error from a later stage.
     pub fn error(&mut self, location: Option<&rsc_ir::Location>, message: impl Into<String>) {
-        self.diagnostics.push(Diagnostic::error(self.span_of(location), message));
+        self.diagnostics.push(Diagnostic::error(self.span_of(location), message), &self.sources);
     }
 
     fn span_of(&self, location: Option<&rsc_ir::Location>) -> Span {
@@ -118,5 +123,18 @@ impl Message<'_> {
             Format::Plain | Format::Color => render::human(sources, self.diagnostic, format == Format::Color),
             Format::Json => render::json(sources, self.diagnostic, &self.report.script),
         }
+    }
+}
+
+/// The warnings that several scripts have given, so that those of a header which they share appear once.
+#[derive(Debug, Default)]
+pub struct ShownWarnings(FxHashSet<(PathBuf, String, Severity)>);
+
+impl ShownWarnings {
+    /// Notes a message, and says whether to show it. `canonicalize` gives the one name of a file.
+    pub fn is_new(&mut self, message: &Message<'_>, canonicalize: impl FnOnce(&Path) -> io::Result<PathBuf>) -> bool {
+        message.diagnostic.identity(&message.report.sources).is_none_or(|(file, key)| {
+            self.0.insert((canonicalize(Path::new(file)).unwrap_or(file.into()), key, message.severity()))
+        })
     }
 }

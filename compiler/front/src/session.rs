@@ -6,6 +6,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::options::Options;
 use crate::source::{SourceMap, Span};
 use crate::symbol::{Interner, Symbol};
+use crate::warning::Warning;
 
 /// The sources, names and diagnostics of one compile.
 pub struct Session {
@@ -22,7 +23,7 @@ impl Session {
     pub fn new(options: &Options) -> Self {
         Self {
             sources: SourceMap::default(),
-            diagnostics: Diagnostics::new(options.warnings),
+            diagnostics: Diagnostics::new(options),
             target_api: options.target_api,
             java_package: None,
             symbols: Interner::default(),
@@ -61,15 +62,20 @@ impl Session {
     }
 
     pub fn report(&mut self, diagnostic: Diagnostic) {
-        self.diagnostics.push(diagnostic);
+        self.diagnostics.push(diagnostic, &self.sources);
+    }
+
+    /// Whether the options and the pragmas let a diagnostic through.
+    pub fn shows(&self, diagnostic: &Diagnostic) -> bool {
+        self.diagnostics.severity_of(diagnostic, &self.sources).is_some()
     }
 
     pub fn error(&mut self, span: Span, message: impl Into<String>) {
         self.report(Diagnostic::error(span, message));
     }
 
-    pub fn warn(&mut self, span: Span, message: impl Into<String>) {
-        self.report(Diagnostic::warning(span, message));
+    pub fn warn(&mut self, kind: Warning, span: Span, message: impl Into<String>) {
+        self.report(Diagnostic::warning(kind, span, message));
     }
 
     pub fn has_errors(&self) -> bool {

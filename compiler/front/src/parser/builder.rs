@@ -11,6 +11,7 @@ use crate::limits;
 use crate::literal::{self, Number};
 use crate::session::Session;
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// Builds the tree. All that it gathers can be taken back, since the parser goes over text again after an error.
 pub struct Builder<'a> {
@@ -158,7 +159,9 @@ impl<'a> Builder<'a> {
     /// Warns of `if (condition);`, unless the `;` stands apart or a macro wrote it.
     fn check_empty_body(&mut self, head: Span, body: Span) {
         if head.end == body.start && !body.is_in_macro() {
-            self.report(Diagnostic::warning(body, "the body of this 'if' is empty").help("remove the ';'"));
+            self.report(
+                Diagnostic::warning(Warning::EmptyBody, body, "the body of this 'if' is empty").help("remove the ';'"),
+            );
         }
     }
 
@@ -168,7 +171,10 @@ impl<'a> Builder<'a> {
             && matches!((&body.kind, &next.kind), (StmtKind::Empty, StmtKind::Block(_)))
             && !body.span.is_in_macro()
         {
-            self.report(Diagnostic::warning(body.span, "the body of this loop is empty").help("remove the ';'"));
+            self.report(
+                Diagnostic::warning(Warning::EmptyBody, body.span, "the body of this loop is empty")
+                    .help("remove the ';'"),
+            );
         }
     }
 
@@ -279,7 +285,7 @@ impl<'a> Builder<'a> {
             Ok(ExprKind::Float(literal)) if literal.value.is_infinite() => {
                 let ty = if literal.is_float { "float" } else { "double" };
                 let message = format!("floating constant is too large for '{ty}', and becomes infinity");
-                self.report(Diagnostic::warning(constant.span, message));
+                self.report(Diagnostic::warning(Warning::LiteralRange, constant.span, message));
             }
             Ok(_) => {}
         }

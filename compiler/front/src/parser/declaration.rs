@@ -10,6 +10,7 @@ use crate::ast::*;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// A declaration whose semicolon is yet to come.
 pub struct Declaring {
@@ -109,8 +110,11 @@ impl Builder<'_> {
 
     /// `name = value;` outside a function, which defines an `int`, or gives an earlier one its first value.
     pub fn assignment_at_file_scope(&mut self, name: Ident, value: Initializer) -> Box<Declaring> {
-        let warning =
-            Diagnostic::warning(name.span, "outside a function this is not an assignment: it defines an 'int'");
+        let warning = Diagnostic::warning(
+            Warning::ImplicitInt,
+            name.span,
+            "outside a function this is not an assignment: it defines an 'int'",
+        );
         self.report(warning.help(STATEMENT_HELP));
         let ty = TypeSpecifier::Basic(BasicType::Int);
         let specifiers = Specifiers { ty, ty_span: name.span, span: name.span, ..Specifiers::default() };
@@ -158,7 +162,7 @@ impl Builder<'_> {
 
     /// `member: value` or `[index] value`, as GNU C wrote designators before C99.
     pub fn old_style_entry(&mut self, designator: Designator, span: Span, value: Initializer) -> InitializerEntry {
-        let warning = Diagnostic::warning(span, "this form of designator is obsolete");
+        let warning = Diagnostic::warning(Warning::GnuDesignator, span, "this form of designator is obsolete");
         self.report(warning.help("write '.member = value' or '[index] = value'"));
         InitializerEntry { designators: vec![designator], value }
     }
@@ -201,7 +205,7 @@ impl Builder<'_> {
         if let Some(last) = declarators.last() {
             end = last.bit_width.as_ref().map_or(last.declarator.span, |width| width.span);
         }
-        self.report(Diagnostic::warning(end.after(), "expected ';' after the last member"));
+        self.report(Diagnostic::warning(Warning::MissingSemicolon, end.after(), "expected ';' after the last member"));
         self.member(members, specifiers, declarators, end)
     }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroU8;
 use rustc_hash::FxHashMap;
 
 use crate::ast::Ident;
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::lexer::{Kind, Token};
 use crate::library;
 use crate::limits;
@@ -217,7 +217,7 @@ pub fn classify(session: &mut Session, tokens: Vec<Token>, pack_switches: &[Pack
             Class::Ignored => continue,
             Class::OutOfPlace => {
                 session.report(out_of_place(token, session.name(token.symbol)));
-                if session.diagnostics.is_full_of(Severity::Error) {
+                if session.diagnostics.is_full_of_errors() {
                     return None;
                 }
                 is_valid = false;

@@ -5,6 +5,7 @@ use super::lexeme::Lexeme;
 use crate::ast::*;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// The specifiers read so far.
 #[derive(Default)]
@@ -103,7 +104,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn implicit_int(&mut self, specifiers: Specifiers) -> Specifiers {
-        self.report(Diagnostic::warning(specifiers.span, "type specifier missing, defaults to 'int'"));
+        self.report(Diagnostic::warning(
+            Warning::ImplicitInt,
+            specifiers.span,
+            "type specifier missing, defaults to 'int'",
+        ));
         Specifiers { ty: TypeSpecifier::Basic(BasicType::Int), ty_span: specifiers.span, ..specifiers }
     }
 

@@ -1,9 +1,10 @@
 //! Obeys the lines that start with `#`, and tracks which groups of `#if` are skipped.
 
 use super::{Fatal, Preprocessor, Result};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::lexer::{Kind, Token};
 use crate::source::Span;
+use crate::warning::Warning;
 
 const DIRECTIVES: [&str; 13] = [
     "define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif", "line", "error", "warning",
@@ -64,10 +65,10 @@ impl Preprocessor<'_> {
             "line" => self.set_line(word, operands)?,
             _ if word.kind == Kind::Number => self.set_line(word, line)?,
             "error" => self.session.error(word.span, format!("#{}", self.join(line))),
-            "warning" => self.session.warn(word.span, format!("#{}", self.join(line))),
+            "warning" => self.session.warn(Warning::UserMessage, word.span, format!("#{}", self.join(line))),
             "pragma" => self.pragma(Token { span: hash.span.to(word.span), ..hash }, operands)?,
             "ident" => {}
-            _ if self.session.diagnostics.is_full_of(Severity::Error) => {}
+            _ if self.session.diagnostics.is_full_of_errors() => {}
             _ => {
                 let error = Diagnostic::error(word.span, format!("invalid preprocessing directive '{name}'"));
                 self.session.report(error.suggest(&name, DIRECTIVES));
@@ -80,7 +81,7 @@ impl Preprocessor<'_> {
     fn ignore_extra(&mut self, word: Token, extra: &[Token]) {
         if let Some((first, last)) = extra.first().zip(extra.last()) {
             let message = format!("extra tokens after '#{}' are ignored", self.spelling(word));
-            self.session.warn(first.span.to(last.span), message);
+            self.session.warn(Warning::ExtraTokens, first.span.to(last.span), message);
         }
     }
 

@@ -12,6 +12,7 @@ use crate::lexer::{Kind, Token};
 use crate::session::Session;
 use crate::source::{MacroSite, Span};
 use crate::symbol::Symbol;
+use crate::warning::Warning;
 
 #[derive(Default)]
 pub(super) struct Macro {
@@ -87,7 +88,11 @@ impl Preprocessor<'_> {
             && let Some(site) = previous.site
             && !previous.is_same_as(&definition, self.session)
         {
-            let warning = Diagnostic::warning(name.span, format!("'{}' macro redefined", self.spelling(name)));
+            let warning = Diagnostic::warning(
+                Warning::MacroRedefined,
+                name.span,
+                format!("'{}' macro redefined", self.spelling(name)),
+            );
             self.session.report(warning.note_at(site.name, "previous definition is here"));
         }
         self.macros.set(name.symbol, Some(Rc::new(definition)));

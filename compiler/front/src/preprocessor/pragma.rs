@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::{Output, PackSwitch, Preprocessor, Result};
 use crate::ast::{Ident, Pragmas, ReducePragma};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::lexer::{Kind, Token};
 use crate::source::Span;
 use crate::symbol::Symbol;
+use crate::warning::{Policy, Warning, Warnings};
 
 /// What a misspelt pragma may have been meant for.
 const KNOWN: [&str; 8] = [
@@ -23,10 +24,8 @@ const KNOWN: [&str; 8] = [
     "once",
 ];
 /// The first words of pragmas that are hints, or are meant for other tools.
-const IGNORED: [&str; 12] = [
+const IGNORED: [&str; 10] = [
     "STDC",
-    "GCC",
-    "clang",
     "unroll",
     "nounroll",
     "mark",
@@ -48,6 +47,7 @@ pub(super) struct State {
     reduction_names: FxHashMap<Symbol, Span>,
     pack_switches: Vec<PackSwitch>,
     pushed_packing: Vec<Option<NonZeroU8>>,
+    pushed_policies: Vec<Policy>,
 }
 
 impl State {
@@ -89,14 +89,20 @@ impl Preprocessor<'_> {
             (true, "set_reflect_license") => Ok(()),
             (false, "version") => self.version(words),
             (false, "pack") => self.pack(words),
-            (false, "message") => Err(Diagnostic::warning(word.span, format!("#pragma {}", self.join(words)))),
+            (false, "message") => {
+                Err(Diagnostic::warning(Warning::UserMessage, word.span, format!("#pragma {}", self.join(words))))
+            }
             (false, "once") => {
                 self.include_only_once();
                 return Ok(());
             }
             (false, "push_macro" | "pop_macro") => self.push_or_pop_macro(words),
+            (false, "clang" | "GCC") => {
+                self.switch_warnings(directive.span, &words[1..]);
+                Ok(())
+            }
             (false, name) if IGNORED.contains(&name) => Ok(()),
-            _ if self.session.diagnostics.is_full_of(Severity::Warning) => Ok(()),
+            _ if self.session.diagnostics.is_full_of_warnings() => Ok(()),
             _ => Err(unknown(in_namespace, &name, first.span.to(word.span))),
         };
         if let Err(diagnostic) = outcome {
@@ -104,6 +110,25 @@ impl Preprocessor<'_> {
         }
         let kept = self.replacement(directive, Kind::Pragma, &format!("#pragma {}", self.join(line)));
         self.emit(kept)
+    }
+
+    /// `diagnostic push`, `diagnostic pop` or `diagnostic ignored "-WNAME"`. The rest are for clang and GCC alone, as
+    /// are the names that rsc lacks.
+    fn switch_warnings(&mut self, at: Span, words: &[Token]) -> Option<()> {
+        let mut policy = self.session.diagnostics.last_policy()?;
+        let words: Vec<_> = words.iter().map(|word| self.session.name(word.symbol)).collect();
+        match words[..] {
+            ["diagnostic", "push"] => self.pragmas.pushed_policies.push(policy),
+            ["diagnostic", "pop"] => policy = self.pragmas.pushed_policies.pop()?,
+            ["diagnostic", verb, flag] => {
+                let fates = [("ignored", Warnings::Ignore), ("warning", Warnings::Report), ("error", Warnings::Deny)];
+                let kind: Warning = flag.strip_prefix("\"-W")?.strip_suffix('"')?.parse().ok()?;
+                policy[kind as usize] = fates.into_iter().find(|it| it.0 == verb)?.1;
+            }
+            _ => return None,
+        }
+        self.session.diagnostics.switch(at, policy, &self.session.sources);
+        Some(())
     }
 
     /// Splits `keyword(operand) rest`.
@@ -226,7 +251,7 @@ impl Preprocessor<'_> {
 
 fn unknown(in_namespace: bool, word: &str, span: Span) -> Diagnostic {
     let name = if in_namespace { format!("rs {word}") } else { word.to_owned() };
-    let warning = Diagnostic::warning(span, format!("unknown pragma '{name}' ignored"));
+    let warning = Diagnostic::warning(Warning::UnknownPragmas, span, format!("unknown pragma '{name}' ignored"));
     match word {
         "reduce" => warning.help("did you mean 'rs reduce'?"),
         "relaxed" | "fp_relaxed" => warning.help("did you mean 'rs_fp_relaxed'?"),

@@ -1,13 +1,14 @@
 //! Syntax tree to IR: `check` gives the script its meaning as a typed tree, and `lower` writes that as a module.
 
-mod arena;
 mod check;
+mod combiner;
 mod constant;
 mod lower;
 mod record;
 mod scalar;
 mod tree;
 mod types;
+mod unset;
 
 use crate::ast::TranslationUnit;
 use crate::session::Session;
@@ -39,5 +40,10 @@ mod limits {
 /// Checks and lowers a script. There is a module unless the session has errors.
 pub fn lower(unit: &TranslationUnit, session: &mut Session) -> Option<rsc_ir::Module> {
     let program = check::check(unit, session);
-    (!session.has_errors()).then(|| lower::lower(&program, unit.pragmas.relaxed, session))
+    let module = (!session.has_errors()).then(|| lower::lower(&program, unit.pragmas.relaxed, session))?;
+    if !session.diagnostics.is_full_of_warnings() {
+        unset::check(&program, session);
+        combiner::check(&program, &module, session);
+    }
+    Some(module)
 }

@@ -7,7 +7,8 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::arena::{Arena, Id};
+use la_arena::{Arena, Idx};
+
 use super::constant::{Data, Value};
 use super::record::Bits;
 use super::types::{SignatureId, Ty, Types};
@@ -15,10 +16,10 @@ use crate::ast::BinaryOp;
 use crate::library::{Overload, Primitive};
 use crate::source::Span;
 
-pub type GlobalId = Id<Global>;
-pub type FunctionId = Id<Function>;
-pub type LocalId = Id<Local>;
-pub type BlockId = Id<Landing>;
+pub type GlobalId = Idx<Global>;
+pub type FunctionId = Idx<Function>;
+pub type LocalId = Idx<Local>;
+pub type BlockId = Idx<Landing>;
 
 /// A checked script.
 #[derive(Default)]
@@ -93,6 +94,8 @@ pub struct Local {
     /// Whether the function stores to it once it is initialized, or takes an address through which it could.
     pub may_change: bool,
     pub is_addressed: bool,
+    /// Whether it is a variable that the script declares with no value.
+    pub lacks_initializer: bool,
 }
 
 impl Local {

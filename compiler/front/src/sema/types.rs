@@ -5,16 +5,16 @@
 
 use std::rc::Rc;
 
+use la_arena::{Arena, ArenaMap, Idx};
 use rustc_hash::FxHashMap;
 
-use super::arena::{Arena, Id};
 use super::record::Record;
 use super::scalar::Scalar;
 use super::tree::LocalId;
 
-pub type RecordId = Id<Record>;
-pub type EnumId = Id<Enumeration>;
-pub type SignatureId = Id<Rc<Signature>>;
+pub type RecordId = Idx<Record>;
+pub type EnumId = Idx<Enumeration>;
+pub type SignatureId = Idx<Rc<Signature>>;
 
 /// A type with its qualifiers. An array has those of its elements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,8 +36,8 @@ pub enum Kind {
     Vector(Scalar, u8),
     /// An enumeration and the integer type that holds it.
     Enum(EnumId, Scalar),
-    Pointer(Id<Derived>),
-    Array(Id<Derived>),
+    Pointer(Idx<Derived>),
+    Array(Idx<Derived>),
     Record(RecordId),
     Function(SignatureId),
 }
@@ -205,20 +205,20 @@ pub struct Types {
     pub records: Arena<Record>,
     pub enums: Arena<Enumeration>,
     derived: Arena<Derived>,
-    derived_ids: FxHashMap<(Ty, Length), Id<Derived>>,
+    derived_ids: FxHashMap<(Ty, Length), Idx<Derived>>,
     signatures: Arena<Rc<Signature>>,
     signature_ids: FxHashMap<Rc<Signature>, SignatureId>,
     /// The [`Self::depth`] of each signature.
-    signature_depths: Vec<u32>,
+    signature_depths: ArenaMap<SignatureId, u32>,
 }
 
 impl Types {
     pub const POINTER_SIZE: u32 = 8;
     const LARGEST_VECTOR_ALIGNMENT: u32 = 16;
 
-    fn derive(&mut self, base: Ty, length: Length) -> Id<Derived> {
+    fn derive(&mut self, base: Ty, length: Length) -> Idx<Derived> {
         let depth = self.depth(base) + 1;
-        *self.derived_ids.entry((base, length)).or_insert_with(|| self.derived.add(Derived { base, length, depth }))
+        *self.derived_ids.entry((base, length)).or_insert_with(|| self.derived.alloc(Derived { base, length, depth }))
     }
 
     pub fn pointer_to(&mut self, pointee: Ty) -> Ty {
@@ -237,8 +237,9 @@ impl Types {
             _ => sum,
         });
         *self.signature_ids.entry(Rc::new(signature)).or_insert_with_key(|signature| {
-            self.signature_depths.push(depth.saturating_add(1));
-            self.signatures.add(signature.clone())
+            let id = self.signatures.alloc(signature.clone());
+            self.signature_depths.insert(id, depth.saturating_add(1));
+            id
         })
     }
 
@@ -274,7 +275,7 @@ impl Types {
     pub fn depth(&self, ty: Ty) -> u32 {
         match ty.kind {
             Kind::Pointer(id) | Kind::Array(id) => self.derived[id].depth,
-            Kind::Function(id) => self.signature_depths[id.index()],
+            Kind::Function(id) => self.signature_depths[id],
             _ => 0,
         }
     }

@@ -8,6 +8,7 @@ use crate::sema::record::{Field, Packing, Record};
 use crate::sema::scalar::Scalar;
 use crate::sema::types::{Kind, Layout, Length, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// Attributes that bear on meaning.
 const MEANINGFUL: [&str; 6] = ["aligned", "ext_vector_type", "kernel", "overloadable", "packed", "vector_size"];
@@ -84,7 +85,11 @@ impl Checker<'_> {
                 }
                 _ if !self.wants_warnings() => {}
                 name => {
-                    let warning = Diagnostic::warning(span, format!("unknown attribute '{name}' ignored"));
+                    let warning = Diagnostic::warning(
+                        Warning::UnknownAttributes,
+                        span,
+                        format!("unknown attribute '{name}' ignored"),
+                    );
                     self.report(warning.suggest(name, MEANINGFUL.into_iter().chain(ADVISORY)));
                 }
             }
@@ -135,7 +140,11 @@ impl Checker<'_> {
 
     /// RenderScript has nothing for more than four lanes, so such a vector is only storage: a record of one array.
     fn wide_vector(&mut self, scalar: Scalar, lanes: u32, span: Span) -> Ty {
-        self.warn(span, "a vector of more than 4 lanes can only be initialized, copied and pointed at");
+        self.warn(
+            Warning::WideVector,
+            span,
+            "a vector of more than 4 lanes can only be initialized, copied and pointed at",
+        );
         let size = scalar.size() * lanes.next_power_of_two();
         let ty = self.program.types.array_of(scalar.into(), Length::Known(lanes));
         let record = Record {
@@ -144,6 +153,6 @@ impl Checker<'_> {
             span,
             ..Record::default()
         };
-        Kind::Record(self.program.types.records.add(record)).into()
+        Kind::Record(self.program.types.records.alloc(record)).into()
     }
 }

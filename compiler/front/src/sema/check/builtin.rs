@@ -111,7 +111,7 @@ impl Checker<'_> {
         let signature = self.program.types.function(signature.clone());
         let function =
             Function { builtin: Some(overload.clone()), ..Function::new(overload.name.into(), signature, Span::NONE) };
-        let function = self.program.functions.add(function);
+        let function = self.program.functions.alloc(function);
         self.builtins.functions.insert(overload.id, function);
         Callee::Function(function)
     }

@@ -62,8 +62,10 @@ impl Checker<'_> {
             let signature = types.signature(functions[id].signature);
             return self.finish_call(Callee::Function(id), &signature, arguments, span);
         }
-        let candidate =
-            |&id| Candidate { signature: types.signature(functions[id].signature), source: Source::Script(id) };
+        let candidate = |&id: &FunctionId| Candidate {
+            signature: types.signature(functions[id].signature),
+            source: Source::Script(id),
+        };
         let mut candidates: Vec<_> = ids.iter().map(candidate).collect();
         candidates.extend_from_slice(&self.builtin_candidates(name.symbol));
         self.call_overloaded(name, &candidates, arguments, span)

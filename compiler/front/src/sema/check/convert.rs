@@ -10,6 +10,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, ExprKind, Initializer, Part, PartValue};
 use crate::sema::types::{Kind, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// Why a value is converted as if by assignment.
 #[derive(Clone, Copy)]
@@ -137,7 +138,12 @@ impl Checker<'_> {
             }
         };
         if let Some(doubt) = doubt.filter(|_| self.wants_warnings()) {
-            self.warn(span, format!("{doubt} {}", self.describe_conversion(from, to, context, "")));
+            let kind = if from.is_pointer() && to.is_pointer() {
+                Warning::IncompatiblePointerTypes
+            } else {
+                Warning::IntConversion
+            };
+            self.warn(kind, span, format!("{doubt} {}", self.describe_conversion(from, to, context, "")));
         }
         self.convert(self.as_lane_of(expr, to), to)
     }
@@ -196,7 +202,11 @@ impl Checker<'_> {
             _ => return,
         };
         if let Some(Value::Int(kept)) = self.program.fold(constant).ok().and_then(|value| value.converted(scalar)) {
-            self.warn(constant.span, format!("implicit conversion to '{}' changes {written} to {kept}", scalar.name()));
+            self.warn(
+                Warning::ConstantConversion,
+                constant.span,
+                format!("implicit conversion to '{}' changes {written} to {kept}", scalar.name()),
+            );
         }
     }
 
@@ -242,7 +252,8 @@ impl Checker<'_> {
             let message =
                 format!("'({vector})(a, b, ...)' is a cast of a comma expression: every lane gets the last value");
             self.report(
-                Diagnostic::warning(span, message).help(format!("list the lanes in braces: '({vector}){{a, b, ...}}'")),
+                Diagnostic::warning(Warning::VectorComma, span, message)
+                    .help(format!("list the lanes in braces: '({vector}){{a, b, ...}}'")),
             );
         }
         Expr::new(ExprKind::Convert(Box::new(self.as_lane_of(operand, to))), to, span)

@@ -11,6 +11,7 @@ use crate::sema::limits;
 use crate::sema::tree::{Global, GlobalId, Initializer, Origin, PartValue, StmtKind};
 use crate::sema::types::{Kind, Length, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// How the entry points of a SPIR-V module are named.
 const RESERVED_PREFIX: &str = "__rsov_entry_";
@@ -41,7 +42,7 @@ impl Checker<'_> {
             let Some(name) = declarator.name else { continue };
             let (ty, initializer) = (declared.ty, initializer.as_ref());
             if let Some(span) = attributes.kernel.filter(|_| !ty.is_function()) {
-                self.warn(span, "the 'kernel' attribute applies only to functions");
+                self.warn(Warning::UnknownAttributes, span, "the 'kernel' attribute applies only to functions");
             }
             if let Some(initializer) = initializer.filter(|_| ty.is_function() || storage == Some(Storage::Typedef)) {
                 self.error(initializer.span(), "only a variable can be initialized");
@@ -68,7 +69,7 @@ impl Checker<'_> {
             }
             TypeSpecifier::Enum(_) | TypeSpecifier::Error => false,
             _ => {
-                self.warn(declaration.span, "declaration does not declare anything");
+                self.warn(Warning::MissingDeclarations, declaration.span, "declaration does not declare anything");
                 false
             }
         }
@@ -138,7 +139,7 @@ impl Checker<'_> {
             let origin =
                 if storage == Some(Storage::Static) || self.in_library { Origin::Static } else { Origin::Exported };
             let global = Global::new(self.name(name.symbol), ty, name.span, origin);
-            self.program.globals.add(Global { is_defined: false, ..global })
+            self.program.globals.alloc(Global { is_defined: false, ..global })
         });
         if !self.in_library {
             self.script.variables.insert(name.symbol, id);
@@ -185,7 +186,7 @@ impl Checker<'_> {
             self.error(variable.name.span, "a variable-length array cannot be static");
             ty = Ty::ERROR;
         }
-        let id = self.program.globals.add(Global::new(name, ty, variable.name.span, Origin::Static));
+        let id = self.program.globals.alloc(Global::new(name, ty, variable.name.span, Origin::Static));
         self.define(variable.name, Entity::Global(id));
         match variable.initializer {
             Some(initializer) => self.initialize_global(id, initializer),
@@ -254,6 +255,7 @@ impl Checker<'_> {
             None => (self.object_type(variable.ty, name.span), Initializer::default()),
         };
         self.program.locals[id].ty = ty;
+        self.program.locals[id].lacks_initializer = variable.initializer.is_none();
         if let Some(value) = initializer.whole(ty).filter(|_| ty.is_const && !ty.is_aggregate()) {
             self.program.locals[id].constant = self.program.fold(value).ok();
         }
@@ -266,7 +268,7 @@ impl Checker<'_> {
     /// Completes the globals that were declared without an initializer.
     pub(super) fn finish_globals(&mut self) {
         let mut bytes = 0;
-        for id in self.program.globals.ids() {
+        for id in self.program.globals.iter().map(|(id, _)| id).collect::<Vec<_>>() {
             let Global { ref name, ty, span, is_defined, first_use, origin, ref data, .. } = self.program.globals[id];
             let name = name.clone();
             if !is_defined {
@@ -274,11 +276,19 @@ impl Checker<'_> {
                 continue;
             }
             if ty.is_const && data.is_none() && origin == Origin::Exported {
-                self.warn(span, format!("constant '{name}' has no initializer, so it is zero"));
+                self.warn(
+                    Warning::IncompleteDefinition,
+                    span,
+                    format!("constant '{name}' has no initializer, so it is zero"),
+                );
             }
             self.program.globals[id].ty = match self.program.types.array(ty) {
                 Some((element, Length::Unknown)) => {
-                    self.warn(span, format!("array '{name}' has no size, so it has one element"));
+                    self.warn(
+                        Warning::IncompleteDefinition,
+                        span,
+                        format!("array '{name}' has no size, so it has one element"),
+                    );
                     self.program.types.array_of(element, Length::Known(1))
                 }
                 _ => self.object_type(ty, span),
@@ -298,7 +308,9 @@ impl Checker<'_> {
         // On Android the device supplies what the core header declares, and a script may bring its own copy of that.
         let in_core_header = self.session.sources.position(span).is_some_and(|at| at.file.ends_with("rs_core.rsh"));
         match first_use {
-            Some(used) if in_core_header => self.warn(used, format!("'{name}' is never defined, so it is zero")),
+            Some(used) if in_core_header => {
+                self.warn(Warning::IncompleteDefinition, used, format!("'{name}' is never defined, so it is zero"))
+            }
             None if in_core_header || !ty.is_const => {}
             None => self.error(span, format!("constant '{name}' is declared but never given a value")),
             Some(used) => {

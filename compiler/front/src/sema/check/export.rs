@@ -8,6 +8,7 @@ use crate::sema::limits;
 use crate::sema::tree::{FunctionId, Kernel, LocalId, Role};
 use crate::sema::types::Ty;
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// The parameters that are known by their names, in the order that they must have.
 const SPECIAL: [(&str, Role); 4] =
@@ -71,8 +72,11 @@ impl Checker<'_> {
                         && parameters.len() < 2
                         && parameters.iter().all(|launch| launch.ty == Ty::INT) =>
                 {
-                    let warning =
-                        Diagnostic::warning(span, "'int root()' draws a frame of a graphics script, and is never run");
+                    let warning = Diagnostic::warning(
+                        Warning::GraphicsRoot,
+                        span,
+                        "'int root()' draws a frame of a graphics script, and is never run",
+                    );
                     self.report(warning.help("to make it a kernel, mark it 'RS_KERNEL'"));
                 }
                 _ if parameters.first().is_some_and(|first| first.ty.is_pointer() || &*name == "root") => {
@@ -136,7 +140,7 @@ impl Checker<'_> {
         (parameter.ty == Ty::UINT && !later.contains(&role)).then(|| {
             let message =
                 format!("parameter '{}' of {what} receives the {axis} coordinate; name it '{axis}'", parameter.name);
-            self.warn(parameter.span, message);
+            self.warn(Warning::CoordinateName, parameter.span, message);
             role
         })
     }

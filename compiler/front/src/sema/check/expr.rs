@@ -14,6 +14,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, ExprKind, Global, Initializer, Origin};
 use crate::sema::types::{Kind, Length, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// The expression inside any parentheses.
 pub fn unparenthesized(mut expr: &ast::Expr) -> &ast::Expr {
@@ -118,7 +119,7 @@ impl Checker<'_> {
         let ty = self.program.types.array_of(Ty::CHAR, Length::Known(text.len() as u32 + 1));
         let id = *self.script.strings.entry(Rc::from(text)).or_insert_with(|| {
             let data = Some(Data { bytes: [text, &[0]].concat(), ..Data::default() });
-            self.program.globals.add(Global { data, ..Global::new("string".into(), ty, span, Origin::String) })
+            self.program.globals.alloc(Global { data, ..Global::new("string".into(), ty, span, Origin::String) })
         });
         Expr::new(ExprKind::Global(id), ty, span)
     }
@@ -133,7 +134,7 @@ impl Checker<'_> {
         if initializer.has_errors {
             Expr::error(span)
         } else if self.body.function.is_none() || self.body.in_static_initializer {
-            let id = self.program.globals.add(Global::new("literal".into(), ty, span, Origin::Literal));
+            let id = self.program.globals.alloc(Global::new("literal".into(), ty, span, Origin::Literal));
             self.give_contents(id, &initializer);
             Expr::new(ExprKind::Global(id), ty, span)
         } else {
@@ -155,7 +156,11 @@ impl Checker<'_> {
         if matches!(operand.kind, ExprKind::BitField(..)) {
             return self.invalid(operand.span, "a bit-field has no size or alignment of its own").ty;
         } else if matches!(operand.kind, ExprKind::Local(id) if self.script.array_parameters.contains(&id)) {
-            self.warn(operand.span, "an array parameter is a pointer, so this measures the pointer and not the array");
+            self.warn(
+                Warning::SizeofArrayArgument,
+                operand.span,
+                "an array parameter is a pointer, so this measures the pointer and not the array",
+            );
         } else if self.program.types.is_variable(ty) {
             // An operand of this type alone is evaluated (C99 6.5.3.4).
             let operand = self.decay(operand);

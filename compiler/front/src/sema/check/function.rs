@@ -12,6 +12,7 @@ use crate::sema::limits;
 use crate::sema::tree::{Body, Function, FunctionId};
 use crate::sema::types::{Kind, Signature, SignatureId};
 use crate::source::Span;
+use crate::warning::Warning;
 
 impl Checker<'_> {
     pub(super) fn declare_function(
@@ -33,7 +34,7 @@ impl Checker<'_> {
             let id = self
                 .program
                 .functions
-                .add(Function { is_static, ..Function::new(self.name(name.symbol), signature, name.span) });
+                .alloc(Function { is_static, ..Function::new(self.name(name.symbol), signature, name.span) });
             let overloads = self.script.functions.entry(name.symbol).or_default();
             if overloads.len() < limits::OVERLOADS {
                 overloads.push(id);
@@ -120,7 +121,7 @@ impl Checker<'_> {
         if previous.is_defined || takes_others {
             let how = if previous.is_defined { "" } else { " without the parameters of its prototype" };
             self.redefinition(name, how, previous.span);
-            id = self.program.functions.add(Function::new(self.name(name.symbol), signature, name.span));
+            id = self.program.functions.alloc(Function::new(self.name(name.symbol), signature, name.span));
         }
         let function = &mut self.program.functions[id];
         (function.span, function.declaration) = (name.span, definition.span);
@@ -163,7 +164,7 @@ impl Checker<'_> {
             let closing_brace = Span { start: block.span.end.saturating_sub(1), ..block.span };
             let message =
                 format!("control may reach the end of '{}', which then returns zero", self.program.functions[id].name);
-            self.warn(closing_brace, message);
+            self.warn(Warning::ReturnType, closing_brace, message);
         }
         let block = self.close_block();
         self.resolve_jumps();

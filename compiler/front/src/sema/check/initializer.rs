@@ -17,6 +17,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, ExprKind, Initializer, Origin, Part, PartValue};
 use crate::sema::types::{Kind, Length, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 #[derive(Clone, Copy)]
 struct Object {
@@ -144,7 +145,7 @@ impl Checker<'_> {
         if room == 0 {
             self.refuse_flexible(span);
         } else if text.len() - 1 > room {
-            self.warn(span, format!("string is too long for '{}'", self.show(array.ty)));
+            self.warn(Warning::ExcessInitializers, span, format!("string is too long for '{}'", self.show(array.ty)));
         }
         self.clear_if_stored(array, stores);
         let kept = &text[..text.len().min(room)];
@@ -198,6 +199,7 @@ impl Checker<'_> {
                     self.refuse_flexible(entry.value.span());
                 } else if self.program.types.is_complete(object.ty) {
                     self.warn(
+                        Warning::ExcessInitializers,
                         entry.value.span(),
                         format!("excess elements in the initializer of '{}'", self.show(object.ty)),
                     );
@@ -263,7 +265,11 @@ impl Checker<'_> {
                 let error = Diagnostic::error(span, message);
                 return self.reject(error.help("list the lanes one by one, as in '{v.x, v.y, v.z, 1}'"));
             } else if lanes.len() == usize::from(count) {
-                self.warn(span, format!("excess elements in the initializer of '{}'", self.show(ty)));
+                self.warn(
+                    Warning::ExcessInitializers,
+                    span,
+                    format!("excess elements in the initializer of '{}'", self.show(ty)),
+                );
                 break;
             }
             lanes.push(self.coerce(value, lane, Context::Initializing));

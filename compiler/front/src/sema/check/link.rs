@@ -13,6 +13,7 @@ use crate::sema::constant::Target;
 use crate::sema::tree::{Body, Expr, ExprKind, FunctionId, StmtKind, Uses};
 use crate::sema::types::{Kind, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 impl Checker<'_> {
     pub(super) fn link(&mut self) {
@@ -24,7 +25,7 @@ impl Checker<'_> {
         });
         let parallel: Vec<_> = kernels.chain(of_reductions).collect();
         let outconverters = exports.reductions.iter().filter_map(|reduction| reduction.outconverter);
-        let globals = self.program.globals.ids().filter_map(|id| self.program.globals[id].data.as_ref());
+        let globals = self.program.globals.values().filter_map(|global| global.data.as_ref());
         let pointed_at = globals.flat_map(|data| data.targets.values()).filter_map(|target| match *target {
             Target::Function(id) => Some(id),
             Target::Global(_) => None,
@@ -45,7 +46,7 @@ impl Checker<'_> {
                         "kernel '{kernel}' writes global '{global}' without atomics, so its cells race with each other"
                     );
                     let help = "use a local variable, 'rsAtomicAdd' and its like, or a reduction";
-                    self.report(Diagnostic::warning(span, message).help(help));
+                    self.report(Diagnostic::warning(Warning::GlobalRace, span, message).help(help));
                 }
             }
         }
@@ -85,7 +86,7 @@ impl Checker<'_> {
                 "a literal without an 'f' makes kernel '{}' compute in 'double' here",
                 self.program.functions[kernel].name
             );
-            let warning = Diagnostic::warning(span, message)
+            let warning = Diagnostic::warning(Warning::DoublePromotion, span, message)
                 .note("doubles are slow on most GPUs, and one that lacks them computes this in 'float'");
             self.report(warning.help("write '0.5f' for '0.5'"));
         }
@@ -140,7 +141,7 @@ impl Checker<'_> {
                         .note_at(function.span, format!("'{}' is defined here", function.name)),
                 );
             } else if arguments.len() > parameters.len() {
-                self.warn(span, format!("too many arguments in call to '{}'", function.name));
+                self.warn(Warning::ExcessArguments, span, format!("too many arguments in call to '{}'", function.name));
             }
         }
     }

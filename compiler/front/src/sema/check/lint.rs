@@ -10,6 +10,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, ExprKind};
 use crate::sema::types::Ty;
 use crate::source::Span;
+use crate::warning::Warning;
 
 const PARENTHESES_HELP: &str = "use parentheses to show which is meant to come first";
 /// The height of the tallest operand that is tried as a constant. Trying all of a chain would take quadratic time.
@@ -44,7 +45,9 @@ impl Checker<'_> {
 
     fn check_unused(&mut self, syntax: &ast::Expr, value: &Expr) {
         use ast::ExprKind as Syntax;
-        let unused = |span, what| Diagnostic::warning(span, format!("the result of this {what} is unused"));
+        let unused = |span, what| {
+            Diagnostic::warning(Warning::UnusedValue, span, format!("the result of this {what} is unused"))
+        };
         let warning = match (&syntax.kind, &value.kind) {
             _ if syntax.span.is_in_macro() || value.ty.is_void() => return,
             (Syntax::Paren(inner), _) => return self.check_unused(inner, value),
@@ -95,7 +98,11 @@ impl Checker<'_> {
             && (is_comparison(op) || op == BitAnd)
             && !(at.is_in_macro() || is_truth(negated) || is_truth(right))
         {
-            let warning = Diagnostic::warning(left.span, format!("'!' is evaluated before '{}'", op.spelling()));
+            let warning = Diagnostic::warning(
+                Warning::Parentheses,
+                left.span,
+                format!("'!' is evaluated before '{}'", op.spelling()),
+            );
             self.report(warning.help(PARENTHESES_HELP));
         }
         let is_bitwise = |op| matches!(op, BitAnd | BitXor | BitOr);
@@ -111,7 +118,8 @@ impl Checker<'_> {
         };
         if let Some((inner, span)) = surprising {
             let (op, inner) = (op.spelling(), inner.spelling());
-            let warning = Diagnostic::warning(span, format!("'{inner}' is evaluated before '{op}'"));
+            let warning =
+                Diagnostic::warning(Warning::Parentheses, span, format!("'{inner}' is evaluated before '{op}'"));
             self.report(warning.help(PARENTHESES_HELP));
         }
     }
@@ -140,8 +148,12 @@ impl Checker<'_> {
     /// `2 ^ 8`
     fn mistaken_power(&self, at: Span, [(base, _), (exponent, _)]: [Operand; 2]) -> Option<Diagnostic> {
         let is_number = |side: &ast::Expr| matches!(side.kind, ast::ExprKind::Int(_)) && !side.span.is_in_macro();
-        (is_number(base) && is_number(exponent) && matches!(self.session.sources.text(base.span), "2" | "10"))
-            .then(|| Diagnostic::warning(at, "'^' is an exclusive or, not a power").help("use '<<' or 'pow(...)'"))
+        (is_number(base) && is_number(exponent) && matches!(self.session.sources.text(base.span), "2" | "10")).then(
+            || {
+                Diagnostic::warning(Warning::XorUsedAsPow, at, "'^' is an exclusive or, not a power")
+                    .help("use '<<' or 'pow(...)'")
+            },
+        )
     }
 
     /// `byte == 300`
@@ -150,7 +162,11 @@ impl Checker<'_> {
         let bound = self.constant_operand(bound)?;
         (scalar.wrap(bound) != bound && self.constant_operand(varying).is_none()).then(|| {
             let name = scalar.name();
-            Diagnostic::warning(at, format!("no '{name}' is {bound}, so this comparison always has the same result"))
+            Diagnostic::warning(
+                Warning::TautologicalCompare,
+                at,
+                format!("no '{name}' is {bound}, so this comparison always has the same result"),
+            )
         })
     }
 
@@ -164,8 +180,13 @@ impl Checker<'_> {
         };
         let exact = calculate(self.constant_operand(left)?, self.constant_operand(right)?)?;
         let (name, kept) = (working.name(), working.wrap(exact));
-        (kept != exact)
-            .then(|| Diagnostic::warning(at, format!("the result, {exact}, overflows '{name}' and becomes {kept}")))
+        (kept != exact).then(|| {
+            Diagnostic::warning(
+                Warning::IntegerOverflow,
+                at,
+                format!("the result, {exact}, overflows '{name}' and becomes {kept}"),
+            )
+        })
     }
 
     /// Warns of `a =+ 1`.
@@ -175,7 +196,11 @@ impl Checker<'_> {
             && (value.span.start == equals.end && operand.span.start > equals.end + 1 && !operand.span.is_in_macro())
         {
             let sign = if *op == UnaryOp::Plus { '+' } else { '-' };
-            self.warn(equals, format!("'={sign}' assigns a signed value; did you mean '{sign}='?"));
+            self.warn(
+                Warning::ReversedAssignment,
+                equals,
+                format!("'={sign}' assigns a signed value; did you mean '{sign}='?"),
+            );
         }
     }
 
@@ -185,7 +210,8 @@ impl Checker<'_> {
             && matches!(named.kind, ExprKind::Function(_) | ExprKind::Local(_) | ExprKind::Global(_))
             && !condition.span.is_in_macro()
         {
-            let warning = Diagnostic::warning(condition.span, "this is an address, which is always true");
+            let warning =
+                Diagnostic::warning(Warning::Address, condition.span, "this is an address, which is always true");
             self.report(if named.ty.is_function() { warning.help("add '()' to call the function") } else { warning });
         }
     }
@@ -200,7 +226,11 @@ impl Checker<'_> {
                 if let Some(ExprKind::Local(_) | ExprKind::Literal(..)) =
                     place.containers().last().map(|root| &root.kind)
                 {
-                    self.warn(value.span, "returning the address of a local variable, which ends with the call");
+                    self.warn(
+                        Warning::ReturnStackAddress,
+                        value.span,
+                        "returning the address of a local variable, which ends with the call",
+                    );
                 }
             }
             _ => {}

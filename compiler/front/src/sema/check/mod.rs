@@ -43,6 +43,7 @@ use crate::limits;
 use crate::session::Session;
 use crate::source::Span;
 use crate::symbol::Symbol;
+use crate::warning::Warning;
 
 /// Checks a script. The result means something only if the session then has no errors.
 pub fn check(unit: &TranslationUnit, session: &mut Session) -> Program {
@@ -145,7 +146,7 @@ impl Checker<'_> {
 
     fn report(&mut self, diagnostic: Diagnostic) {
         let is_error = diagnostic.severity == Severity::Error;
-        if !self.has_stopped && (is_error || self.wants_warnings()) {
+        if !self.has_stopped && (is_error || self.wants_warnings() && self.session.shows(&diagnostic)) {
             self.diagnostics.push(diagnostic);
         }
         self.errors += usize::from(is_error);
@@ -155,7 +156,9 @@ impl Checker<'_> {
     /// Whether a further warning may be shown, so that work on it is not wasted.
     fn wants_warnings(&self) -> bool {
         // A macro may raise one diagnostic many times, which the session then counts once.
-        !self.in_library && self.diagnostics.len() < 16 * limits::WARNINGS
+        !self.in_library
+            && !self.session.diagnostics.is_full_of_warnings()
+            && self.diagnostics.len() < 16 * limits::WARNINGS
     }
 
     /// Reports that the script has passed a limit, and stops.
@@ -168,8 +171,8 @@ impl Checker<'_> {
         self.report(Diagnostic::error(span, message));
     }
 
-    fn warn(&mut self, span: Span, message: impl Into<String>) {
-        self.report(Diagnostic::warning(span, message));
+    fn warn(&mut self, kind: Warning, span: Span, message: impl Into<String>) {
+        self.report(Diagnostic::warning(kind, span, message));
     }
 
     /// Reports an error, and gives the expression that stands for what was wrong.
@@ -193,7 +196,15 @@ impl Checker<'_> {
 
     fn add_local(&mut self, name: Option<Symbol>, ty: Ty, span: Span) -> LocalId {
         let name = name.map(|name| self.name(name));
-        self.program.locals.add(Local { name, ty, span, constant: None, may_change: false, is_addressed: false })
+        self.program.locals.alloc(Local {
+            name,
+            ty,
+            span,
+            constant: None,
+            may_change: false,
+            is_addressed: false,
+            lacks_initializer: false,
+        })
     }
 
     /// Makes a variable to hold `value`, and gives it with the assignment that sets it.

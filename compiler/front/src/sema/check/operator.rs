@@ -12,6 +12,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Expr, ExprKind, Update};
 use crate::sema::types::{Kind, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 fn needs_integers(op: BinaryOp) -> bool {
     use BinaryOp::*;
@@ -208,11 +209,12 @@ impl Checker<'_> {
             match self.program.fold_integer(&operand) {
                 Ok(count) if is_shift(op) && !(0..bits.into()).contains(&count) => {
                     self.warn(
+                        Warning::ShiftCountOverflow,
                         operand.span,
                         format!("a shift by {count} is taken modulo {bits}, the width of its type"),
                     );
                 }
-                Ok(0) if !is_shift(op) => self.warn(operand.span, "division by zero"),
+                Ok(0) if !is_shift(op) => self.warn(Warning::DivisionByZero, operand.span, "division by zero"),
                 _ => {}
             }
         }
@@ -295,7 +297,11 @@ impl Checker<'_> {
         } else if fit.is_none() && !other.ty.is_integer() {
             return None;
         } else if matches!(fit, None | Some(PointerFit::Incompatible)) {
-            self.warn(at, format!("{what} of distinct types: '{}' and '{}'", self.show(left.ty), self.show(right.ty)));
+            self.warn(
+                Warning::IncompatiblePointerTypes,
+                at,
+                format!("{what} of distinct types: '{}' and '{}'", self.show(left.ty), self.show(right.ty)),
+            );
         }
         let Some(other_pointee) = self.program.types.pointee(other.ty) else { return Some(pointer.ty) };
         let common =

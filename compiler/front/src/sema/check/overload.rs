@@ -16,6 +16,7 @@ use crate::sema::tree::{Expr, FunctionId};
 use crate::sema::types::{Kind, Signature, Ty};
 use crate::source::Span;
 use crate::symbol::Symbol;
+use crate::warning::Warning;
 
 /// How many candidates a diagnostic lists.
 const CANDIDATES_SHOWN: usize = 6;
@@ -188,7 +189,7 @@ impl Checker<'_> {
                     self.prototype(name, chosen)
                 );
                 let help = "make every argument a 'float', as in '0.f' and '0.5f', or cast this one to an integer";
-                return Some(Diagnostic::warning(argument.span, message).help(help));
+                return Some(Diagnostic::warning(Warning::OverloadTruncates, argument.span, message).help(help));
             }
         }
         None

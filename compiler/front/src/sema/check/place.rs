@@ -7,6 +7,7 @@ use crate::sema::record::Field;
 use crate::sema::tree::{Expr, ExprKind};
 use crate::sema::types::{Kind, Length, Ty};
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// The lanes that `name` picks from a vector of `count` lanes, or what is wrong with it.
 fn swizzle(name: &str, count: u8) -> Result<Vec<u8>, String> {
@@ -147,7 +148,11 @@ impl Checker<'_> {
 
     fn check_bounds(&mut self, index: Option<i128>, limit: i128, ty: Ty, span: Span) {
         if let Some(index) = index.filter(|index| !(0..limit).contains(index)) {
-            self.warn(span, format!("index {index} is outside the bounds of '{}'", self.show(ty.unqualified())));
+            self.warn(
+                Warning::ArrayBounds,
+                span,
+                format!("index {index} is outside the bounds of '{}'", self.show(ty.unqualified())),
+            );
         }
     }
 
@@ -217,7 +222,7 @@ impl Checker<'_> {
             return false;
         }
         if place.containers().any(|whole| whole.ty.is_vector() && whole.ty.is_const) {
-            let warning = Diagnostic::warning(place.span, "writing to a lane of a const vector");
+            let warning = Diagnostic::warning(Warning::ConstLane, place.span, "writing to a lane of a const vector");
             self.report(
                 warning.note("Android's compiler let this pass, so the lane does change").help("remove the 'const'"),
             );

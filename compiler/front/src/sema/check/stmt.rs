@@ -13,6 +13,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::tree::{Block, Case, Expr, ExprKind, Landing, LocalId, Loop, Stmt, StmtKind, Switch};
 use crate::sema::types::Ty;
 use crate::source::Span;
+use crate::warning::Warning;
 
 /// The statements that are open around the one at hand.
 #[derive(Default)]
@@ -53,7 +54,7 @@ impl Flow {
 impl Checker<'_> {
     /// Opens a block and its scope. No jump may enter that of a statement expression.
     pub(super) fn open_block(&mut self, is_expression: bool) {
-        let id = self.program.landings.add(Landing::default());
+        let id = self.program.landings.alloc(Landing::default());
         self.body.labels.add_block(id, self.body.flow.position(), is_expression);
         self.body.flow.blocks.push(Block { id, statements: Vec::new() });
         self.scopes.open();
@@ -152,7 +153,8 @@ impl Checker<'_> {
 
     fn condition(&mut self, syntax: &ast::Expr) -> Expr {
         if let ast::ExprKind::Assign { op: None, op_span, .. } = syntax.kind {
-            let warning = Diagnostic::warning(op_span, "using the result of an assignment as a condition");
+            let warning =
+                Diagnostic::warning(Warning::Parentheses, op_span, "using the result of an assignment as a condition");
             self.report(warning.help("use '==' to compare, or put the assignment in parentheses"));
         }
         let condition = self.value(syntax);
@@ -258,7 +260,7 @@ impl Checker<'_> {
             let Some(scalar) = cases.scalar else { return Ok(()) };
             let (first, last) = (scalar.wrap(first), scalar.wrap(last));
             if first > last {
-                return Err(Diagnostic::warning(span, "the range of this case is empty"));
+                return Err(Diagnostic::warning(Warning::EmptyRange, span, "the range of this case is empty"));
             }
             if let Some((&start, &(_, previous))) =
                 cases.taken.range(..=last).next_back().filter(|(_, (end, _))| *end >= first)

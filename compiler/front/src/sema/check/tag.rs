@@ -13,6 +13,7 @@ use crate::sema::scalar::Scalar;
 use crate::sema::types::{EnumId, Enumeration, Kind, Length, RecordId, Ty};
 use crate::source::Span;
 use crate::symbol::Symbol;
+use crate::warning::Warning;
 
 /// A member before it has its place.
 struct Member {
@@ -40,7 +41,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn declare_record(&mut self, specifier: &RecordSpecifier) -> RecordId {
-        let id = self.program.types.records.add(Record {
+        let id = self.program.types.records.alloc(Record {
             is_union: specifier.is_union,
             tag: specifier.tag.map(|tag| self.name(tag.symbol)),
             is_builtin: self.in_library,
@@ -103,7 +104,7 @@ impl Checker<'_> {
                 }]
             }
             _ => {
-                self.warn(declaration.span, "declaration does not declare a member");
+                self.warn(Warning::MissingDeclarations, declaration.span, "declaration does not declare a member");
                 Vec::new()
             }
         }
@@ -253,7 +254,7 @@ impl Checker<'_> {
     /// Until it is defined, an enum is taken to be a `uint`, as most are.
     fn declare_enum(&mut self, specifier: &EnumSpecifier) -> (EnumId, Ty) {
         let name = specifier.tag.map(|tag| format!("enum {}", self.name(tag.symbol)).into());
-        let id = self.program.types.enums.add(Enumeration { name, holder: None });
+        let id = self.program.types.enums.alloc(Enumeration { name, holder: None });
         let ty = Kind::Enum(id, Scalar::UInt).into();
         if let Some(tag) = specifier.tag {
             self.scopes.bind(Key::Tag(tag.symbol), Entity::Type(ty), tag.span);

@@ -43,11 +43,7 @@ pub fn lower(program: &Program, relaxed: bool, session: &Session) -> Module {
         records: FxHashMap::default(),
         table_bytes: 0,
     };
-    for id in program
-        .globals
-        .ids()
-        .filter(|&id| program.globals[id].origin == Origin::Exported && program.globals[id].is_defined)
-    {
+    for (id, _) in program.globals.iter().filter(|(_, it)| it.origin == Origin::Exported && it.is_defined) {
         script.global(id);
     }
     script.exports();

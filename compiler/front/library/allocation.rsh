@@ -13,6 +13,8 @@ static void *pointer_into(_OBJECT object, uint offset) = pointer_into;
 @for Q in dim_x dim_y dim_z row_pitch slice_pitch cell_bytes u_offset v_offset chroma_pitch chroma_step
 static uint query_$Q(_OBJECT object) = query_$Q;
 @end
+static uint query_last_level(_OBJECT object) = query_last_level;
+static uint query_has_faces(_OBJECT object) = query_has_faces;
 
 // The offset of an access of `bytes` bytes, where each step in x is `stride` bytes.
 static uint offset_of(_OBJECT object, uint stride, uint bytes, uint x, uint y, uint z) {
@@ -121,11 +123,10 @@ uint rsAllocationGetDim$A(rs_allocation a) {
 }
 @end
 
-// No allocation has cube faces or mip levels.
-@for A in Faces LOD
+@for A:Q in Faces:has_faces LOD:last_level
 uint rsAllocationGetDim$A(rs_allocation a) {
     require_object(a.p);
-    return 0;
+    return query_$Q(a.p) > 0;
 }
 @end
 

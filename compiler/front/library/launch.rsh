@@ -38,7 +38,7 @@ uint rsGetDimX(rs_kernel_context context) = launch_x;
 uint rsGetDimY(rs_kernel_context context) = launch_y;
 uint rsGetDimZ(rs_kernel_context context) = launch_z;
 
-// No allocation has array dimensions, mip levels or cube faces.
+// No allocation has array dimensions, and a launch covers one level of one face.
 @for F in Array0 Array1 Array2 Array3 DimArray0 DimArray1 DimArray2 DimArray3 Lod DimLod
 uint rsGet$F(rs_kernel_context context) {
     return 0;

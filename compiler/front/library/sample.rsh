@@ -1,4 +1,4 @@
-// rsSample: filtered reads of an allocation of 8-bit, 5-6-5, half or float pixels. Allocations have one mip level.
+// rsSample: filtered reads of an allocation of 8-bit, 5-6-5, half or float pixels.
 
 @api 16..; arithmetic script
 
@@ -35,10 +35,6 @@ static float4 texel_at(rs_allocation a, uint offset) {
     return convert_float4((uint4)word >> (uint4){0, 8, 16, 24} & 255u);
 }
 
-static float4 texel(rs_allocation a, int x, int y) {
-    return texel_at(a, x * query_cell_bytes(a.p) + y * query_row_pitch(a.p));
-}
-
 // A blend of texels as a colour, in which a full byte is 1.
 static float4 as_rgba(float4 v, _OBJECT element) {
     v *= holds_floats(element) ? 1.0f : 1.0f / 255;
@@ -53,23 +49,40 @@ static float4 as_rgba(float4 v, _OBJECT element) {
     }
 }
 
+static float4 sample_level(rs_allocation a, rs_sampler s, float2 location, uint level, int blends) {
+    int width = query_dim_x(a.p), height = max(query_dim_y(a.p), 1u);
+    uint bytes = query_cell_bytes(a.p), pitch = query_row_pitch(a.p), start = 0;
+    for (uint passed = 0; passed < level; passed++) {
+        start += (pitch * height * max(query_dim_z(a.p) >> passed, 1u) + 255) & ~255u;
+        width = max(width >> 1, 1);
+        height = max(height >> 1, 1);
+        pitch = (width * bytes + 15) & ~15u;
+    }
+    int wrap_x = query_wrap_s(s.p), wrap_y = query_wrap_t(s.p);
+    float2 corner, weight = fract(location * (float2){width, height} - (blends ? 0.5f : 0.0f), &corner);
+    uint left = wrap_index(corner.x, width, wrap_x) * bytes, top = start + wrap_index(corner.y, height, wrap_y) * pitch;
+    float4 colour = texel_at(a, top + left);
+    if (blends) {
+        uint right = wrap_index(corner.x + 1.0f, width, wrap_x) * bytes;
+        uint bottom = start + wrap_index(corner.y + 1.0f, height, wrap_y) * pitch;
+        float4 below = mix(texel_at(a, bottom + left), texel_at(a, bottom + right), weight.x);
+        colour = mix(mix(colour, texel_at(a, top + right), weight.x), below, weight.y);
+    }
+    return colour;
+}
+
 float4 rsSample(rs_allocation a, rs_sampler s, float2 location, float lod) {
     require_object(a.p);
     require_object(s.p);
-    int width = query_dim_x(a.p), height = max(query_dim_y(a.p), 1u);
-    int wrap_x = query_wrap_s(s.p), wrap_y = query_wrap_t(s.p), shrinking = query_minification(s.p);
+    int shrinking = query_minification(s.p), between = shrinking == RS_SAMPLER_LINEAR_MIP_LINEAR;
     // As on Android, only the mipmapping filters blend when shrinking.
     int blends = lod <= 0.0f ? query_magnification(s.p) != RS_SAMPLER_NEAREST
-                             : shrinking == RS_SAMPLER_LINEAR_MIP_LINEAR || shrinking == RS_SAMPLER_LINEAR_MIP_NEAREST;
-
-    float2 corner, weight = fract(location * (float2){width, height} - (blends ? 0.5f : 0.0f), &corner);
-    int left = wrap_index(corner.x, width, wrap_x), top = wrap_index(corner.y, height, wrap_y);
-    float4 colour = texel(a, left, top);
-    if (blends) {
-        int right = wrap_index(corner.x + 1.0f, width, wrap_x), bottom = wrap_index(corner.y + 1.0f, height, wrap_y);
-        float4 below = mix(texel(a, left, bottom), texel(a, right, bottom), weight.x);
-        colour = mix(mix(colour, texel(a, right, top), weight.x), below, weight.y);
-    }
+                             : between || shrinking == RS_SAMPLER_LINEAR_MIP_NEAREST;
+    float place = lod > 0.0f && blends ? fmin(lod, (float)query_last_level(a.p)) : 0.0f;
+    uint level = lod > 0.0f ? (uint)(between ? place : round(place)) : 0;
+    float4 colour = sample_level(a, s, location, level, blends);
+    if (lod > 0.0f && between && place > level)
+        colour = mix(colour, sample_level(a, s, location, level + 1, 1), place - level);
     return as_rgba(colour, query_element(a.p));
 }
 

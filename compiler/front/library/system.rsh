@@ -87,12 +87,14 @@ static long days_to_year(long year) {
     return 365 * (year - 1970) + leap_days - 477;
 }
 
-// The time zone is always UTC.
+static int utc_offset(uint low, uint high) = UtcOffset;
+
 rs_tm *rsLocaltime(rs_tm *fields, const rs_time_t *time) {
     if (!fields || !time)
         return NULL;
-    long days = divide_down(*time, 86400);
-    int seconds = *time - days * 86400;
+    int zone = utc_offset(*time, *time >> 32);
+    long local = *time + (zone >> 1), days = divide_down(local, 86400);
+    int seconds = local - days * 86400;
     // 400 years have 146,097 days. This is the right year or one of the two after it.
     long year = 1971 + divide_down(days * 400, 146097);
     while (days_to_year(year) > days)
@@ -108,6 +110,6 @@ rs_tm *rsLocaltime(rs_tm *fields, const rs_time_t *time) {
     }
     int weekday = days + 4 - 7 * divide_down(days + 4, 7);
     *fields = (rs_tm){seconds % 60, seconds / 60 % 60, seconds / 3600, day + 1, month, year - 1900, weekday,
-                      day_of_year, 0};
+                      day_of_year, zone & 1};
     return fields;
 }

@@ -17,7 +17,7 @@ pub(crate) const FACT_SLOTS: u32 = 64;
 pub(crate) const SLOT_SHIFT: u32 = 22;
 
 /// The order of [`Facts::values`].
-pub(crate) const QUERIES: [Query; 21] = {
+pub(crate) const QUERIES: [Query; 23] = {
     use Query::*;
     [
         Dimension(Axis::X),
@@ -41,6 +41,8 @@ pub(crate) const QUERIES: [Query; 21] = {
         VOffset,
         ChromaPitch,
         ChromaStep,
+        LastLevel,
+        HasFaces,
     ]
 };
 

@@ -268,6 +268,10 @@ pub enum Query {
     ChromaPitch,
     /// Bytes from one sample of U or V to the next.
     ChromaStep,
+    /// The number of an allocation's smallest mip level. Each level follows the one before at a multiple of 256 bytes.
+    LastLevel,
+    /// 1 if an allocation has cube faces.
+    HasFaces,
 }
 
 /// Why a [`Op::Check`] failed.
@@ -321,6 +325,9 @@ pub enum Service {
     Uptime,
     /// `() -> f32`: seconds since this script last asked.
     TimeStep,
+    /// `(low, high) -> offset`: at that many seconds since 1970, twice the seconds by which local time is ahead of UTC,
+    /// plus 1 in summer time.
+    UtcOffset,
 }
 
 impl Service {

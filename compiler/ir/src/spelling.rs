@@ -148,6 +148,8 @@ operations! {
     "query.v_offset" => [Op::Query(Query::VOffset)],
     "query.chroma_pitch" => [Op::Query(Query::ChromaPitch)],
     "query.chroma_step" => [Op::Query(Query::ChromaStep)],
+    "query.last_level" => [Op::Query(Query::LastLevel)],
+    "query.has_faces" => [Op::Query(Query::HasFaces)],
     "launch.x" => [Op::Launch(Axis::X)],
     "launch.y" => [Op::Launch(Axis::Y)],
     "launch.z" => [Op::Launch(Axis::Z)],
@@ -169,6 +171,7 @@ operations! {
     "service.wall_clock" => [Op::Service(Service::WallClock)],
     "service.uptime" => [Op::Service(Service::Uptime)],
     "service.time_step" => [Op::Service(Service::TimeStep)],
+    "service.utc_offset" => [Op::Service(Service::UtcOffset)],
     "call" n => [Op::Call(FunctionId(n))],
     "call_indirect" => [Op::CallIndirect],
 

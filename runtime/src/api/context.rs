@@ -168,6 +168,12 @@ impl Context {
         })
     }
 
+    /// Sets the zone of `rsLocaltime`, by a name such as `America/Los_Angeles` or a POSIX rule such as `CET-1`. `None`
+    /// goes back to the system's.
+    pub fn set_time_zone(&self, name: Option<&str>) -> Result<()> {
+        self.in_order(|scheduler| scheduler.local_time.choose(name))
+    }
+
     /// What the context has done so far.
     pub fn counters(&self) -> Counters {
         self.scheduler().counters()

@@ -13,7 +13,7 @@ use crate::engine::job::{Attempt, Events, Executor, Job, Outcome, Preparation, Q
 use crate::engine::vulkan::Gpu;
 use crate::memory::{Heap, Held, Instance};
 use crate::program::Program;
-use crate::types::{Counters, Result, lock};
+use crate::types::{Counters, LocalTime, Result, lock};
 use rsc_driver::Device;
 use rsc_ir::{FunctionId, Routine};
 use std::sync::{Arc, Mutex};
@@ -23,6 +23,7 @@ pub(crate) type Prepared<T> = Result<T, Preparation>;
 
 pub(crate) struct Scheduler {
     pub heap: Heap,
+    pub local_time: LocalTime,
     gpu: Option<Gpu>,
     host: Host,
     events: Events,
@@ -33,11 +34,25 @@ pub(crate) struct Scheduler {
 impl Scheduler {
     pub fn new(device: Option<Device>, events: Events, checked: bool, deny_fallback: bool) -> Result<Self> {
         let gpu = device.clone().map(|device| Gpu::new(device, deny_fallback)).transpose()?;
-        Ok(Self { heap: Heap::new(device), gpu, host: Host::default(), events, checked, order: Mutex::new(()) })
+        Ok(Self {
+            heap: Heap::new(device),
+            local_time: LocalTime::default(),
+            gpu,
+            host: Host::default(),
+            events,
+            checked,
+            order: Mutex::new(()),
+        })
     }
 
     pub fn resources(&self) -> Resources<'_> {
-        Resources { heap: &self.heap, events: &self.events, queue: self, checked: self.checked }
+        Resources {
+            heap: &self.heap,
+            events: &self.events,
+            local_time: &self.local_time,
+            queue: self,
+            checked: self.checked,
+        }
     }
 
     /// Runs `work` as the next event, then frees what became unreachable and runs the callbacks that are due.
@@ -145,5 +160,41 @@ impl Drop for Scheduler {
             log::error!("{error}");
         }
         self.events.deliver(self.events.take_ready());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::job::Arguments;
+    use crate::types::CellRange;
+
+    #[test]
+    fn code_is_made_while_the_order_is_free() {
+        let vulkan = DeviceChoice::Vulkan.open(rsc_driver::Options::from_env().unwrap()).unwrap();
+        for device in [None, vulkan] {
+            let scheduler = Arc::new(Scheduler::new(device, Events::default(), false, true).unwrap());
+            let source = "#pragma version(1)\nint total; void RS_KERNEL add(uint x) { rsAtomicAdd(&total, x); }";
+            let instance = scheduler.heap.instantiate(&Program::compile("add.rscript", source).unwrap()).unwrap();
+            let arguments =
+                Arguments { inputs: &[], output: None, user_data: None, size: Some(5.into()), range: CellRange::ALL };
+            let mut preparations = 0;
+            let launch = |held: &Scheduler| {
+                let attempt = held.attempt(&arguments.job(held.resources(), &instance, Routine::Kernel(0))?)?;
+                Ok(attempt.map_err(|prepare| -> Preparation {
+                    preparations += 1;
+                    let scheduler = scheduler.clone();
+                    Box::new(move || {
+                        assert!(scheduler.order.try_lock().is_ok());
+                        prepare()
+                    })
+                }))
+            };
+            scheduler.in_order_when_prepared(launch).unwrap();
+            let total = instance.program.find_global("total".into()).unwrap();
+            scheduler.resources().fetch_global(&instance, total).unwrap();
+            assert!(preparations > 0);
+            assert_eq!(instance.word(total, 0), 10);
+        }
     }
 }

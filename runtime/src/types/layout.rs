@@ -274,6 +274,8 @@ impl AllocationType {
             Query::VOffset => self.chroma.v_offset,
             Query::ChromaPitch => self.chroma.pitch,
             Query::ChromaStep => self.chroma.step,
+            Query::LastLevel => self.levels() - 1,
+            Query::HasFaces => self.parts.faces.into(),
             _ => 0,
         }
     }

@@ -6,6 +6,7 @@ mod layout;
 mod observed;
 mod sampler;
 mod shape;
+mod time_zone;
 
 pub use element::Element;
 pub use error::{Error, Fault, Result};
@@ -16,6 +17,7 @@ pub use observed::{Counters, Engine, Message, Timing};
 pub use sampler::{Filter, Sampler, Wrap};
 pub(crate) use shape::CellBox;
 pub use shape::{CellRange, Shape};
+pub(crate) use time_zone::LocalTime;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -2,7 +2,7 @@
 
 use rsc_ir::Query;
 
-/// How a sample between cells is computed. Allocations have no mip levels, so the last two read level 0.
+/// How a sample between cells is computed. Only the last two read other mip levels than the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {

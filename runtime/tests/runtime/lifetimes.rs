@@ -81,6 +81,74 @@ fn a_large_allocation_is_freed_as_soon_as_its_last_holder_lets_go() {
 }
 
 #[test]
+fn a_handle_in_bytes_keeps_its_object() {
+    let source = "
+        rs_allocation bytes, found; static uchar raw[70]; static long number; int widths[3];
+        void hide() {
+            *(rs_allocation *)(raw + 3) = rsCreateAllocation_int(5);
+            *(rs_allocation *)rsGetElementAt(bytes, 0) = rsCreateAllocation_int(6);
+            found = rsCreateAllocation_int(7); number = (long)found.p; rsClearObject(&found);
+        }
+        void churn() { for (int i = 0; i < 50; i++) found = rsCreateAllocation_int(100000); }
+        void look() {
+            widths[0] = rsAllocationGetDimX(*(rs_allocation *)(raw + 3));
+            widths[1] = rsAllocationGetDimX(*(rs_allocation *)rsGetElementAt(bytes, 0));
+            *(long *)&found = number; widths[2] = rsAllocationGetDimX(found);
+        }";
+    for builder in builders() {
+        let context = builder.build().unwrap();
+        let script = script(&context, source);
+        script.set_object("bytes", Some(Allocation::<u8>::new(&context, 32).unwrap().into())).unwrap();
+        ["hide", "churn", "look"].into_iter().for_each(|name| script.invoke(name, &Value::default()).unwrap());
+        assert_eq!(script.get_as::<[i32; 3]>("widths").unwrap(), [5, 6, 7]);
+        assert!(context.counters().live_objects < 50, "the rest is freed");
+    }
+}
+
+#[test]
+fn a_pointer_kept_from_an_input_names_it_in_later_launches() {
+    let source = "
+        const int *first;
+        void remember(const int *in, uint x) { if (x == 0) first = in; }
+        int RS_KERNEL use(int in, uint x) { return first[x] + in; }";
+    for builder in builders() {
+        let context = builder.deny_fallback(false).build().unwrap();
+        let script = script(&context, source);
+        let cells = |values| Allocation::from_slice(&context, 3, values).unwrap();
+        script.launch("remember", &Launch::new().input(&cells(&[10, 20, 30]))).unwrap();
+        let sums = cells(&[1, 2, 3]);
+        script.launch("use", &Launch::new().input(&sums).output(&sums)).unwrap();
+        assert_eq!(sums.to_vec().unwrap(), [11, 22, 33]);
+    }
+}
+
+#[test]
+fn a_group_does_not_reuse_a_temporary_whose_handle_is_kept() {
+    // Each run keeps a handle to its temporary, and looks at the one that the run before kept.
+    for place in ["kept", "*(rs_allocation *)raw"] {
+        let source = format!(
+            "static uchar raw[32]; static rs_allocation kept; int runs, seen;
+            int RS_KERNEL fill(int in) {{ return in; }}
+            void keep(rs_allocation made) {{ if (runs++) seen = rsGetElementAt_int({place}, 0); {place} = made; }}"
+        );
+        for builder in builders() {
+            let context = builder.build().unwrap();
+            let script = script(&context, &source);
+            let mut group = GroupBuilder::new(&context);
+            let (input, fill) = (group.input(), group.kernel(&script, "fill").unwrap());
+            group.feed(input, fill);
+            let keep = group.invoke(&script, "keep", Value::zeroed(32)).unwrap();
+            group.pass(fill.output(), keep, "made").unwrap();
+            let group = group.build().unwrap();
+            for value in 1..=3 {
+                group.run(&[&Allocation::from_slice(&context, 1, &[value]).unwrap()], &[]).unwrap();
+                assert_eq!(script.get_as::<i32>("seen").unwrap(), value - 1, "{place}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_stale_handle_names_nothing() {
     let source = "
         rs_allocation held; static long hidden;

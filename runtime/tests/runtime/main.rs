@@ -13,3 +13,4 @@ mod limits;
 mod reductions;
 mod reports;
 mod support;
+mod views;

@@ -37,6 +37,7 @@ fn service_takes(service: Service, words: usize, results: &[Type]) -> bool {
         Service::Random => (words == 0, Some(Type::I32)),
         Service::SendToClient => (words == 4, None),
         Service::WallClock | Service::Uptime => (words == 0, Some(Type::I64)),
+        Service::UtcOffset => (words == 2, Some(Type::I32)),
         Service::TimeStep => (words == 0, Some(Type::F32)),
     };
     takes && results == result.as_slice()

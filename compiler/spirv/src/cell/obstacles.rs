@@ -35,7 +35,9 @@ impl Lowering<'_> {
             }
             Op::Service(Service::Debug | Service::Random) => return None,
             Op::Service(Service::SendToClient) => "it sends messages",
-            Op::Service(Service::WallClock | Service::Uptime | Service::TimeStep) => "it reads the clock",
+            Op::Service(Service::WallClock | Service::Uptime | Service::TimeStep | Service::UtcOffset) => {
+                "it reads the clock"
+            }
             Op::Service(Service::Launch(_) | Service::LaunchScript) => "it launches kernels",
             Op::Service(Service::CopyRange) => "it copies between allocations",
             Op::Service(service) if service.may_collect() => "it creates objects",

@@ -439,5 +439,7 @@ fn name_of(query: Query) -> &'static str {
         Query::VOffset => "v_offset",
         Query::ChromaPitch => "chroma_pitch",
         Query::ChromaStep => "chroma_step",
+        Query::LastLevel => "last_level",
+        Query::HasFaces => "has_faces",
     }
 }

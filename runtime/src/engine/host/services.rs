@@ -78,6 +78,9 @@ impl Run<'_> {
             (Service::WallClock, []) => Ok(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64),
             // Scripts take an uptime of zero for "never".
             (Service::Uptime, []) => Ok(EPOCH.elapsed().as_nanos() as u64 + 1_000_000_000),
+            (Service::UtcOffset, &[low, high]) => {
+                Ok((self.resources.local_time.offset_at(i64::from(high) << 32 | i64::from(low)) as u32).into())
+            }
             (Service::TimeStep, []) => {
                 let last = std::mem::replace(&mut *lock(&self.instance.last_step), Instant::now());
                 Ok(last.elapsed().as_secs_f32().to_bits().into())

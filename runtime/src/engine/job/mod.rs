@@ -10,7 +10,7 @@ pub(crate) use deferred::{Deferred, Preparation};
 pub(crate) use events::{Clock, Events};
 
 use crate::memory::{Access, Heap, Instance, Stamp, Storage, argument_handle};
-use crate::types::{CellBox, Result, Shape};
+use crate::types::{CellBox, LocalTime, Result, Shape};
 use rsc_ir::{GlobalId, Routine};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -58,6 +58,7 @@ pub(crate) trait Queue: Sync {
 pub(crate) struct Resources<'a> {
     pub heap: &'a Heap,
     pub events: &'a Events,
+    pub local_time: &'a LocalTime,
     pub queue: &'a dyn Queue,
     /// Whether an access out of range is a fault.
     pub checked: bool,

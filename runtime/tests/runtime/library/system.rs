@@ -67,11 +67,21 @@ fn each_cell_has_its_own_random_stream() {
 }
 
 #[test]
-fn times_become_dates_in_utc() {
+fn times_become_dates_in_the_chosen_zone() {
     let source = "
         rs_tm date; long now;
         void convert(long time) { rsLocaltime(&date, &time); rsTime(&now); }";
-    let script = support::script(&support::host(), source);
+    let context = support::host_builder().build().unwrap();
+    let script = support::script(&context, source);
+    context.set_time_zone(Some("PST8PDT,M3.2.0,M11.1.0")).unwrap();
+    for (time, date) in
+        [(1_294_438_893i64, [33, 21, 14, 7, 0, 111, 5, 6, 0]), (1_309_492_800, [0, 0, 21, 30, 5, 111, 4, 180, 1])]
+    {
+        script.invoke("convert", &Value::of(&time)).unwrap();
+        assert_eq!(script.get_as::<[i32; 9]>("date").unwrap(), date, "{time}");
+    }
+    support::assert_fails(context.set_time_zone(Some("Moon/Base")), &["`Moon/Base`"]);
+    context.set_time_zone(Some("UTC")).unwrap();
     for (time, date) in [
         (0i64, [0, 0, 0, 1, 0, 70, 4, 0, 0]),
         (-1, [59, 59, 23, 31, 11, 69, 3, 364, 0]),

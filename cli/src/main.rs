@@ -4,6 +4,7 @@ mod commands;
 mod console;
 mod data;
 mod depfile;
+mod description;
 mod files;
 mod folders;
 mod options;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use rsc_front::{Format, Report, ShownWarnings, Warning};
+use rsc_front::{Format, Message, Report, Severity, ShownWarnings, Warning};
 use rsc_ir::Module;
 use rsc_ir::package::{self, Package};
 use rsc_spirv::Program;
+use serde_json::json;
 
 use crate::options::{CodeOptions, MessageFormat, SourceOptions};
 use crate::{console, files};
@@ -89,15 +90,34 @@ pub fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
 /// Prints the diagnostics that no earlier script has had, and gives the result unless one of them is an error.
 pub fn conclude<T>(result: Option<T>, report: &Report, options: &SourceOptions) -> Result<T> {
     static SHOWN: LazyLock<Mutex<ShownWarnings>> = LazyLock::new(Mutex::default);
-    let format = match options.message_format {
-        MessageFormat::Json => Format::Json,
-        MessageFormat::Human if console::has_color() => Format::Color,
-        MessageFormat::Human => Format::Plain,
+    let render = |message: Message<'_>| match options.message_format {
+        MessageFormat::Json => json_line(&message),
+        MessageFormat::Human => message.render(if console::has_color() { Format::Color } else { Format::Plain }),
     };
     let mut shown = SHOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let messages = report.messages().filter(|message| shown.is_new(message, Path::canonicalize));
-    console::note_text(&messages.map(|message| message.render(format)).collect::<String>());
+    console::note_text(&messages.map(render).collect::<String>());
     Ok(result.filter(|_| !report.has_errors()).ok_or(Reported)?)
+}
+
+fn json_line(message: &Message<'_>) -> String {
+    let notes = message.notes().map(|(place, text)| match place {
+        Some(at) => json!({"message": text, "file": at.file, "line": at.line, "column": at.column}),
+        None => json!({"message": text}),
+    });
+    let at = message.position();
+    let object = json!({
+        "severity": if message.severity() == Severity::Error { "error" } else { "warning" },
+        "message": message.text(),
+        "file": at.file,
+        "line": at.line,
+        "column": at.column,
+        "notes": notes.collect::<Vec<_>>(),
+        "help": message.help(),
+        "name": message.warning().map(|kind| kind.to_string()),
+        "rendered": message.render(Format::Plain),
+    });
+    format!("{object}\n")
 }
 
 /// Reports each kernel and reduction that the GPU does not run exactly as written.

@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let loader = |path: &Path| if path == script { Ok(source.to_vec()) } else { Err(ErrorKind::NotFound.into()) };
     let (module, report) = rsc_front::compile(script, &Options::default(), loader);
     assert_eq!(module.is_none(), report.has_errors());
-    report.render(Format::Json);
+    report.render(Format::Plain);
     if let Some(module) = module {
         rsc_ir::with_deep_stack(|| rsc_ir::verify(&module)).expect("the front end gives valid IR");
     }

@@ -12,7 +12,7 @@ use rsc_spirv::abi::Fallback;
 use crate::files::Files;
 use crate::options::{CodeOptions, SourceOptions};
 use crate::script::{Loaded, conclude, protect_sources, read_source, report_compromises};
-use crate::{console, depfile, words};
+use crate::{console, depfile, description, words};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -117,7 +117,7 @@ fn translate(module: Module, options: rsc_spirv::Options, args: &Args, report: &
     Ok(Some(match args.emit {
         Emit::Spvasm => rsc_spirv::disassemble(program.spirv()).into_bytes(),
         Emit::Package => rsc_ir::package::write(program.module(), options.optimize),
-        Emit::Json => program.to_json().into_bytes(),
+        Emit::Json => description::to_json(&program).into_bytes(),
         _ => program.spirv().iter().flat_map(|word| word.to_le_bytes()).collect(),
     }))
 }

@@ -3,8 +3,6 @@
 //! Lexing never fails: a stray character or an open quote becomes a token, which is an error only if it gets past the
 //! preprocessor.
 
-use logos::{Lexer, Logos};
-
 use crate::limits;
 use crate::session::Session;
 use crate::source::{Span, Text};
@@ -23,42 +21,24 @@ pub struct Token {
     pub is_painted: bool,
 }
 
-#[derive(Logos, Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    #[regex("[A-Za-z_$]", identifier)]
     Identifier,
-    #[regex(r"\.?[0-9]([0-9A-Za-z_.]|[eEpP][+-])*")]
     Number,
-    #[regex("L?'", |lexer| quoted(lexer, b'\'', Kind::Char))]
     Char,
-    #[regex("L?\"", |lexer| quoted(lexer, b'"', Kind::String))]
     String,
-    #[token("(")]
     OpenParen,
-    #[token(")")]
     CloseParen,
-    #[token(",")]
     Comma,
-    #[token("...")]
     Ellipsis,
-    #[token("#")]
-    #[token("%:")]
     Hash,
-    #[token("##")]
-    #[token("%:%:")]
     HashHash,
     /// Punctuation that means nothing special to macros.
-    #[regex(r"[\[\]{}.;:?~]|(<<|>>|[-+*/%&|^<>=!])=?|->|\+\+|--|&&|\|\||<:|:>|<%|%>")]
     Punctuator,
-    #[regex(r"[ \t\x0b\x0c\x00\x1a]+")]
     Space,
-    #[token("\n")]
     Newline,
-    #[token("//", line_comment)]
-    #[token("/*", block_comment)]
     Comment,
     /// A character that starts no token.
-    #[regex(r"[^\x00-\x7f]", beyond_ascii)]
     Stray,
     /// A quote and the rest of its line.
     OpenQuote,
@@ -68,47 +48,67 @@ pub enum Kind {
     Pragma,
 }
 
-fn identifier(lexer: &mut Lexer<'_, Kind>) {
-    let rest = lexer.remainder();
-    let after = rest.trim_start_matches(|c: char| c.is_alphanumeric() || matches!(c, '_' | '$'));
-    lexer.bump(rest.len() - after.len());
+/// The kind of the first token of `text`, and its length.
+pub fn first_token(text: &str) -> Option<(Kind, usize)> {
+    let first = text.chars().next()?;
+    let run = |belongs: fn(char) -> bool| text.len() - text.trim_start_matches(belongs).len();
+    Some(match text.as_bytes() {
+        [b'\'' | b'"', ..] => quoted(text.as_bytes(), 0),
+        [b'L', b'\'' | b'"', ..] => quoted(text.as_bytes(), 1),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(text.as_bytes())),
+        _ if first.is_alphabetic() || matches!(first, '_' | '$') => {
+            (Kind::Identifier, run(|c| c.is_alphanumeric() || matches!(c, '_' | '$')))
+        }
+        [b'\n', ..] => (Kind::Newline, 1),
+        _ if is_space(first) => (Kind::Space, run(is_space)),
+        [b'/', b'/', ..] => (Kind::Comment, text.find('\n').unwrap_or(text.len())),
+        [b'/', b'*', ..] => {
+            text[2..].find("*/").map_or((Kind::OpenComment, text.len()), |end| (Kind::Comment, end + 4))
+        }
+        [b'(', ..] => (Kind::OpenParen, 1),
+        [b')', ..] => (Kind::CloseParen, 1),
+        [b',', ..] => (Kind::Comma, 1),
+        [b'.', b'.', b'.', ..] => (Kind::Ellipsis, 3),
+        [b'%', b':', b'%', b':', ..] => (Kind::HashHash, 4),
+        [b'#', b'#', ..] => (Kind::HashHash, 2),
+        [b'%', b':', ..] => (Kind::Hash, 2),
+        [b'#', ..] => (Kind::Hash, 1),
+        [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => (Kind::Punctuator, 3),
+        [b'-' | b':' | b'%', b'>', ..] | [b'<', b':' | b'%', ..] => (Kind::Punctuator, 2),
+        [a, b, ..] if a == b && b"+-&|<>".contains(a) || *b == b'=' && b"+-*/%&|^<>=!".contains(a) => {
+            (Kind::Punctuator, 2)
+        }
+        [a, ..] if b"[]{}.;:?~+-*/%&|^<>=!".contains(a) => (Kind::Punctuator, 1),
+        _ => (Kind::Stray, first.len_utf8()),
+    })
 }
 
-fn beyond_ascii(lexer: &mut Lexer<'_, Kind>) -> Kind {
-    if lexer.slice().starts_with(char::is_alphabetic) {
-        identifier(lexer);
-        Kind::Identifier
-    } else if lexer.slice().starts_with(|c: char| c.is_whitespace() || c == '\u{feff}') {
-        Kind::Space
-    } else {
-        Kind::Stray
-    }
+/// Editors leave NULs, DOS's end of file and byte order marks about.
+fn is_space(character: char) -> bool {
+    matches!(character, ' ' | '\t' | '\x0b' | '\x0c' | '\0' | '\x1a' | '\u{feff}')
+        || !character.is_ascii() && character.is_whitespace()
 }
 
-fn quoted(lexer: &mut Lexer<'_, Kind>, quote: u8, kind: Kind) -> Kind {
-    let mut is_escaped = false;
-    let rest = lexer.remainder().as_bytes();
-    let end = rest.iter().position(|&byte| {
-        let ends = byte == b'\n' || (byte == quote && !is_escaped);
-        is_escaped = byte == b'\\' && !is_escaped;
+fn number_length(text: &[u8]) -> usize {
+    let belongs = |pair: &&[u8]| match pair[1] {
+        b'+' | b'-' => b"eEpP".contains(&pair[0]),
+        byte => byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'),
+    };
+    1 + text.windows(2).take_while(belongs).count()
+}
+
+/// The character constant or the string whose opening quote is at `start`.
+fn quoted(text: &[u8], start: usize) -> (Kind, usize) {
+    let (quote, mut is_escaped) = (text[start], false);
+    let end = (start + 1..text.len()).find(|&at| {
+        let ends = text[at] == b'\n' || (text[at] == quote && !is_escaped);
+        is_escaped = text[at] == b'\\' && !is_escaped;
         ends
     });
-    let is_closed = end.is_some_and(|end| rest[end] == quote);
-    lexer.bump(end.unwrap_or(rest.len()) + usize::from(is_closed));
-    if is_closed { kind } else { Kind::OpenQuote }
-}
-
-fn line_comment(lexer: &mut Lexer<'_, Kind>) -> Kind {
-    let rest = lexer.remainder();
-    lexer.bump(rest.find('\n').unwrap_or(rest.len()));
-    Kind::Comment
-}
-
-fn block_comment(lexer: &mut Lexer<'_, Kind>) -> Kind {
-    let rest = lexer.remainder();
-    let end = rest.find("*/");
-    lexer.bump(end.map_or(rest.len(), |end| end + 2));
-    if end.is_some() { Kind::Comment } else { Kind::OpenComment }
+    match end {
+        Some(end) if text[end] == quote => (if quote == b'"' { Kind::String } else { Kind::Char }, end + 1),
+        _ => (Kind::OpenQuote, end.unwrap_or(text.len())),
+    }
 }
 
 /// The tokens of `text`, with spans that count from its first byte. Stops just past [`limits::TOKENS`].
@@ -121,9 +121,12 @@ pub fn lex_counting(session: &mut Session, text: &mut Text, names: &mut usize) -
     let mut tokens = Vec::new();
     let mut comments = Vec::new();
     let (mut starts_line, mut follows_space) = (true, false);
-    for (kind, range) in Kind::lexer(text.as_str()).spanned() {
+    let mut end = 0;
+    while let Some((kind, length)) = first_token(&text.as_str()[end..]) {
+        let range = end..end + length;
+        end = range.end;
         let span = Span { start: range.start as u32, end: range.end as u32 };
-        match kind.unwrap_or(Kind::Stray) {
+        match kind {
             Kind::Newline => (starts_line, follows_space) = (true, true),
             Kind::Space => follows_space = true,
             Kind::Comment => {
@@ -142,10 +145,4 @@ pub fn lex_counting(session: &mut Session, text: &mut Text, names: &mut usize) -
     }
     text.comments = comments;
     tokens
-}
-
-/// The kind of the first token of `text`, and its length.
-pub fn first_token(text: &str) -> Option<(Kind, usize)> {
-    let (kind, range) = Kind::lexer(text).spanned().next()?;
-    Some((kind.unwrap_or(Kind::Stray), range.end))
 }

@@ -41,6 +41,7 @@ pub use diagnostic::Severity;
 pub use options::{Loader, Options};
 pub use report::{Format, Message, Report, ShownWarnings};
 use session::Session;
+pub use source::Position;
 use source::Span;
 pub use warning::{Warning, Warnings};
 

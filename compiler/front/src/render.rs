@@ -1,14 +1,13 @@
-//! Writes a diagnostic for people, through codespan-reporting, or as JSON, with its traces of macros and includes.
+//! Writes a diagnostic for people, through codespan-reporting, with its traces of macros and includes.
 
 use std::ops::Range;
 
 use codespan_reporting::diagnostic::{self as codespan, Label};
 use codespan_reporting::files::{Error, Files};
 use codespan_reporting::term::{self, Config, Styles, StylesWriter, termcolor::Buffer};
-use serde_json::json;
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::source::{Position, SourceMap, Span};
+use crate::source::{SourceMap, Span};
 
 /// Steps of a trace that are shown. The middle of a longer one is left out.
 const TRACE_LENGTH: usize = 6;
@@ -18,7 +17,7 @@ const CONTEXT_BYTES: usize = 160;
 const MESSAGE_LENGTH: usize = 2000;
 
 /// The notes of a diagnostic, with its traces.
-fn notes(sources: &SourceMap, diagnostic: &Diagnostic) -> Vec<(Span, String)> {
+pub fn notes(sources: &SourceMap, diagnostic: &Diagnostic) -> Vec<(Span, String)> {
     let includes = sources.include_trace(diagnostic.span).filter_map(|directive| sources.position(directive));
     let includes = includes.map(|at| (Span::NONE, format!("in file included from {}:{}", at.file, at.line)));
     let macros = sources.macro_trace(diagnostic.span).into_iter();
@@ -67,29 +66,8 @@ pub fn human(sources: &SourceMap, diagnostic: &Diagnostic, in_color: bool) -> St
     String::from_utf8_lossy(buffer.as_slice()).into_owned()
 }
 
-/// A diagnostic with no place of its own is put at the start of `script`.
-pub fn json(sources: &SourceMap, diagnostic: &Diagnostic, script: &str) -> String {
-    let note = |(span, message): (Span, String)| match sources.position(span) {
-        Some(at) => json!({"message": message, "file": at.file, "line": at.line, "column": at.column}),
-        None => json!({"message": message}),
-    };
-    let at = sources.position(diagnostic.span).unwrap_or(Position { file: script, line: 1, column: 1 });
-    let object = json!({
-        "severity": if diagnostic.severity == Severity::Error { "error" } else { "warning" },
-        "message": printable(&diagnostic.message),
-        "file": at.file,
-        "line": at.line,
-        "column": at.column,
-        "notes": notes(sources, diagnostic).into_iter().map(note).collect::<Vec<_>>(),
-        "help": diagnostic.help,
-        "name": diagnostic.warning.map(|kind| kind.to_string()),
-        "rendered": human(sources, diagnostic, false),
-    });
-    format!("{object}\n")
-}
-
 /// `text` without the control characters that would drive a terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let is_harmless = |c: char| !c.is_control() || matches!(c, '\t' | '\n');
     text.chars().take(MESSAGE_LENGTH).map(|c| if is_harmless(c) { c } else { char::REPLACEMENT_CHARACTER }).collect()
 }

@@ -22,9 +22,6 @@ pub enum Format {
     Plain,
     /// As [`Format::Plain`], with ANSI colours.
     Color,
-    /// One JSON object on each line, with `severity`, `name`, `message`, `file`, `line`, `column`, `notes` and
-    /// `rendered`.
-    Json,
 }
 
 /// The diagnostics of a compile, and the files that it read.
@@ -116,13 +113,36 @@ impl Message<'_> {
         self.diagnostic.severity
     }
 
+    /// The kind of a warning, even of one that has been made an error.
+    pub fn warning(&self) -> Option<Warning> {
+        self.diagnostic.warning
+    }
+
+    /// What it says, without places or notes.
+    pub fn text(&self) -> String {
+        render::printable(&self.diagnostic.message)
+    }
+
+    /// Its place; the start of the script if it has none of its own.
+    pub fn position(&self) -> Position<'_> {
+        let start = Position { file: &self.report.script, line: 1, column: 1 };
+        self.report.sources.position(self.diagnostic.span).unwrap_or(start)
+    }
+
+    /// Its traces of includes and macros, and then its own notes.
+    pub fn notes(&self) -> impl Iterator<Item = (Option<Position<'_>>, String)> {
+        let sources = &self.report.sources;
+        render::notes(sources, self.diagnostic).into_iter().map(|(span, text)| (sources.position(span), text))
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.diagnostic.help.as_deref()
+    }
+
     /// The diagnostic as text, ending in a newline.
     pub fn render(&self, format: Format) -> String {
-        let sources = &self.report.sources;
-        match format {
-            Format::Plain | Format::Color => render::human(sources, self.diagnostic, format == Format::Color),
-            Format::Json => render::json(sources, self.diagnostic, &self.report.script),
-        }
+        render::human(&self.report.sources, self.diagnostic, format == Format::Color)
     }
 }
 

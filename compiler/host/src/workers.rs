@@ -5,7 +5,7 @@
 
 use super::code::Code;
 use super::{Cause, Failure, MAX_STACK_BYTES};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
 

@@ -12,11 +12,10 @@ mod scope;
 mod specifier;
 mod stream;
 
-lalrpop_util::lalrpop_mod!(
-    #[allow(clippy::all, unused_imports)]
-    grammar,
-    "/parser/grammar.rs"
-);
+#[allow(clippy::all, unused_imports, unused_parens)]
+mod grammar {
+    include!("../../generated/parser.inc");
+}
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -102,4 +101,12 @@ impl Parser<'_> {
         };
         Err(SyntaxError { at, expected: expected.iter().map(|name| name.trim_matches('"').to_owned()).collect() })
     }
+}
+
+#[cfg(test)]
+#[test]
+fn the_generated_parser_is_of_this_grammar() {
+    let checksum = format!("{:08x}.", crc32fast::hash(include_bytes!("grammar.lalrpop")));
+    let head = include_str!("../../generated/parser.inc").lines().next().unwrap();
+    assert!(head.ends_with(&checksum), "run `cargo run -p rsc-front --features generator --example generate_parser`");
 }

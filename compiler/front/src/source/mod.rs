@@ -52,8 +52,11 @@ impl Span {
 /// A place as a person names it. Lines and columns count from 1, and columns count characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Position<'a> {
+    /// As the loader was asked for it.
     pub file: &'a str,
+    /// The line.
     pub line: u32,
+    /// The column.
     pub column: u32,
 }
 

@@ -35,7 +35,7 @@ fn damage_never_panics() {
         let source = words.join(" ");
         let (module, report) = compile(&source);
         assert_eq!(module.is_none(), report.has_errors(), "{source}");
-        assert_eq!(report.render(Format::Json).lines().count(), report.messages().count(), "{source}");
+        assert!(report.messages().all(|it| it.render(Format::Plain).contains(&it.text())), "{source}");
     }
 }
 

@@ -57,6 +57,14 @@ pub enum Profile {
 }
 
 impl Profile {
+    /// As `--profile` takes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Desktop => "desktop",
+            Self::Android => "android",
+        }
+    }
+
     /// The least device of the profile.
     pub fn device(self) -> Device {
         let desktop = self == Self::Desktop;

@@ -1,7 +1,6 @@
-//! What the compiler hands on: a program, its description, and what to warn of.
+//! What the compiler hands on: a program, and what to warn of.
 
 mod compromises;
-mod describe;
 mod program;
 
 pub use compromises::Compromise;

@@ -5,10 +5,9 @@
 
 use rsc_ir::interface::{self, DataType};
 use rsc_ir::{Axis, GlobalId, GlobalLayout, Module, Precision, Query};
+use rsc_spirv::Program;
+use rsc_spirv::abi::{self, Fallback, Holder, Plan, Routine};
 use serde::Serialize;
-
-use super::Program;
-use crate::abi::{self, Fallback, Holder, Plan, Profile, Routine};
 
 const FORMAT: u32 = 1;
 
@@ -201,15 +200,11 @@ struct Bits {
     width: u8,
 }
 
-impl Program {
-    /// Describes the script's interface and how to dispatch [`spirv`](Self::spirv), as JSON that ends in a newline.
-    ///
-    /// The format is stable and carries its version as `"format"`.
-    pub fn to_json(&self) -> String {
-        let describer = Describer { program: self, module: self.module(), layout: self.module().global_layout() };
-        let text = serde_json::to_string_pretty(&describer.description());
-        text.expect("every part of a description has a form in JSON") + "\n"
-    }
+/// Describes the script's interface and how to dispatch its SPIR-V, as JSON that ends in a newline.
+pub fn to_json(program: &Program) -> String {
+    let describer = Describer { program, module: program.module(), layout: program.module().global_layout() };
+    let text = serde_json::to_string_pretty(&describer.description());
+    text.expect("every part of a description has a form in JSON") + "\n"
 }
 
 struct Describer<'a> {
@@ -242,10 +237,7 @@ impl<'a> Describer<'a> {
         Description {
             format: FORMAT,
             name: &module.name,
-            profile: match self.program.options().profile {
-                Profile::Desktop => "desktop",
-                Profile::Android => "android",
-            },
+            profile: self.program.options().profile.name(),
             precision: match module.precision {
                 Precision::Full => "full",
                 Precision::Relaxed => "relaxed",

@@ -26,7 +26,7 @@ fn output_is_the_same_wherever_it_is_built() {
         write(root, "kernels/a/one.rscript", include_str!("../../kernels/type.rscript"));
         write(root, "kernels/.#open.rs", "an editor's file");
         Build::new().include(root.join("headers")).compile_into([root.join("kernels")], root).unwrap();
-        let files = ["scripts.rs", "scripts.0.rspkg", "scripts.1.bin"];
+        let files = ["scripts.rs", "scripts.0.rspkg", "scripts.1.rspkg"];
         files.map(|name| fs::read(root.join("rsc").join(name)).unwrap())
     };
     let first = build();

@@ -269,12 +269,17 @@ impl<'a> Describer<'a> {
             Ok(plan) => plan,
             Err(Fallback { reason, .. }) => return Placement::Host { reason },
         };
-        let abi::Features { int64, float64, preserve_specials, subgroup_shuffle } = plan.needs;
+        let abi::Features { int64, float64, float32_modes, float64_modes, subgroup_shuffle } = plan.needs;
         let features = [
             ("robustBufferAccess", true),
             ("shaderInt64", int64),
             ("shaderFloat64", float64),
-            ("shaderSignedZeroInfNanPreserveFloat32", preserve_specials),
+            ("shaderSignedZeroInfNanPreserveFloat32", float32_modes.specials),
+            ("shaderSignedZeroInfNanPreserveFloat64", float64_modes.specials),
+            ("shaderDenormPreserveFloat32", float32_modes.subnormals),
+            ("shaderDenormPreserveFloat64", float64_modes.subnormals),
+            ("shaderRoundingModeRTEFloat32", float32_modes.nearest_even),
+            ("shaderRoundingModeRTEFloat64", float64_modes.nearest_even),
             ("subgroupShuffle", subgroup_shuffle),
         ];
         Placement::Gpu {

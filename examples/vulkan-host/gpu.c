@@ -25,7 +25,7 @@ static uint32_t compute_family(VkPhysicalDevice physical) {
     fail("the device has no", "compute queue");
 }
 
-Gpu gpu_open(VkPhysicalDeviceFeatures features, const uint32_t *module, size_t size) {
+Gpu gpu_open(Features features, const uint32_t *module, size_t size) {
     Gpu gpu = {0};
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_1};
     VkInstanceCreateInfo instance = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
@@ -45,7 +45,9 @@ Gpu gpu_open(VkPhysicalDeviceFeatures features, const uint32_t *module, size_t s
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .queueCreateInfoCount = 1,
         .pQueueCreateInfos = &queue,
-        .pEnabledFeatures = &features,
+        .enabledExtensionCount = features.float_controls ? 1 : 0,
+        .ppEnabledExtensionNames = (const char *[]){VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME},
+        .pEnabledFeatures = &features.core,
     };
     CHECK(vkCreateDevice(gpu.physical, &device, NULL, &gpu.device));
     vkGetDeviceQueue(gpu.device, family, 0, &gpu.queue);

@@ -10,6 +10,12 @@
 
 enum { MAX_BINDINGS = 16, MAX_BUFFERS = 32, MAX_PUSH_WORDS = 32 };
 
+// What to enable on the device.
+typedef struct {
+    VkPhysicalDeviceFeatures core;
+    VkBool32 float_controls;
+} Features;
+
 // A buffer that the host sees at `bytes`.
 typedef struct {
     VkBuffer handle;
@@ -46,7 +52,7 @@ static inline void require(bool condition, const char *problem, const char *subj
 }
 
 // Opens the first device, and loads a SPIR-V module of `size` bytes.
-Gpu gpu_open(VkPhysicalDeviceFeatures features, const uint32_t *module, size_t size);
+Gpu gpu_open(Features features, const uint32_t *module, size_t size);
 
 // A buffer of zeros, which lives until `gpu_close`.
 Buffer gpu_buffer(Gpu *gpu, size_t size);

@@ -241,14 +241,16 @@ static void run_entry(Gpu *gpu, Launch *launch, const cJSON *entry) {
     require(!launch->report.bytes || !load_word(launch->report, 4 * REPORT_FAULT), "a fault in", dispatch.entry_point);
 }
 
-static VkPhysicalDeviceFeatures features_of(const cJSON *routine) {
-    VkPhysicalDeviceFeatures features = {0};
+static Features features_of(const cJSON *routine) {
+    Features features = {0};
     const cJSON *feature;
     cJSON_ArrayForEach (feature, field(routine, "features")) {
         const char *name = feature->valuestring;
-        VkBool32 *flag = strcmp(name, "robustBufferAccess") == 0 ? &features.robustBufferAccess
-                         : strcmp(name, "shaderInt64") == 0      ? &features.shaderInt64
-                         : strcmp(name, "shaderFloat64") == 0    ? &features.shaderFloat64
+        bool is_float_control = strstr(name, "SignedZeroInfNanPreserve") || strstr(name, "RoundingModeRTE");
+        VkBool32 *flag = strcmp(name, "robustBufferAccess") == 0 ? &features.core.robustBufferAccess
+                         : strcmp(name, "shaderInt64") == 0      ? &features.core.shaderInt64
+                         : strcmp(name, "shaderFloat64") == 0    ? &features.core.shaderFloat64
+                         : is_float_control                      ? &features.float_controls
                                                                  : NULL;
         require(flag != NULL, "this host does not enable", name);
         *flag = VK_TRUE;

@@ -11,8 +11,6 @@ pub struct Case {
     pub source: String,
     pub buffers: Vec<Buffer>,
     pub steps: Vec<Step>,
-    /// Whether a device with no Float64 leaves it to the host engine.
-    pub spells_double: bool,
     /// Whether all its float arithmetic is exact, so that `rs_fp_relaxed` must change nothing.
     pub exact: bool,
 }

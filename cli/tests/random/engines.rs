@@ -35,17 +35,16 @@ impl Engine {
         chosen
     }
 
-    /// Runs the cases of a folder that [`write_files`] has filled. Fails if a kernel leaves Vulkan without cause.
+    /// Runs the cases of a folder that [`write_files`] has filled. Fails if a kernel leaves Vulkan.
     pub fn run(self, folder: &Path, cases: &[&Case]) -> Result<Printed, String> {
         let mut command = Command::new(places::rsc());
         command.args(self.arguments(cases)).current_dir(folder).env("RSC_VALIDATE", places::validation());
         command.envs([self.variable()]);
         let (printed, log) = capture(&mut command)?;
-        for line in log.lines().filter(|line| self.vulkan && line.starts_with("time: ") && line.ends_with(" host")) {
-            let kernel = line.split(' ').nth(1).unwrap_or_default();
-            if !cases.iter().any(|case| self.android && case.spells_double && case.source.contains(kernel)) {
-                return Err(format!("{kernel} ran on the host engine"));
-            }
+        if let Some(line) =
+            log.lines().find(|line| self.vulkan && line.starts_with("time: ") && line.ends_with(" host"))
+        {
+            return Err(format!("{} ran on the host engine", line.split(' ').nth(1).unwrap_or_default()));
         }
         Ok(printed)
     }

@@ -14,8 +14,7 @@ const MOST_LOOP_DEPTH: usize = 3;
 
 pub fn generate(seed: u64) -> Case {
     let (rng, prefix) = (&Rng::new(seed), &format!("p{seed}_"));
-    let spells_double = rng.one_in(8);
-    let floats = &[Scalar::Float, Scalar::Double][..1 + usize::from(spells_double)];
+    let floats = &[Scalar::Float, Scalar::Double][..1 + usize::from(rng.one_in(8))];
     let light = !seed.is_multiple_of(3);
     let mut program = Program { rng, prefix, floats, light, record: Record::new(rng, prefix), helpers: Vec::new() };
 
@@ -34,7 +33,7 @@ pub fn generate(seed: u64) -> Case {
     let setting = Step::Set(format!("{prefix}setting"), rng.within(-9..9));
     let tally = Step::PrintArray(format!("{prefix}tally"), 2);
     let steps = vec![setting, Step::Launch(launch), Step::Print(output.name.clone()), tally];
-    Case { seed, source, buffers: vec![input, output], steps, spells_double, exact: false }
+    Case { seed, source, buffers: vec![input, output], steps, exact: false }
 }
 
 /// A structure of numbers, vectors, arrays and bit-fields.

@@ -50,8 +50,17 @@ float$N radians(float$N v) {
 }
 @end
 
-// Vulkan promises the same 2 ULP that RenderScript asks for.
+// Vulkan promises the same 2 ULP that RenderScript asks for, but not of a subnormal.
+@only full
+float$N rsqrt(float$N v) {
+    int$N tiny = fabs(v) < 0x1p-100f;
+    return hardware_rsqrt(v * select(tiny, 0x1p64f, 1.0f)) * select(tiny, 0x1p32f, 1.0f);
+}
+@end
+
+@only relaxed
 float$N rsqrt(float$N v) = rsqrt;
+@end
 
 float$N copysign(float$N magnitude, float$N sign_source) {
     return from_bits((bits(magnitude) & ~_SIGN_BIT) | (bits(sign_source) & _SIGN_BIT));

@@ -35,6 +35,7 @@ static float$N muladd(float$N a, float$N b, float$N c) = muladd;
 // The device's own approximations, with the precision that Vulkan promises.
 static float$N hardware_exp2(float$N v) = exp2;
 static float$N hardware_log2(float$N v) = log2;
+static float$N hardware_rsqrt(float$N v) = rsqrt;
 
 // These take an angle from -pi to pi.
 static float$N hardware_sin(float$N v) = sin;

@@ -3,6 +3,7 @@
 use crate::abi::{Device, Facts, Fallback, Plan, Routine};
 use crate::cell::Script;
 use crate::emit::emit;
+use crate::floats::complete_singles;
 use crate::legalize::legalize;
 use crate::memory::spread_over_banks;
 use crate::shader::Shader;
@@ -50,17 +51,19 @@ pub(crate) struct Request<'a> {
 
 pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'_>) -> Compiled {
     rsc_ir::with_deep_stack(|| {
-        let script = Script::new(module, request.optimize, request.device, request.facts);
+        let device = &request.device.for_precision(module.precision);
+        let script = Script::new(module, request.optimize, device, request.facts);
         // Each shader with the position of its routine.
         let (mut owners, mut shaders): (Vec<usize>, Vec<Shader>) = (Vec::new(), Vec::new());
         let mut lower = |(position, &routine): (usize, &Routine)| {
             let (stages, mut plan) = shaders_of(&script, routine)?;
             for (mut shader, entry) in stages.into_iter().zip(&mut plan.stages) {
                 spread_over_banks(&mut shader, entry, request.facts);
-                shader.function = legalize(&shader.function, request.device);
+                shader.function = legalize(&shader.function, device);
                 if request.optimize {
-                    convert_bytes_by_arithmetic(&mut shader.function, request.device);
+                    convert_bytes_by_arithmetic(&mut shader.function, device);
                 }
+                complete_singles(&mut shader.function, device.arithmetic);
                 if let Some(name) = request.entry_name {
                     (shader.name, entry.name) = (name.into(), name.into());
                 }
@@ -71,7 +74,7 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
         };
         let mut plans: Vec<Result<Plan, Fallback>> = routines.iter().enumerate().map(&mut lower).collect();
         let (spirv, features) = loop {
-            match emit(&shaders, request.device) {
+            match emit(&shaders, device) {
                 Ok(emitted) => break emitted,
                 Err(error) => {
                     let owner = owners[error.shader];

@@ -2,8 +2,8 @@
 //!
 //! [`lower`] compiles one routine for a device, and [`Program`] a whole script for a profile. [`abi`] is what a launch must supply.
 //!
-//! Each module imports only those before it: `abi`, `shader`, `disassemble`, `cell`, `tune`, `memory`, `wrap`,
-//! `legalize`, `emit`, `compile`, `output`.
+//! Each module imports only those before it: `abi`, `shader`, `disassemble`, `floats`, `cell`, `tune`, `memory`,
+//! `wrap`, `legalize`, `emit`, `compile`, `output`.
 
 #![forbid(unsafe_code)]
 
@@ -12,6 +12,7 @@ mod cell;
 mod compile;
 mod disassemble;
 mod emit;
+mod floats;
 mod legalize;
 mod memory;
 mod output;

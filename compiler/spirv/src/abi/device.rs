@@ -1,5 +1,7 @@
 //! What code is compiled for: a device, or the least device of a profile.
 
+use rsc_ir::Precision;
+
 /// Optional features of a Vulkan 1.1 device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Features {
@@ -7,8 +9,10 @@ pub struct Features {
     pub int64: bool,
     /// `shaderFloat64`.
     pub float64: bool,
-    /// `shaderSignedZeroInfNanPreserveFloat32`, with `VK_KHR_shader_float_controls`.
-    pub preserve_specials: bool,
+    /// For `f32`.
+    pub float32_modes: FloatModes,
+    /// For `f64`.
+    pub float64_modes: FloatModes,
     /// Basic and shuffle subgroup operations in compute shaders.
     pub subgroup_shuffle: bool,
 }
@@ -19,10 +23,53 @@ impl Features {
         Self {
             int64: self.int64 || other.int64,
             float64: self.float64 || other.float64,
-            preserve_specials: self.preserve_specials || other.preserve_specials,
+            float32_modes: self.float32_modes.union(other.float32_modes),
+            float64_modes: self.float64_modes.union(other.float64_modes),
             subgroup_shuffle: self.subgroup_shuffle || other.subgroup_shuffle,
         }
     }
+}
+
+/// Execution modes of `VK_KHR_shader_float_controls`, for floats of one width. Full precision asks for all there are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FloatModes {
+    /// `SignedZeroInfNanPreserve`.
+    pub specials: bool,
+    /// `DenormPreserve`.
+    pub subnormals: bool,
+    /// `RoundingModeRTE`.
+    pub nearest_even: bool,
+}
+
+impl FloatModes {
+    fn union(self, other: Self) -> Self {
+        Self {
+            specials: self.specials || other.specials,
+            subnormals: self.subnormals || other.subnormals,
+            nearest_even: self.nearest_even || other.nearest_even,
+        }
+    }
+}
+
+/// What a device's `f32` arithmetic does under the modes that it offers. Generated code makes up for the rest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Arithmetic {
+    /// Whether it may take a subnormal for zero.
+    pub flushes_subnormals: bool,
+    /// How it divides and takes square roots.
+    pub division: Division,
+}
+
+/// What there is to build a correctly rounded quotient or root from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Division {
+    /// Only the estimates that Vulkan promises.
+    #[default]
+    Estimated,
+    /// Estimates, and an `Fma` that rounds once.
+    Fused,
+    /// `FDiv` and `Sqrt` are correctly rounded themselves.
+    Exact,
 }
 
 /// What the code may assume of a device.
@@ -30,6 +77,8 @@ impl Features {
 pub struct Device {
     /// What it offers.
     pub features: Features,
+    /// How it computes.
+    pub arithmetic: Arithmetic,
     /// `maxPerStageDescriptorStorageBuffers`.
     pub max_storage_buffers: u32,
     /// `maxComputeWorkGroupInvocations`, or `maxComputeWorkGroupSize[0]` if that is less.
@@ -43,13 +92,22 @@ impl Device {
     pub fn is_nvidia(&self) -> bool {
         self.vendor == Some(0x10de)
     }
+
+    /// The device as scripts of one precision see it. Relaxed ones ask for no mode, and do without subnormals.
+    pub(crate) fn for_precision(mut self, precision: Precision) -> Self {
+        if precision == Precision::Relaxed {
+            (self.features.float32_modes, self.features.float64_modes) = Default::default();
+            self.arithmetic.flushes_subnormals = false;
+        }
+        self
+    }
 }
 
 /// The devices that a module must load on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Profile {
-    /// Vulkan 1.1, with Int64 and Float64 for the kernels that need them.
+    /// Vulkan 1.1, with Int64, Float64 and float controls for the kernels that need them.
     #[default]
     Desktop,
     /// Vulkan 1.1 with no optional feature, 12 storage buffers and 128 threads in a workgroup.
@@ -68,8 +126,16 @@ impl Profile {
     /// The least device of the profile.
     pub fn device(self) -> Device {
         let desktop = self == Self::Desktop;
+        let modes = FloatModes { specials: desktop, subnormals: false, nearest_even: desktop };
         Device {
-            features: Features { int64: desktop, float64: desktop, ..Features::default() },
+            features: Features {
+                int64: desktop,
+                float64: desktop,
+                float32_modes: modes,
+                float64_modes: modes,
+                subgroup_shuffle: false,
+            },
+            arithmetic: Arithmetic::default(),
             max_storage_buffers: if desktop { 64 } else { 12 },
             max_workgroup_size: if desktop { 256 } else { 128 },
             vendor: None,

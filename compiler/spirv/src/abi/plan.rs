@@ -151,8 +151,10 @@ pub struct Plan {
     pub threads_per_unit: Option<u32>,
     /// The optional features that the code uses.
     pub needs: Features,
-    /// Whether `double` that the script did not spell is computed as `float`, for want of Float64.
+    /// Whether relaxed arithmetic that C has in `double` is done in `float`, for want of Float64.
     pub narrows_double: bool,
+    /// Whether integers stand in for doubles or subnormals that the device lacks.
+    pub emulates_floats: bool,
 }
 
 impl Plan {

@@ -4,6 +4,7 @@
 use super::regions::{Source, Tracer, is_dynamic, plain_source};
 use super::{Lowering, intern, region};
 use crate::abi::{Fallback, Word};
+use crate::floats::{narrow_doubles, software_cost};
 use rsc_ir::passes::{Inlining, optimize};
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{Assumptions, Builder, Function, Inst, KnownRegion, Op, Query, Service, Type, Value};
@@ -29,8 +30,12 @@ impl<'a> Lowering<'a> {
         for function in functions.iter_mut() {
             *function = prepared.optimize(function, Inlining::Everything, &assumptions);
             self.refuse_operations(function)?;
+            self.narrow_doubles(function);
         }
-        assumptions.unroll_budget = if self.script.tunes { UNROLL_BUDGET } else { 0 };
+        // The budget is for the instructions that the device gets.
+        let growth = |function: &Function| software_cost(function, self.script.device) / function.inst_count().max(1);
+        let growth = 1 + functions.iter().map(growth).max().unwrap_or(0);
+        assumptions.unroll_budget = if self.script.tunes { UNROLL_BUDGET / growth } else { 0 };
         for _ in 0..MAX_ROUNDS {
             self.find_writes(functions);
             assumptions.unchanging = self.written_globals.iter().map(|written| !written).collect();
@@ -45,10 +50,15 @@ impl<'a> Lowering<'a> {
         }
         for function in functions.iter_mut() {
             self.refuse_stored_pointers(function)?;
+            self.narrow_doubles(function);
             self.refuse_excess(function)?;
             self.report(function, &assumptions);
         }
         Ok(assumptions)
+    }
+
+    fn narrow_doubles(&mut self, function: &mut Function) {
+        self.plan.narrows_double |= !self.script.device.features.float64 && narrow_doubles(function);
     }
 
     /// Finds what the functions write. A pointer read from written memory may lead anywhere, so it starts from nothing

@@ -2,10 +2,14 @@
 
 use super::Lowering;
 use crate::abi::Fallback;
-use rsc_ir::{Function, FunctionId, Inst, KnownRegion, Op, Scalar, Service, Span, Value};
+use crate::floats::software_cost;
+use rsc_ir::{Function, FunctionId, Inst, KnownRegion, Op, Service, Span};
 
 /// The most memory for one thread's locals. A GPU sets that much aside for every thread that it can hold.
 pub(crate) const MAX_LOCAL_BYTES: u64 = 32 << 10;
+
+/// The most instructions that may stand in for a cell's floats. Drivers take seconds to compile as many.
+const MAX_EMULATION: usize = 100_000;
 
 impl Lowering<'_> {
     /// Refuses what no GPU can do, in a function with everything inlined.
@@ -55,16 +59,12 @@ impl Lowering<'_> {
             let reason = format!("its local arrays take {bytes} bytes, and the limit on a GPU is {MAX_LOCAL_BYTES}");
             return Err(self.fallback(reason, largest));
         }
-        if self.script.device.features.float64 {
-            return Ok(());
+        let emulation = software_cost(function, self.script.device);
+        if emulation > MAX_EMULATION {
+            let reason = "the device lacks doubles or subnormals, and it has too much arithmetic to emulate them";
+            return Err(self.fallback(reason, function.spells_double.unwrap_or(Span::NONE)));
         }
-        let is_double = |value: &Value| function.ty(*value).scalar == Scalar::F64;
-        let uses_double = &mut |inst: &Inst| inst.results.iter().chain(&inst.args).any(is_double);
-        match (function.find(Function::BODY, uses_double), function.spells_double) {
-            (Some(_), Some(span)) => return Err(self.fallback("it uses 'double', and the device has no Float64", span)),
-            (Some(_), None) => self.plan.narrows_double = true,
-            (None, _) => {}
-        }
+        self.plan.emulates_floats |= emulation > 0;
         Ok(())
     }
 }

@@ -44,7 +44,6 @@ impl ShaderWriter<'_> {
 
     pub(super) fn float_arithmetic(&mut self, op: FloatOp, precision: Precision, args: &[Value], value: Value) -> Id {
         let scalar = self.function.ty(value).scalar;
-        let refine = precision == Precision::Full && scalar == Scalar::F32;
         let mut is_precise = precision == Precision::Full;
         let is_exposed = is_precise && self.relaxed_operands.contains(&value);
         let operand = |(position, &arg)| {
@@ -60,8 +59,6 @@ impl ShaderWriter<'_> {
         };
         let ids: Ids = args.iter().enumerate().map(operand).collect();
         let result = match op {
-            FloatOp::Div if refine => return self.rounded_division(args[0], args[1]),
-            FloatOp::Sqrt if refine => return self.rounded_square_root(args[0]),
             FloatOp::Add => self.op(Spv::FAdd, scalar, &ids),
             FloatOp::Sub => self.op(Spv::FSub, scalar, &ids),
             FloatOp::Mul => self.op(Spv::FMul, scalar, &ids),
@@ -85,7 +82,7 @@ impl ShaderWriter<'_> {
 
     /// An operand of full-precision arithmetic. Whatever the decorations say, lavapipe takes `x * 0` for 0 and `x + 0`
     /// for `x`, so a zero is kept out of the driver's sight.
-    pub(super) fn precise_operand(&mut self, value: Value) -> Id {
+    fn precise_operand(&mut self, value: Value) -> Id {
         match self.function.constant_bits(value) {
             Some(0) if !self.on_nvidia() => self.hidden_constant(self.function.ty(value).scalar, 0),
             _ => self.value(value),

@@ -12,7 +12,6 @@ mod gpu;
 mod integer;
 mod memory;
 mod module;
-mod rounding;
 mod scopes;
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,7 @@
 //! What the entry points of a module share: ids, types, constants, built-in variables and capabilities.
 
 use super::{ENTRY_PREFIX, Limit};
-use crate::abi::Features;
+use crate::abi::{Features, FloatModes};
 use rsc_ir::Scalar;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
@@ -260,10 +260,8 @@ impl ModuleWriter {
         self.entries += 1;
 
         self.enable(entry.features);
-        if entry.features.preserve_specials {
-            let mode = vec![function, ExecutionMode::SignedZeroInfNanPreserve.into(), literal(32)];
-            self.head.execution_modes.push(statement(Op::ExecutionMode, mode));
-        }
+        self.ask_for_modes(entry.function, entry.features.float32_modes, 32);
+        self.ask_for_modes(entry.function, entry.features.float64_modes, 64);
 
         for instruction in code {
             let start = self.code.len();
@@ -275,19 +273,29 @@ impl ModuleWriter {
     }
 
     fn enable(&mut self, features: Features) {
-        let Features { int64, float64, preserve_specials, subgroup_shuffle } = features;
+        let Features { int64, float64, subgroup_shuffle, .. } = features;
         let capabilities = [
             (int64, Capability::Int64),
             (float64, Capability::Float64),
-            (preserve_specials, Capability::SignedZeroInfNanPreserve),
             (subgroup_shuffle, Capability::GroupNonUniform),
             (subgroup_shuffle, Capability::GroupNonUniformShuffle),
         ];
         for (_, capability) in capabilities.into_iter().filter(|&(used, _)| used) {
             self.require(capability);
         }
-        if preserve_specials && self.head.extensions.is_empty() {
-            self.head.extensions.push(statement(Op::Extension, vec!["SPV_KHR_float_controls".into()]));
+    }
+
+    fn ask_for_modes(&mut self, function: Id, modes: FloatModes, width: u32) {
+        let all = [
+            (modes.specials, Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve),
+            (modes.subnormals, Capability::DenormPreserve, ExecutionMode::DenormPreserve),
+            (modes.nearest_even, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
+        ];
+        for (_, capability, mode) in all.into_iter().filter(|&(wanted, ..)| wanted) {
+            self.require(capability);
+            let operands = vec![Operand::IdRef(function), mode.into(), literal(width)];
+            self.head.execution_modes.push(statement(Op::ExecutionMode, operands));
+            self.head.extensions = vec![statement(Op::Extension, vec!["SPV_KHR_float_controls".into()])];
         }
     }
 

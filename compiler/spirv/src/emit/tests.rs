@@ -215,20 +215,19 @@ fn dividing(name: &str, precision: Precision, divisors: &[f32]) -> Shader {
 
 #[test]
 fn each_entry_has_only_the_features_that_it_uses() {
-    let mut device = Profile::Desktop.device();
-    device.features.preserve_specials = true;
+    let device = Profile::Desktop.device();
     let shuffling = shader("shuffle", &[STORAGE], |b| {
         let args = [thread(b), gpu(b, GpuOp::SubgroupSize, &[], 1)[0]];
         let word = gpu(b, GpuOp::ShuffleXor, &args, 1)[0];
         store(b, word);
     });
-    let shaders =
-        [dividing("full", Precision::Full, &[3.0]), dividing("relaxed", Precision::Relaxed, &[3.0]), shuffling];
-    let none = Features::default();
-    let expected = [Features { preserve_specials: true, ..none }, none, Features { subgroup_shuffle: true, ..none }];
+    let shaders = [dividing("full", Precision::Full, &[3.0]), shuffling];
+    let (none, float32_modes) = (Features::default(), device.features.float32_modes);
+    let expected = [Features { float32_modes, ..none }, Features { subgroup_shuffle: true, ..none }];
     assert_eq!(emit(&shaders, &device).unwrap().1, expected);
     let text = checked_text(&shaders, &device);
     assert_eq!(text.matches("SignedZeroInfNanPreserve 32").count(), 1);
+    assert_eq!(text.matches("RoundingModeRTE 32").count(), 1);
 }
 
 #[test]

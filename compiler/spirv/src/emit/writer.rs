@@ -33,8 +33,6 @@ pub(super) struct ShaderWriter<'a> {
     pub inputs: Vec<Id>,
     /// The optional features used so far.
     pub features: Features,
-    /// Whether `Fma` rounds once, if the shader has had to ask.
-    pub fma_fuses: Option<Id>,
     /// See [`hidden_constant`](Self::hidden_constant).
     pub hidden_constants: FxHashMap<(Scalar, u32), Id>,
     /// What relaxed arithmetic takes, which a driver may regroup with it.
@@ -64,7 +62,6 @@ impl<'a> ShaderWriter<'a> {
             memories: Vec::new(),
             inputs: Vec::new(),
             features: Features::default(),
-            fma_fuses: None,
             hidden_constants: FxHashMap::default(),
             relaxed_operands,
             bare_negations: bare_negations(function),
@@ -83,7 +80,6 @@ impl<'a> ShaderWriter<'a> {
         self.body()?;
         self.code.push(statement(Spv::FunctionEnd, vec![]));
 
-        self.features.preserve_specials = self.device.features.preserve_specials && self.observes_specials();
         let Shader { name, symbol, workgroup_size, .. } = self.shader;
         let (inputs, features) = (&self.inputs[..], self.features);
         let entry = EntryPoint { function, name, symbol, workgroup_size: *workgroup_size, inputs, features };
@@ -179,10 +175,16 @@ impl<'a> ShaderWriter<'a> {
         }
     }
 
-    /// A type's id, noting the feature that it needs.
+    /// A type's id, noting the feature and the modes that it needs.
     pub fn ty(&mut self, shape: Shape) -> Id {
         self.features.int64 |= shape == Shape::Scalar(Scalar::I64);
-        self.features.float64 |= shape == Shape::Scalar(Scalar::F64);
+        match shape {
+            Shape::Scalar(Scalar::F32) => self.features.float32_modes = self.device.features.float32_modes,
+            Shape::Scalar(Scalar::F64) => {
+                (self.features.float64, self.features.float64_modes) = (true, self.device.features.float64_modes);
+            }
+            _ => {}
+        }
         self.module.ty(shape)
     }
 
@@ -198,7 +200,7 @@ impl<'a> ShaderWriter<'a> {
     }
 
     /// Computes a value at the start of the function.
-    pub fn in_prologue(&mut self, compute: impl FnOnce(&mut Self) -> Id) -> Id {
+    fn in_prologue(&mut self, compute: impl FnOnce(&mut Self) -> Id) -> Id {
         std::mem::swap(&mut self.code, &mut self.prologue);
         let id = compute(self);
         std::mem::swap(&mut self.code, &mut self.prologue);
@@ -275,15 +277,5 @@ impl<'a> ShaderWriter<'a> {
 
     pub fn on_nvidia(&self) -> bool {
         self.device.is_nvidia()
-    }
-
-    /// Whether the code depends on signed zeros, infinities and NaN. Only arithmetic that rounds states a precision, so
-    /// code that has none is given the benefit of the doubt.
-    fn observes_specials(&self) -> bool {
-        let observes = &mut |inst: &Inst| match inst.op {
-            Op::Float(_, precision) => precision == Precision::Full,
-            _ => self.relaxed_operands.is_empty() && inst.args.iter().any(|&arg| self.function.ty(arg) == Type::F32),
-        };
-        self.function.find(Function::BODY, observes).is_some()
     }
 }

@@ -1,6 +1,6 @@
 //! Casts between types of one size: the lanes become pieces of at most a word, which are regrouped.
 
-use super::float_bits::{float_from_double_bits, float_to_double_bits, half_from_bits, half_to_bits};
+use super::float_bits::{half_from_bits, half_to_bits};
 use super::wide::Wide;
 use super::words::Words;
 use super::{Lane, Legalizer};
@@ -13,13 +13,7 @@ impl Legalizer {
         match to.scalar {
             Scalar::F16 => pieces.iter().map(|&piece| half_from_bits(b, piece)).collect(),
             Scalar::F32 => pieces.iter().map(|&piece| b.bitcast(piece, Type::F32)).collect(),
-            Scalar::F64 => (pieces.chunks(2).map(|words| Wide { low: words[0], high: words[1] }))
-                .map(
-                    |bits| {
-                        if self.features.float64 { bits.join(b, Type::F64) } else { float_from_double_bits(b, bits) }
-                    },
-                )
-                .collect(),
+            Scalar::F64 => pieces.chunks(2).map(|it| Wide { low: it[0], high: it[1] }.join(b, Type::F64)).collect(),
             _ => pieces,
         }
     }
@@ -28,8 +22,7 @@ impl Legalizer {
         match lane.scalar {
             Scalar::F16 => Values::from_slice(&[half_to_bits(b, lane.value)]),
             Scalar::F32 => Values::from_slice(&[b.bits_of(lane.value)]),
-            Scalar::F64 if self.features.float64 => Wide::split(b, lane.value).parts(),
-            Scalar::F64 => float_to_double_bits(b, lane.value).parts(),
+            Scalar::F64 => Wide::split(b, lane.value).parts(),
             _ => lane.parts().collect(),
         }
     }

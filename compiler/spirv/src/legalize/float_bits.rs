@@ -1,18 +1,15 @@
-//! `f16`, and `f64` on a device without it, by way of an `f32`'s bits.
+//! `f16`, by way of an `f32`'s bits.
 //!
 //! Vulkan leaves open how `PackHalf2x16` and `QuantizeToF16` round, and lets them flush subnormals, so neither is used.
 
-use super::wide::Wide;
 use super::words::{SIGN_BIT, Words};
 use rsc_ir::{BinaryOp, Builder, Comparison, Conversion, FloatOp, Type, UnaryOp, Value};
 
 const INFINITY: u32 = 0x7f80_0000;
 const HALF_INFINITY: u32 = 0x7c00;
 const HALF_MAX: f64 = 65504.0;
-const DOUBLE_INFINITY: u32 = 0x7ff0_0000;
-/// The differences between the formats' exponent biases.
+/// The difference between the formats' exponent biases.
 const HALF_BIAS: u32 = 127 - 15;
-const DOUBLE_BIAS: u32 = 1023 - 127;
 /// The fraction bits that an `f32` has and an `f16` lacks.
 const EXTRA_BITS: u32 = 13;
 
@@ -99,40 +96,4 @@ pub(super) fn half_to_bits(b: &mut Builder<'_>, x: Value) -> Value {
     let magnitude = b.select(is_finite, finite, special);
     let (sign, magnitude) = (b.lshr(sign, 16), b.mask(magnitude, 0x7fff));
     b.or(sign, magnitude)
-}
-
-/// The `f32` nearest to the `f64` with these bits; zero in place of a subnormal.
-pub(super) fn float_from_double_bits(b: &mut Builder<'_>, bits: Wide) -> Value {
-    let (sign, magnitude) = sign_and_magnitude(b, bits.high);
-    let rebiased = b.with(BinaryOp::Sub, magnitude, DOUBLE_BIAS << 20);
-    let (upper, lower) = (b.shl(rebiased, 3), b.lshr(bits.low, 29));
-    let truncated = b.or(upper, lower);
-    let (dropped, odd) = (b.mask(bits.low, (1 << 29) - 1), b.mask(truncated, 1));
-    let dropped = b.add(dropped, odd);
-    let dropped = b.with(BinaryOp::Add, dropped, (1 << 28) - 1);
-    let carry = b.lshr(dropped, 29);
-    let rounded = b.add(truncated, carry);
-
-    let infinite = Wide::constant(b, u64::from(DOUBLE_INFINITY) << 32);
-    let is_nan = infinite.compare(b, Comparison::ULt, Wide { low: bits.low, high: magnitude });
-    let (is_tiny, is_finite) =
-        (b.below(magnitude, (DOUBLE_BIAS + 1) << 20), b.below(magnitude, (DOUBLE_BIAS + 255) << 20));
-    let [zero, infinity, nan] = [0, INFINITY, f32::NAN.to_bits()].map(|bits| b.u32(bits));
-    let (finite, special) = (b.select(is_tiny, zero, rounded), b.select(is_nan, nan, infinity));
-    let magnitude = b.select(is_finite, finite, special);
-    signed_float(b, sign, magnitude)
-}
-
-/// The bits of the `f64` that an `f32` equals; of zero in place of a subnormal.
-pub(super) fn float_to_double_bits(b: &mut Builder<'_>, x: Value) -> Wide {
-    let bits = b.bits_of(x);
-    let (sign, magnitude) = sign_and_magnitude(b, bits);
-    let aligned = b.lshr(magnitude, 3);
-    let normal = b.with(BinaryOp::Add, aligned, DOUBLE_BIAS << 20);
-    let special = b.with(BinaryOp::Or, aligned, DOUBLE_INFINITY);
-    let (is_tiny, is_finite) = (b.below(magnitude, power_of_two(-126)), b.below(magnitude, INFINITY));
-    let words = Wide { low: b.shl(bits, 29), high: b.select(is_finite, normal, special) };
-    let zero = Wide::constant(b, 0);
-    let words = Wide::select(b, is_tiny, zero, words);
-    Wide { low: words.low, high: b.or(sign, words.high) }
 }

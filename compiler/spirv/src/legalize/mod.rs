@@ -7,7 +7,7 @@
 //! | `i8`, `i16` | The low bits of an `i32`. The rest are arbitrary, and are set only where an operation sees them. |
 //! | `i64` | Two `i32`s, low first. GPUs compute so anyway, and a half that is known or unused then costs nothing. |
 //! | `f16` | The `f32` of the same value. |
-//! | `f64` | Itself, or an `f32` on a device with no Float64. |
+//! | `f64` | Itself, or on a device with no Float64 an `i64` of [its bits](crate::floats). |
 //!
 //! Int64 is used, where the device has it, only to divide values that may not fit in 32 bits. The only vectors that
 //! remain are the two words of a 64-bit value, beside a `Bitcast`.
@@ -23,6 +23,7 @@ mod wide;
 mod words;
 
 use crate::abi::{Device, Features};
+use crate::floats::emulate_doubles;
 use rsc_ir::rewrite::{Parts, Rewrite, Rewriter};
 use rsc_ir::{BinaryOp, Builder, Comparison, Constant, FloatOp, Function, Inst, IntBounds, Op, Scalar, Type};
 use rsc_ir::{UnaryOp, Value, Values};
@@ -31,6 +32,8 @@ use wide::Wide;
 
 /// The legal form of a function that holds only arithmetic, constructs and [`rsc_ir::GpuOp`]s.
 pub(crate) fn legalize(function: &Function, device: &Device) -> Function {
+    let emulated = if device.features.float64 { None } else { emulate_doubles(function) };
+    let function = emulated.as_ref().unwrap_or(function);
     let mut legal = Rewriter::new(function, Builder::like(function)).run(&mut Legalizer { features: device.features });
     rsc_ir::passes::sweep(&mut legal);
     legal
@@ -135,8 +138,8 @@ impl Legalizer {
         match scalar {
             Scalar::Bool => Type::BOOL,
             Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => Type::I32,
-            Scalar::F64 if self.features.float64 => Type::F64,
-            Scalar::F16 | Scalar::F32 | Scalar::F64 => Type::F32,
+            Scalar::F16 | Scalar::F32 => Type::F32,
+            Scalar::F64 => Type::F64,
         }
     }
 

@@ -73,11 +73,13 @@ impl Program {
             entry.workgroup_size <= device.max_workgroup_size
                 && entry.bindings.len() <= device.max_storage_buffers as usize
         };
+        let floats = |it: &Device| (it.arithmetic, it.features.float32_modes, it.features.float64_modes);
+        let computes_alike = floats(device) == floats(&self.options.profile.device());
         let would_gain = device.is_nvidia()
             || plan.gains_from_large_workgroups
                 && device.max_workgroup_size > self.options.profile.device().max_workgroup_size
-            || offered.float64 && plan.narrows_double
-            || offered.preserve_specials && self.module.precision == Precision::Full
+            || offered.float64 && (plan.narrows_double || plan.emulates_floats)
+            || self.module.precision == Precision::Full && !computes_alike
             || offered.subgroup_shuffle && matches!(routine, Routine::Reduction(_));
         offered.union(plan.needs) == offered && plan.stages.iter().all(fits) && !would_gain
     }

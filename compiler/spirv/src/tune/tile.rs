@@ -168,7 +168,8 @@ pub(super) fn choose(
     }
     let all = accesses(function);
     let mut work = Work::default();
-    let size = model.work(Function::BODY, 1.0, false, &mut work);
+    let emulation = crate::floats::software_cost(function, target.device) as f32;
+    let size = model.work(Function::BODY, 1.0, false, &mut work) + emulation;
     let far = all.iter().zip(&work.apart).filter(|(it, _)| it.space().is_some());
     let patterns: Vec<_> = far.map(|(it, &is_apart)| model.pattern(it, is_apart && it.writes)).collect();
 

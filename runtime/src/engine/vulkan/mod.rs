@@ -45,11 +45,24 @@ pub(crate) struct Gpu {
 impl Gpu {
     pub fn new(device: Device, deny_fallback: bool) -> Result<Self> {
         let info = device.info();
+        let modes = |controls: rsc_driver::FloatControls| abi::FloatModes {
+            specials: controls.signed_zero_inf_nan_preserve,
+            subnormals: controls.denorm_preserve,
+            nearest_even: controls.round_to_even,
+        };
+        let division = match info.kind {
+            DeviceKind::Software => abi::Division::Exact,
+            _ if info.vendor_id == 0x10de => abi::Division::Fused,
+            _ => abi::Division::Estimated,
+        };
+        let keeps_subnormals = info.features.float_controls32.denorm_preserve || info.name.starts_with("llvmpipe");
         let target = abi::Device {
+            arithmetic: abi::Arithmetic { flushes_subnormals: !keeps_subnormals, division },
             features: abi::Features {
                 int64: info.features.int64,
                 float64: info.features.float64,
-                preserve_specials: info.features.float_controls32.signed_zero_inf_nan_preserve,
+                float32_modes: modes(info.features.float_controls32),
+                float64_modes: modes(info.features.float_controls64),
                 subgroup_shuffle: info.subgroup.basic && info.subgroup.shuffle,
             },
             max_storage_buffers: info.limits.storage_buffers,

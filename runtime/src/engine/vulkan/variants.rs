@@ -128,7 +128,7 @@ impl Variants {
                 if logged.is_none() && !job.rehearsal {
                     let narrows = matches!(&root.code, Code::Lowered(shaders) if shaders.plan.narrows_double);
                     let how = if narrows {
-                        "lacks Float64, so `double` is computed as `float`"
+                        "lacks Float64, so relaxed `double` is computed as `float`"
                     } else {
                         "has all that it needs"
                     };

@@ -40,16 +40,14 @@ pub struct Judge<'a> {
     pub format: Format,
     pub limit: f64,
     /// Android's rule for relaxed and native functions: an error of n ULP lets each argument move by n ULP too.
-    /// Infinities, NaNs, tiny arguments and the sign of zero are not promised.
+    /// Infinities, NaNs, subnormals, tiny arguments and the sign of zero are not promised.
     pub approximate: bool,
-    /// Whether subnormal arguments and results may count as zero.
-    pub may_flush: bool,
 }
 
 impl Judge<'_> {
     /// The error of `result`, or, if that is no more than `known`, any figure up to `known`.
     pub fn error(&self, arguments: [f64; 3], result: f64, known: f64) -> f64 {
-        let flushable = |value: f64| self.may_flush && value != 0.0 && value.abs() < self.format.least_normal();
+        let flushable = |value: f64| self.approximate && value != 0.0 && value.abs() < self.format.least_normal();
         // Which way remquo's quotient rounds can hang on a subnormal remainder.
         if self.function.name == "remquo" && flushable(arguments[1] / 2.0) {
             return 0.0;
@@ -114,7 +112,7 @@ impl Judge<'_> {
         let past_largest = self.format.largest() + self.format.ulp(self.format.largest());
         let result = result.clamp(-past_largest, past_largest);
         let nearest = result.clamp(low, high);
-        let gap = if self.may_flush && result == 0.0 {
+        let gap = if self.approximate && result == 0.0 {
             nearest.abs() - self.format.least_normal()
         } else {
             (result - nearest).abs()

@@ -10,7 +10,7 @@ use std::fmt::Write;
 
 use error::{Format, Judge};
 use functions::Function;
-use rsc_runtime::{Context, Launch, Program, Script};
+use rsc_runtime::{Launch, Program, Script};
 
 use super::{allocation, contents, untiled_program};
 use crate::support;
@@ -77,21 +77,13 @@ fn run(script: &Script, function: usize, lanes: usize, arguments: &[[f64; 3]]) -
     contents::<[f32; 4]>(&out).iter().flat_map(|cell| &cell[..lanes]).copied().collect()
 }
 
-/// Whether the engine treats subnormals of this format as zero.
-fn flushes(context: &Context, format: Format) -> bool {
-    let product = Function { code: "r = a * b;".into(), ..functions::all().swap_remove(0) };
-    let script = Script::new(context, &program(&[product], format, false)).unwrap();
-    run(&script, 0, 1, &[[format.least_normal(), 0.5, 0.0]])[0] == 0.0
-}
-
 fn sweep(script: &Script, functions: &[Function], format: Format, relaxed: bool) -> Vec<Worst> {
     let samples = std::env::var("RSC_SAMPLES").map_or(600, |text| text.parse().expect("RSC_SAMPLES is a number"));
-    let flushes = flushes(script.context(), format);
 
     let measure = |(index, function): (usize, &Function)| {
         let approximate = relaxed || function.approximate;
         let limit = function.limit(format, relaxed);
-        let judge = Judge { function, format, limit, approximate, may_flush: flushes || approximate };
+        let judge = Judge { function, format, limit, approximate };
         let arguments = arguments::arguments(&function.domains, format, samples);
         let results = run(script, index, parts(function, format, relaxed).concat().len(), &arguments);
         arguments.into_iter().zip(results).fold(Worst::default(), |worst, (arguments, result)| {
@@ -116,8 +108,8 @@ fn check(format: Format, title: &str) {
     });
     let columns = [a, b, c, d];
 
-    let (device, flushing) = (&engines[1].device().name, flushes(&engines[1], format));
-    let mut table = format!("Worst errors of {title} in ULP. Vulkan is {device}; it flushes subnormals: {flushing}.\n");
+    let device = &engines[1].device().name;
+    let mut table = format!("Worst errors of {title} in ULP. Vulkan is {device}.\n");
     table += "| Function | Full: limit | Host | Vulkan | Relaxed: limit | Host | Vulkan |\n";
     table += "| --- | --: | --: | --: | --: | --: | --: |\n";
     let mut failures = String::new();

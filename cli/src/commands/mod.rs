@@ -6,6 +6,7 @@ mod completions;
 mod devices;
 mod dispatch;
 mod java;
+mod pass;
 mod run;
 
 use anyhow::Result;
@@ -53,6 +54,9 @@ pub enum Command {
     Devices(devices::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
+    /// Run one pass of the compiler on IR
+    #[command(hide = true)]
+    Pass(pass::Args),
 }
 
 impl Command {
@@ -64,6 +68,7 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Dispatch(args) => dispatch::run(args),
             Self::Devices(args) => devices::run(args),
+            Self::Pass(args) => pass::run(args),
             Self::Completions(args) => completions::run(args, Cli::command()),
         }
     }

@@ -30,6 +30,7 @@ mod function;
 pub mod fuse;
 pub mod interface;
 mod module;
+pub mod named_passes;
 mod op;
 pub mod package;
 pub mod passes;

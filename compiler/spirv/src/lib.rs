@@ -15,6 +15,7 @@ mod emit;
 mod floats;
 mod legalize;
 mod memory;
+pub mod named_passes;
 mod output;
 mod shader;
 mod tune;

@@ -12,6 +12,8 @@ mod sweep;
 pub use effects::escaping_globals;
 pub use loops::{Counter, ExitTest, LoopShape};
 pub use prepare::{Inlining, Prepared};
+pub(crate) use promote::promote;
+pub(crate) use simplify::simplify;
 pub use simplify::{inline_into, unroll_partly};
 pub use sweep::sweep;
 

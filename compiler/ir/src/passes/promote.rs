@@ -9,7 +9,7 @@ use crate::{Assumptions, BlockId, Builder, Function, Inst, KnownRegion, Op, Scal
 use std::ops::Range;
 
 /// Gives the function with every local that qualifies promoted, or `None` if none does.
-pub(super) fn promote(source: &Function, assumptions: &Assumptions<'_>) -> Option<Function> {
+pub(crate) fn promote(source: &Function, assumptions: &Assumptions<'_>) -> Option<Function> {
     if source.locals.is_empty() {
         return None;
     }

@@ -91,7 +91,7 @@ impl Search<'_> {
     }
 
     /// Repeats a round over all the nodes while it changes something; `None` if the steps run out.
-    fn settle(&mut self, mut round: impl FnMut() -> bool) -> Option<()> {
+    fn repeat(&mut self, mut round: impl FnMut() -> bool) -> Option<()> {
         loop {
             *self.steps_left = self.steps_left.checked_sub(self.nodes.len())?;
             if !round() {
@@ -112,7 +112,7 @@ impl Search<'_> {
             _ => state,
         };
         let mut states = Vec::new();
-        self.settle(|| {
+        self.repeat(|| {
             states.resize(nodes.len(), State::default());
             // A jump may skip the declaration.
             states[0] = State::DECLARED;
@@ -136,7 +136,7 @@ impl Search<'_> {
     fn spared(&mut self) -> Option<Vec<Cells>> {
         let (nodes, variable) = (self.nodes, self.variable);
         let mut spared = vec![0; nodes.len()];
-        self.settle(|| {
+        self.repeat(|| {
             let mut has_changed = false;
             for (index, node) in nodes.iter().enumerate().rev() {
                 let before = match node.event {

@@ -22,7 +22,7 @@ const MAX_GROWTH: usize = 150_000;
 pub(super) type Callees<'c, 'f> = &'c mut dyn FnMut(FunctionId) -> Option<&'f Function>;
 
 /// Gives the simplified function, and whether another round would find more.
-pub(super) fn simplify<'f>(
+pub(crate) fn simplify<'f>(
     source: &'f Function,
     assumptions: &Assumptions<'_>,
     callees: Callees<'_, 'f>,

@@ -1,0 +1,31 @@
+//! Each pass on its own and by name, for the file tests in `lit-tests/passes`.
+
+use crate::analysis::Interior;
+use crate::passes::{self, Inlining, Prepared};
+use crate::{Assumptions, Function, FunctionId};
+
+/// What a pass makes of one of a module's functions; `None` where it does not apply.
+pub type Pass = fn(&Prepared<'_>, FunctionId) -> Option<Function>;
+
+/// The passes of this crate.
+pub const PASSES: &[(&str, Pass)] = &[
+    ("simplify", |it, id| Some(simplify(&it.module()[id], it.assumptions()))),
+    ("unroll", |it, id| {
+        Some(simplify(&it.module()[id], &Assumptions { unroll_budget: 1000, ..it.assumptions().clone() }))
+    }),
+    ("unroll-partly", |it, id| passes::unroll_partly(&it.module()[id], it.assumptions())),
+    ("promote", |it, id| passes::promote(&it.module()[id], it.assumptions()).map(swept)),
+    ("sweep", |it, id| Some(swept(it.module()[id].clone()))),
+    ("inline", |it, id| Some(it.optimize(&it.module()[id], Inlining::Everything, it.assumptions()))),
+    ("prepare", |it, id| Some(it.function(id).clone())),
+    ("interior", |it, id| Interior::of(it.function(id), it.assumptions()).map(|interior| interior.function)),
+];
+
+fn simplify(function: &Function, assumptions: &Assumptions<'_>) -> Function {
+    swept(passes::simplify(function, assumptions, &mut |_| None).0)
+}
+
+fn swept(mut function: Function) -> Function {
+    passes::sweep(&mut function);
+    function
+}

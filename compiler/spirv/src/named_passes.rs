@@ -1,0 +1,44 @@
+//! Each pass on its own and by name, for the file tests in `lit-tests/passes`.
+
+use crate::abi::{Device, Facts, Profile, Routine};
+use crate::cell::Script;
+use crate::legalize::legalize;
+use crate::tune::{convert_bytes_by_arithmetic, count_atomically, widen};
+use crate::wrap::shaders_of;
+use rsc_ir::named_passes::Pass;
+use rsc_ir::passes::{Prepared, sweep};
+use rsc_ir::{Builder, Function, FunctionId};
+
+/// The passes of this crate.
+pub const PASSES: &[(&str, Pass)] = &[
+    ("widen", two_cells),
+    ("counters", |it, id| count_atomically(it.function(id), 0, it.assumptions())),
+    ("wrap", kernel_shader),
+    ("legalize", |it, id| Some(legalize(it.function(id), &Profile::Android.device()))),
+    ("conversions", |it, id| {
+        let mut function = it.function(id).clone();
+        convert_bytes_by_arithmetic(&mut function, &Device { vendor: Some(0x10de), ..Profile::Desktop.device() });
+        Some(function)
+    }),
+];
+
+/// The first parameter is x.
+fn two_cells(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
+    let source = prepared.function(id);
+    let mut b = Builder::like(source).assuming(prepared.assumptions());
+    let mut cells = [b.params().to_vec(), b.params().to_vec()];
+    cells[1][0] = b.add_i32(*cells[0].first()?, 1);
+    widen(&mut b, source, [2, 1], &cells);
+    let mut function = b.finish();
+    sweep(&mut function);
+    Some(function)
+}
+
+/// The passes that need a launch's bindings run only together: those of `cell`, `memory` and the rest of `tune`.
+fn kernel_shader(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
+    let (module, device, facts) = (prepared.module(), Profile::Desktop.device(), Facts::default());
+    let kernel = module.kernels.iter().position(|kernel| kernel.function == id)?;
+    let (mut shaders, _) =
+        shaders_of(&Script::new(module, true, &device, &facts), Routine::Kernel(kernel as u32)).ok()?;
+    Some(shaders.pop()?.function)
+}

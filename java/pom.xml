@@ -36,13 +36,6 @@
           <groupId>com.puppycrawl.tools</groupId>
           <artifactId>checkstyle</artifactId>
           <version>10.21.4</version>
-          <exclusions>
-            <!-- Only its own site's generator uses these. -->
-            <exclusion>
-              <groupId>org.apache.maven.doxia</groupId>
-              <artifactId>*</artifactId>
-            </exclusion>
-          </exclusions>
         </dependency>
       </dependencies>
     </profile>

@@ -37,6 +37,8 @@ pub struct Global<'a> {
     pub ty: &'a DataType,
     /// Whether it is `const`.
     pub constant: bool,
+    /// The bytes of its initialiser, which `init()` may replace. Any that are left out at the end are zeros.
+    pub initial: &'a [u8],
 }
 
 /// A global, kernel, reduction or invokable. It converts from a `&str` and from a `usize`.
@@ -124,7 +126,13 @@ impl Program {
     /// The globals that are not `static`, in source order.
     pub fn globals(&self) -> impl Iterator<Item = Global<'_>> + Clone {
         let exported = self.module().globals.iter().enumerate().filter(|(_, global)| global.exported);
-        exported.map(|(slot, global)| Global { slot, name: &global.name, ty: &global.ty, constant: global.constant })
+        exported.map(|(slot, global)| Global {
+            slot,
+            name: &global.name,
+            ty: &global.ty,
+            constant: global.constant,
+            initial: &global.initial,
+        })
     }
 
     /// The IR, which changes with the exact version.

@@ -1,0 +1,72 @@
+//! Contexts, and the way of a script's messages to Java.
+
+use crate::failure::{Failure, Kind, Result};
+use crate::{footprint, handles, java, logging};
+use jni::Env;
+use jni::objects::{JClass, JObject, JString};
+use jni::sys::{jboolean, jlong};
+use rsc_runtime::{Context, Counters, DeviceChoice, Message};
+use std::sync::Arc;
+
+natives! {
+    fn create_context(inbox: JObject, checked: jboolean, host_only: jboolean, cache_folder: JString) -> jlong;
+    fn finish(context: JObject);
+    fn describe(context: JObject) -> JString;
+    fn set_time_zone(context: JObject, name: JString);
+    fn warn(text: JString);
+}
+
+fn create_context(
+    env: &mut Env<'_>,
+    _: JClass<'_>,
+    inbox: JObject<'_>,
+    checked: jboolean,
+    host_only: jboolean,
+    cache_folder: JString<'_>,
+) -> Result<jlong> {
+    // Every invokable needs the host engine, so an app learns now that it cannot run, while it can still choose.
+    rsc_host::probe().map_err(|cause| Failure(Kind::Driver, format!("rsc cannot run in this process: {cause}")))?;
+    let (vm, inbox) = (env.get_java_vm()?, env.new_global_ref(inbox)?);
+    // The runtime calls this on the thread that ran the script, which is one of Java's and has no array pinned.
+    let on_message = move |message: Message| {
+        if let Err(error) = vm.attach_current_thread(|env| java::deliver(env, &inbox, message.id, &message.data)) {
+            log::error!("a script's message {} was lost: {error}", message.id);
+        }
+    };
+    let mut builder = Context::builder().checked(checked).on_message(on_message).on_debug(logging::debug);
+    if host_only {
+        builder = builder.device(DeviceChoice::Host);
+    }
+    if !cache_folder.is_null() {
+        drop(cache_folder.try_to_string(env)?);
+    }
+    let context = Arc::new(builder.build()?);
+    footprint::watch(&context);
+    Ok(handles::share(context))
+}
+
+fn finish(env: &mut Env<'_>, _: JClass<'_>, context: JObject<'_>) -> Result<()> {
+    Ok(handles::get::<Context>(env, &context)?.finish()?)
+}
+
+fn describe<'local>(env: &mut Env<'local>, _: JClass<'_>, context: JObject<'_>) -> Result<JString<'local>> {
+    let context = handles::get::<Context>(env, &context)?;
+    let Counters { gpu_launches, host_launches, live_objects, device_bytes, .. } = context.counters();
+    let mut lines = vec![
+        format!("rsc {}, running on: {}", env!("CARGO_PKG_VERSION"), context.device().name),
+        format!("launches: {gpu_launches} on the GPU, {host_launches} on the host"),
+        format!("objects that scripts can name: {live_objects}; bytes on the device: {device_bytes}"),
+    ];
+    lines.extend(rsc_runtime::devices().iter().map(|device| format!("{device:?}")));
+    Ok(env.new_string(lines.join("\n"))?)
+}
+
+fn set_time_zone(env: &mut Env<'_>, _: JClass<'_>, context: JObject<'_>, name: JString<'_>) -> Result<()> {
+    let name = (!name.is_null()).then(|| name.try_to_string(env)).transpose()?;
+    Ok(handles::get::<Context>(env, &context)?.set_time_zone(name.as_deref())?)
+}
+
+fn warn(env: &mut Env<'_>, _: JClass<'_>, text: JString<'_>) -> Result<()> {
+    log::warn!("{}", text.try_to_string(env)?);
+    Ok(())
+}

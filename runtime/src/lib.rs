@@ -16,6 +16,7 @@ extern crate self as rsc_runtime;
 
 // Each layer imports only those before it: types, program, memory, engine, schedule, api, group, intrinsics.
 mod api;
+mod device_report;
 mod engine;
 mod group;
 pub mod intrinsics;
@@ -28,11 +29,12 @@ mod types;
 pub use api::private as __private;
 pub use api::typed::*;
 pub use api::{Context, ContextBuilder, Launch, Object, Pending, Plane, RawAllocation, Script, Strategy, Value};
+pub use device_report::{DeviceReport, test_devices};
 pub use group::{Group, GroupBuilder, Source, Step};
 pub use program::{Global, Key, Program};
 pub use schedule::{DeviceChoice, DeviceInfo, devices};
 pub use types::{AllocationType, CellRange, Counters, Element, Engine, Error, Fault, Filter, Message, Result};
-pub use types::{Sampler, Shape, Timing, Wrap, YuvFormat};
+pub use types::{Sampler, Shape, Timing, Tuning, Wrap, YuvFormat};
 
 pub use bytemuck;
 pub use half::f16;

@@ -1,6 +1,6 @@
 //! `rsc devices`: what scripts can run on.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rsc_driver::Features;
 use rsc_runtime::DeviceInfo;
 use serde_json::{Value, json};
@@ -12,9 +12,18 @@ pub struct Args {
     /// Print one JSON array, with features and limits
     #[arg(long)]
     json: bool,
+    /// Test each device, and print a report fit for a bug report
+    #[arg(long, conflicts_with = "json")]
+    test: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if args.test {
+        let report = rsc_runtime::test_devices();
+        console::print(&report)?;
+        ensure!(!report.is_wrong(), "a device gives wrong results; avoid it with --device, and please report this");
+        return Ok(());
+    }
     let devices = rsc_runtime::devices();
     if args.json {
         return console::print(devices.iter().map(to_json).collect::<Value>());

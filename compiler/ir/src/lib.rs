@@ -39,6 +39,7 @@ mod spelling;
 mod text;
 mod types;
 mod verify;
+pub mod workload;
 
 pub use bounds::{Bounds, FloatBounds, IntBounds, MAX_DIMENSION};
 pub use builder::{Assumptions, Builder, KnownRegion};

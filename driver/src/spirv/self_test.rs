@@ -184,10 +184,11 @@ impl Writer {
 
     fn specials(&mut self) {
         let boolean = self.code.ty(Op::TypeBool, &[]);
-        let [infinity, negative_zero, zero] = [f32::INFINITY, -0.0, 0.0].map(|value| self.float_input(value));
+        let [infinity, another, negative_zero, zero] =
+            [f32::INFINITY, f32::INFINITY, -0.0, 0.0].map(|value| self.float_input(value));
         let sum = self.exactly(Op::FAdd, [negative_zero, zero]);
         self.expect_float(Check::Specials, sum, 0.0);
-        for (op, other) in [(Op::FMul, zero), (Op::FSub, infinity)] {
+        for (op, other) in [(Op::FMul, zero), (Op::FSub, another)] {
             let nan = self.exactly(op, [infinity, other]);
             let unordered = self.code.value(Op::FUnordNotEqual, boolean, &[nan, nan]);
             let [yes, no] = [1, 0].map(|value| self.code.constant(value));

@@ -62,7 +62,7 @@ impl fmt::Display for Check {
             Self::Subgroups => "full subgroups",
             Self::Rounding => "rounding",
             Self::FusedFma => "fused Fma",
-            Self::Specials => "infinity, NaN, -0",
+            Self::Specials => "special floats",
             Self::Subnormals => "subnormals",
             Self::DenormPreserve => "DenormPreserve",
         })

@@ -1,9 +1,11 @@
 //! Contexts, and their settings.
 
 use crate::engine::job::{Events, Queue};
-use crate::schedule::{DeviceChoice, DeviceInfo, Scheduler, devices};
-use crate::types::{Counters, Message, Result, Timing, invalid, require};
+use crate::engine::vulkan::Policy;
+use crate::schedule::{Announcer, DeviceChoice, DeviceInfo, Scheduler, devices};
+use crate::types::{Counters, Message, Result, Timing, Tuning, invalid, require};
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 /// A device with the host engine beside it. Allocations and scripts belong to one context.
@@ -51,10 +53,13 @@ pub struct ContextBuilder {
     android_profile: Option<bool>,
     validate: Option<bool>,
     group_strategy: Option<Strategy>,
+    tuning: Option<Tuning>,
+    cache_folder: Option<PathBuf>,
     pipeline_cache: Vec<u8>,
     checked: bool,
     deny_fallback: bool,
     events: Events,
+    on_device: Option<Announcer>,
 }
 
 impl ContextBuilder {
@@ -94,9 +99,26 @@ impl ContextBuilder {
         Self { group_strategy: Some(strategy), ..self }
     }
 
+    /// When the GPU's code is tuned (`RSC_TUNE`). By default that is in the background, unless launches are timed.
+    pub fn tuning(self, tuning: Tuning) -> Self {
+        Self { tuning: Some(tuning), ..self }
+    }
+
+    /// Where compiled pipelines and the self-test's verdict are kept between runs (`RSC_CACHE`). By default that is
+    /// `rsc` in the user's cache folder.
+    pub fn cache_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache_folder: Some(folder.into()), ..self }
+    }
+
     /// Starts from the bytes of an earlier [`Context::pipeline_cache`]. Damaged or foreign ones are ignored.
     pub fn pipeline_cache(self, pipeline_cache: Vec<u8>) -> Self {
         Self { pipeline_cache, ..self }
+    }
+
+    /// Receives a line that names the automatic device when that is chosen, and again if a GPU takes over. It runs on
+    /// any thread, and must not use a context.
+    pub fn on_device(self, callback: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { on_device: Some(Arc::new(callback)), ..self }
     }
 
     /// Receives each `rsDebug` line, in place of standard error. It runs while the script does, on any thread, and
@@ -118,20 +140,27 @@ impl ContextBuilder {
         self
     }
 
-    /// Opens the device.
+    /// Opens the device, or leaves the automatic choice until there is work for a GPU.
     pub fn build(self) -> Result<Context> {
         let mut options = rsc_driver::Options::from_env()?;
         options.staged = self.staged.unwrap_or(options.staged);
         options.validate = self.validate.unwrap_or(options.validate);
         options.pipeline_cache = self.pipeline_cache;
+        options.cache_folder = self.cache_folder.or(options.cache_folder);
         match self.android_profile {
             Some(true) => options.profile = rsc_driver::Profile::Android,
             Some(false) => options.profile = rsc_driver::Profile::Desktop,
             None => {}
         }
         let group_strategy = self.group_strategy.map_or_else(Strategy::from_env, |forced| Ok(Some(forced)))?;
-        let device = self.device.unwrap_or_else(DeviceChoice::from_env).open(options)?;
-        let scheduler = Scheduler::new(device, self.events, self.checked, self.deny_fallback)?;
+        let usual = if self.events.wants_timings() { Tuning::Immediate } else { Tuning::Background };
+        let tuning = self.tuning.map_or_else(Tuning::from_env, |given| Ok(Some(given)))?.unwrap_or(usual);
+        // Whoever measures or checks the GPU means every launch to run there.
+        let may_put_off = tuning == Tuning::Background && !self.deny_fallback && !options.validate;
+        let announce = self.on_device.unwrap_or_else(|| Arc::new(|_| {}));
+        let policy = Policy { tuning, deny_fallback: self.deny_fallback };
+        let gpu = self.device.unwrap_or_else(DeviceChoice::from_env).open(options, policy, may_put_off, announce)?;
+        let scheduler = Scheduler::new(gpu, self.events, self.checked);
         Ok(Context(Arc::new(Shared { scheduler, group_strategy, info: OnceLock::new() })))
     }
 }
@@ -147,10 +176,10 @@ impl Context {
         ContextBuilder::default()
     }
 
-    /// The device that kernels run on.
+    /// The device that kernels run on. If the automatic choice is still open, this makes it, which opens the GPU.
     pub fn device(&self) -> &DeviceInfo {
-        self.0.info.get_or_init(|| match self.vulkan_device() {
-            Some(device) => DeviceInfo::of_vulkan(device.info()),
+        self.0.info.get_or_init(|| match self.scheduler().await_gpu() {
+            Some(gpu) => DeviceInfo::of_vulkan(gpu.device.info()),
             None => DeviceInfo::of_host(devices().len() - 1),
         })
     }
@@ -187,7 +216,7 @@ impl Context {
     /// The Vulkan device, for tests that inject failures.
     #[doc(hidden)]
     pub fn vulkan_device(&self) -> Option<&rsc_driver::Device> {
-        self.scheduler().heap.device()
+        self.scheduler().gpu().map(|gpu| &gpu.device)
     }
 
     pub(crate) fn scheduler(&self) -> &Scheduler {

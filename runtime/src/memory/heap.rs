@@ -7,21 +7,23 @@ use crate::program::Program;
 use crate::types::{AllocationType, Error, Result};
 use rsc_driver::Device;
 use rsc_ir::GlobalId;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The memory of one context.
+#[derive(Default)]
 pub(crate) struct Heap {
     pub objects: Objects,
-    device: Option<Device>,
+    /// It may come late. What was made before then gets its buffer when a launch needs it.
+    device: OnceLock<Device>,
 }
 
 impl Heap {
-    pub fn new(device: Option<Device>) -> Self {
-        Self { objects: Objects::default(), device }
+    pub fn use_device(&self, device: &Device) {
+        self.device.get_or_init(|| device.clone());
     }
 
     pub fn device(&self) -> Option<&Device> {
-        self.device.as_ref()
+        self.device.get()
     }
 
     /// Makes an allocation of zeros. No script may be running.

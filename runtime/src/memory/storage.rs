@@ -89,6 +89,13 @@ impl Storage {
         self.owner().1.mirror.buffer()
     }
 
+    /// As [`buffer`](Self::buffer), making one if the device came after the allocation and can hold it.
+    pub fn buffer_on(&self, device: &Device) -> Result<Option<&Buffer>> {
+        let (owner, contents) = self.owner();
+        let fits = u64::from(owner.ty.bytes()) <= device.info().limits.buffer_size;
+        fits.then(|| contents.mirror.buffer_on(device)).transpose()
+    }
+
     pub fn integrity(&self) -> &Integrity {
         &self.owner().1.integrity
     }

@@ -7,6 +7,7 @@ pub(crate) use cache::ProgramCache;
 use crate::types::{Error, Result, invalid};
 use rsc_ir::analysis::{Footprint, PointerUse};
 use rsc_ir::interface::{DataType, Input, Invokable, Kernel, Reduction};
+use rsc_ir::workload::Workload;
 use rsc_ir::{GlobalId, GlobalLayout, Module, Routine};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -23,6 +24,8 @@ struct Compiled {
     pointer_use: PointerUse,
     /// By kernel.
     footprints: Vec<OnceLock<Footprint>>,
+    /// By [`Program::position`].
+    workloads: Vec<OnceLock<Workload>>,
 }
 
 /// A global that the host can see.
@@ -74,7 +77,8 @@ impl Program {
     pub fn from_module(module: Module, optimize: bool) -> Self {
         let (layout, pointer_use) = (module.global_layout(), rsc_ir::with_deep_stack(|| PointerUse::of(&module)));
         let footprints = module.kernels.iter().map(|_| OnceLock::new()).collect();
-        Self(Arc::new(Compiled { module: Arc::new(module), optimize, layout, pointer_use, footprints }))
+        let workloads = module.routines().map(|_| OnceLock::new()).collect();
+        Self(Arc::new(Compiled { module: Arc::new(module), optimize, layout, pointer_use, footprints, workloads }))
     }
 
     /// Compiles a script from text. `name` stands for its file in messages. It can include only the standard headers.
@@ -157,6 +161,23 @@ impl Program {
     pub(crate) fn footprint(&self, kernel: usize) -> &Footprint {
         let find = || rsc_ir::with_deep_stack(|| Footprint::of(self.module(), &self.kernels()[kernel]));
         self.0.footprints[kernel].get_or_init(find)
+    }
+
+    /// A routine's place among the kernels followed by the reductions.
+    pub(crate) fn position(&self, routine: Routine) -> usize {
+        match routine {
+            Routine::Kernel(index) => index as usize,
+            Routine::Reduction(index) => self.kernels().len() + index as usize,
+        }
+    }
+
+    /// The cost of a routine's cells, once [`find_workload`](Self::find_workload) has run.
+    pub(crate) fn workload(&self, routine: Routine) -> Option<&Workload> {
+        self.0.workloads[self.position(routine)].get()
+    }
+
+    pub(crate) fn find_workload(&self, routine: Routine) {
+        self.0.workloads[self.position(routine)].get_or_init(|| Workload::of(self.module(), routine));
     }
 
     /// Whether kernels write the global. Its fresh copy may then be the device's, so the host asks before each use.

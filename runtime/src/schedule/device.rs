@@ -1,7 +1,10 @@
 //! The devices that scripts can run on, and the choice among them.
 
+use super::late_gpu::{Announcer, LateGpu};
+use crate::engine::vulkan::{Gpu, Policy};
 use crate::types::{Error, Result, invalid};
 use rsc_driver::Selector;
+use rsc_ir::Precision;
 use std::convert::Infallible;
 use std::str::FromStr;
 
@@ -60,7 +63,7 @@ pub fn devices() -> Vec<DeviceInfo> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DeviceChoice {
-    /// The best hardware GPU, else the host engine.
+    /// The best hardware GPU that works, else the host engine. The GPU is opened once there is work enough to repay that.
     #[default]
     Auto,
     /// The host engine.
@@ -93,11 +96,17 @@ impl DeviceChoice {
         choice
     }
 
-    /// Opens the Vulkan device, or gives `None` for the host engine.
-    pub(crate) fn open(&self, mut options: rsc_driver::Options) -> Result<Option<rsc_driver::Device>> {
+    /// Opens the Vulkan device, if the choice is not the host engine. Only the automatic choice is ever put off.
+    pub(crate) fn open(
+        &self,
+        mut options: rsc_driver::Options,
+        policy: Policy,
+        may_put_off: bool,
+        announce: Announcer,
+    ) -> Result<LateGpu> {
         let host = |reason: &str| {
             log::info!("device: {HOST_NAME}, because {reason}");
-            Ok(None)
+            Ok(LateGpu::settled(None))
         };
         options.device = match self {
             Self::Host => return host("it was asked for"),
@@ -113,12 +122,39 @@ impl DeviceChoice {
                 _ => Selector::Index(index),
             },
         };
-        match rsc_driver::Device::open(&options) {
-            Ok(device) => Ok(Some(device)),
-            Err(error @ (rsc_driver::Error::NoLoader(_) | rsc_driver::Error::NoDevice(_))) if *self == Self::Auto => {
-                host(&format!("there is no hardware GPU: {error}"))
+        let open = move || Gpu::new(rsc_driver::Device::open(&options)?, policy);
+        match self {
+            Self::Auto if may_put_off => {
+                let later = announce.clone();
+                Ok(LateGpu::new(move || usable(open(), &later), announce))
             }
-            Err(error) => Err(Error::from(error)),
+            Self::Auto => match open() {
+                Err(error @ Error::Device(rsc_driver::Error::Validation(_))) => Err(error),
+                opened => Ok(LateGpu::settled(usable(opened, &announce))),
+            },
+            _ => Ok(LateGpu::settled(Some(open()?))),
         }
     }
+}
+
+/// The automatic choice never fails, since the host engine runs everything.
+fn usable(opened: Result<Gpu>, announce: &Announcer) -> Option<Gpu> {
+    use rsc_driver::Error::{NoDevice, NoLoader};
+    let (level, reason) = match opened {
+        Ok(gpu) => match gpu.unfitness(Precision::Relaxed) {
+            None => {
+                announce(&gpu.device.info().name);
+                return Some(gpu);
+            }
+            Some(reason) => (log::Level::Warn, reason),
+        },
+        Err(Error::Device(error @ (NoLoader(_) | NoDevice(_)))) => {
+            log::info!("{error}");
+            (log::Level::Info, "there is no hardware GPU".into())
+        }
+        Err(error) => (log::Level::Warn, format!("the GPU does not open: {error}")),
+    };
+    log::log!(level, "device: {HOST_NAME}, because {reason}");
+    announce(&format!("the host engine, since {reason}"));
+    None
 }

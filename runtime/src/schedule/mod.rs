@@ -5,6 +5,7 @@
 //! before it has done anything, makes the code, and starts again.
 
 mod device;
+mod late_gpu;
 
 pub use device::{DeviceChoice, DeviceInfo, devices};
 
@@ -14,9 +15,11 @@ use crate::engine::vulkan::Gpu;
 use crate::memory::{Heap, Held, Instance};
 use crate::program::Program;
 use crate::types::{Counters, LocalTime, Result, lock};
-use rsc_driver::Device;
+pub(crate) use late_gpu::Announcer;
+use late_gpu::LateGpu;
 use rsc_ir::{FunctionId, Routine};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 /// A result, or the work that must come first.
 pub(crate) type Prepared<T> = Result<T, Preparation>;
@@ -24,7 +27,7 @@ pub(crate) type Prepared<T> = Result<T, Preparation>;
 pub(crate) struct Scheduler {
     pub heap: Heap,
     pub local_time: LocalTime,
-    gpu: Option<Gpu>,
+    gpu: LateGpu,
     host: Host,
     events: Events,
     checked: bool,
@@ -32,17 +35,29 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(device: Option<Device>, events: Events, checked: bool, deny_fallback: bool) -> Result<Self> {
-        let gpu = device.clone().map(|device| Gpu::new(device, deny_fallback)).transpose()?;
-        Ok(Self {
-            heap: Heap::new(device),
+    pub fn new(gpu: LateGpu, events: Events, checked: bool) -> Self {
+        let scheduler = Self {
+            heap: Heap::default(),
             local_time: LocalTime::default(),
             gpu,
             host: Host::default(),
             events,
             checked,
             order: Mutex::new(()),
-        })
+        };
+        scheduler.gpu();
+        scheduler
+    }
+
+    /// The GPU, if it is open. From then on, new memory starts there.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        self.gpu.get().inspect(|gpu| self.heap.use_device(&gpu.device))
+    }
+
+    /// The GPU, opened now if that was put off.
+    pub fn await_gpu(&self) -> Option<&Gpu> {
+        self.gpu.settle();
+        self.gpu()
     }
 
     pub fn resources(&self) -> Resources<'_> {
@@ -60,7 +75,7 @@ impl Scheduler {
         Events::refuse_reentry()?;
         let order = lock(&self.order);
         let mut result = work(self);
-        if let Some(gpu) = &self.gpu {
+        if let Some(gpu) = self.gpu() {
             result = gpu.end_call(result, &self.events);
         }
         self.heap.objects.collect_if_due(|_| {});
@@ -90,9 +105,18 @@ impl Scheduler {
                     .try_for_each(|it| self.heap.objects.publish(Held::Allocation(it.clone())).map(drop))?;
             }
         }
-        for engine in self.gpu.iter().map(|gpu| gpu as &dyn Executor).chain([&self.host as &dyn Executor]) {
+        if let Some(preparation) = self.gpu.preparation_for(job) {
+            return Ok(Err(preparation));
+        }
+        let started = (!job.rehearsal && !self.gpu.is_settled()).then(Instant::now);
+        for engine in self.gpu().map(|gpu| gpu as &dyn Executor).into_iter().chain([&self.host as &dyn Executor]) {
             match engine.attempt(job)? {
-                Attempt::Issued(outcome) => return Ok(Ok(outcome)),
+                Attempt::Issued(outcome) => {
+                    started.inspect(|started| {
+                        self.gpu.note_host_launch(job.cells.count(), started.elapsed().as_secs_f64())
+                    });
+                    return Ok(Ok(outcome));
+                }
                 Attempt::Unprepared(preparation) => return Ok(Err(preparation)),
                 Attempt::Declined => {}
             }
@@ -112,7 +136,7 @@ impl Scheduler {
 
     /// Why a routine would leave the device, if there is one. It compiles, so the order should not be held.
     pub fn objection(&self, program: &Program, routine: Routine) -> Option<String> {
-        self.gpu.as_ref()?.objection(program, routine, self.checked)
+        self.gpu()?.objection(program, routine, self.checked)
     }
 
     /// Frees what no script can reach, if that is due and no call is under way.
@@ -128,7 +152,7 @@ impl Scheduler {
         Counters {
             host_launches: self.host.launches(),
             live_objects: self.heap.objects.count(),
-            ..self.gpu.as_ref().map(Gpu::counters).unwrap_or_default()
+            ..self.gpu().map(Gpu::counters).unwrap_or_default()
         }
     }
 }
@@ -144,13 +168,13 @@ impl Queue for Scheduler {
     }
 
     fn await_reports(&self) -> Result<()> {
-        let Some(gpu) = &self.gpu else { return Ok(()) };
+        let Some(gpu) = self.gpu() else { return Ok(()) };
         self.events.read_clocks()?;
         gpu.report.drain(&self.events)
     }
 
     fn await_debug_lines(&self) -> Result<()> {
-        self.gpu.as_ref().map_or(Ok(()), |gpu| gpu.report.drain_lines(&self.events))
+        self.gpu().map_or(Ok(()), |gpu| gpu.report.drain_lines(&self.events))
     }
 }
 

@@ -7,6 +7,7 @@ mod observed;
 mod sampler;
 mod shape;
 mod time_zone;
+mod tuning;
 
 pub use element::Element;
 pub use error::{Error, Fault, Result};
@@ -18,6 +19,7 @@ pub use sampler::{Filter, Sampler, Wrap};
 pub(crate) use shape::CellBox;
 pub use shape::{CellRange, Shape};
 pub(crate) use time_zone::LocalTime;
+pub use tuning::Tuning;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -4,13 +4,17 @@ use crate::support::*;
 use rsc_runtime::*;
 
 #[test]
-fn allocations_past_the_range_of_a_binding_are_split_or_fall_back() {
+fn allocations_past_the_range_of_a_binding_are_split_or_bound_in_parts() {
     let context = vulkan_builder().android_profile(true).build().unwrap();
     let source = "
         rs_allocation big;
         uint4 RS_KERNEL fill(uint x, uint y) { return (uint4){x, y, 1, 0}; }
         uchar RS_KERNEL narrow(uint4 in) { return in.x + 3 * in.y + in.z; }
         uint RS_KERNEL gather(uint x) { return rsGetElementAt_uint4(big, 5, x * 1000).y; }
+        void RS_KERNEL scatter(uint x) {
+            rsSetElementAt_uint4(big, x, 3000, 3000 - x * 1000);
+            rsAtomicAdd((uint *)rsGetElementAt(big, 3000, 3000 - x * 1000), 7);
+        }
         #pragma rs reduce(count) accumulator(add) combiner(merge)
         static void add(uint *total, uint4 in) { *total += in.y + in.z; }
         static void merge(uint *total, const uint *other) { *total += *other; }";
@@ -30,10 +34,36 @@ fn allocations_past_the_range_of_a_binding_are_split_or_fall_back() {
     assert_eq!((context.counters().gpu_launches, context.counters().host_launches), (3, 0));
 
     let rows = Allocation::<u32>::new(&context, 4).unwrap();
-    script.set_object("big", Some(big.into())).unwrap();
+    script.set_object("big", Some((&big).into())).unwrap();
     script.launch("gather", &Launch::new().output(&rows)).unwrap();
     assert_eq!(rows.to_vec().unwrap(), [0, 1000, 2000, 3000]);
-    assert_eq!(context.counters().host_launches, 1);
+    script.launch("scatter", &Launch::new().size(4)).unwrap();
+    for x in 0..4 {
+        let mut cell = [0u32; 4];
+        let place = CellRange::ALL.x(3000..3001).y(3000 - x * 1000..3001 - x * 1000);
+        big.as_ref().read_range(place, bytemuck::bytes_of_mut(&mut cell)).unwrap();
+        assert_eq!(cell, [x + 7, x, x, x]);
+    }
+    assert_eq!(context.counters().host_launches, 0);
+}
+
+#[test]
+fn a_blur_of_24_megapixels_stays_on_a_phones_gpu() -> Result<()> {
+    let context = vulkan_builder().android_profile(true).deny_fallback(true).build()?;
+    let (image, blur) = (Allocation::<Uchar4>::new(&context, (6000, 4000))?, intrinsics::Blur::new(&context)?);
+    blur.set_radius(1.0)?;
+    // Between the passes a row takes 48,000 bytes, so the first binding ends within row 2,796.
+    let near = CellRange::ALL.x(1200..1232).y(2780..2812);
+    let patch = Random(24).bytes(4 * 32 * 32);
+    image.write_range(near, &patch)?;
+    blur.run_range(&image, &image, CellRange::ALL.x(1201..1231).y(2781..2811))?;
+    let mut blurred = vec![0; patch.len()];
+    image.read_range(near, &mut blurred)?;
+
+    let small = Allocation::<Uchar4>::from_slice(&context, (32, 32), &bytemuck::pod_collect_to_vec(&patch))?;
+    blur.run_range(&small, &small, CellRange::ALL.x(1..31).y(1..31))?;
+    assert!(blurred != patch && blurred == bytemuck::cast_slice::<_, u8>(&small.to_vec()?));
+    Ok(())
 }
 
 #[test]

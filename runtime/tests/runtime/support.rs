@@ -1,6 +1,6 @@
 //! Contexts and scripts for the tests. Vulkan runs under the validation layers unless `RSC_VALIDATE=0`.
 
-use rsc_runtime::{Context, ContextBuilder, DeviceChoice, Error, Program, Result, Script};
+use rsc_runtime::{Context, ContextBuilder, DeviceChoice, Error, Program, Result, Script, Tuning};
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ pub fn host_builder() -> ContextBuilder {
 }
 
 pub fn vulkan_builder() -> ContextBuilder {
-    let builder = Context::builder().device(DeviceChoice::Vulkan);
+    let builder = Context::builder().device(DeviceChoice::Vulkan).tuning(Tuning::Immediate);
     if std::env::var_os("RSC_VALIDATE").is_some() { builder } else { builder.validate(true) }
 }
 

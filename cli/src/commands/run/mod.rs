@@ -101,7 +101,6 @@ fn check(step: &Step, module: Option<&Module>) -> Result<()> {
 }
 
 fn open(args: &Args, choice: DeviceChoice) -> Result<Context> {
-    let is_automatic = choice == DeviceChoice::Auto;
     let mut builder = Context::builder()
         .device(choice)
         .checked(args.checked)
@@ -116,13 +115,7 @@ fn open(args: &Args, choice: DeviceChoice) -> Result<Context> {
             console::note(format_args!("time: {name} {:.3} ms {engine}", duration.as_secs_f64() * 1e3));
         });
     }
-    let context = builder.build()?;
-    match is_automatic.then(|| context.device()) {
-        Some(device) if device.vulkan.is_some() => console::note(format_args!("device: {}", device.name)),
-        Some(_) => console::note("device: the host engine, since there is no hardware GPU"),
-        None => {}
-    }
-    Ok(context)
+    Ok(builder.on_device(|line| console::note(format_args!("device: {line}"))).build()?)
 }
 
 /// Android hands a message's data to the app as 32-bit integers.

@@ -1,6 +1,6 @@
 //! The estimate of a cell's work follows loops as people write them.
 
-use rsc_ir::analysis::{Estimate, LaunchFacts, Workload};
+use rsc_ir::workload::{Estimate, LaunchFacts, Workload};
 use rsc_ir::{Axis, GlobalId, Module, Query, Routine};
 
 /// A launch of 1,000 cells with `n = 300`, `step = 3` and `dt = 0.01`, where `image` is 640 wide.

@@ -7,7 +7,6 @@ mod footprint;
 mod interior;
 mod pointer_use;
 mod varying;
-mod workload;
 
 pub use accesses::{Access, accesses};
 pub use affine::{Affine, AffineForms, Product};
@@ -16,4 +15,3 @@ pub use footprint::{Footprint, SideEffect};
 pub use interior::{Guard, Interior};
 pub use pointer_use::PointerUse;
 pub use varying::Varying;
-pub use workload::{Estimate, LaunchFacts, Workload};

@@ -1,7 +1,9 @@
 //! Code that is asked for while a context's order is held, and made while it is not.
 
 use crate::types::Result;
-use std::sync::{Arc, LazyLock};
+use crate::types::lock;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::thread::JoinHandle;
 
 /// Work that makes code. It touches no script memory, so any thread may do it at any time.
 pub(crate) type Preparation = Box<dyn FnOnce() -> Result<()> + Send>;
@@ -14,14 +16,43 @@ impl<T: Send + Sync + 'static> Deferred<T> {
         Self(Arc::new(LazyLock::new(Box::new(make))))
     }
 
+    pub fn ready(&self) -> Option<&T> {
+        LazyLock::get(&self.0)
+    }
+
+    pub fn wait(&self) -> &T {
+        LazyLock::force(&self.0)
+    }
+
     /// The value, or the work that makes it.
     pub fn get(&self) -> Result<&T, Preparation> {
-        LazyLock::get(&self.0).ok_or_else(|| {
+        self.ready().ok_or_else(|| {
             let shared = self.0.clone();
             Box::new(move || {
                 LazyLock::force(&shared);
                 Ok(())
             }) as Preparation
         })
+    }
+}
+
+/// A thread for preparations that no one waits for. Dropping it does wait: a process must not exit inside a driver.
+#[derive(Default)]
+pub(crate) struct Background(Mutex<Option<JoinHandle<()>>>);
+
+impl Background {
+    /// Starts `work`, unless other work is under way or no thread can be had. Whoever still wants it asks again.
+    pub fn start(&self, work: impl FnOnce() + Send + 'static) {
+        let mut thread = lock(&self.0);
+        if thread.as_ref().is_none_or(JoinHandle::is_finished) {
+            *thread = std::thread::Builder::new().name("rsc background".into()).spawn(work).ok();
+        }
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        // A panic has been printed, and cost only speed.
+        drop(lock(&self.0).take().map(JoinHandle::join));
     }
 }

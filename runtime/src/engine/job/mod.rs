@@ -6,12 +6,13 @@ mod deferred;
 mod events;
 
 pub(crate) use arguments::Arguments;
-pub(crate) use deferred::{Deferred, Preparation};
+pub(crate) use deferred::{Background, Deferred, Preparation};
 pub(crate) use events::{Clock, Events};
 
 use crate::memory::{Access, Heap, Instance, Stamp, Storage, argument_handle};
 use crate::types::{CellBox, LocalTime, Result, Shape};
-use rsc_ir::{GlobalId, Routine};
+use rsc_ir::workload::{Estimate, LaunchFacts};
+use rsc_ir::{Axis, GlobalId, Query, Routine};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -97,6 +98,18 @@ impl Job<'_> {
         self.instance.program.signature(self.routine).name
     }
 
+    /// The work of one of its cells, or what must come first.
+    pub fn estimate(&self) -> Result<Estimate, Preparation> {
+        let (program, routine) = (&self.instance.program, self.routine);
+        program.workload(routine).map(|workload| workload.estimate(self)).ok_or_else(|| {
+            let program = program.clone();
+            Box::new(move || {
+                program.find_workload(routine);
+                Ok(())
+            }) as Preparation
+        })
+    }
+
     /// The inputs, then the output.
     pub fn allocations(&self) -> impl Iterator<Item = &Arc<Storage>> {
         self.inputs.iter().copied().chain(self.output)
@@ -113,5 +126,24 @@ impl Job<'_> {
     /// A handle that no allocation has.
     pub fn user_data_handle(&self) -> u32 {
         argument_handle(self.inputs.len() + 1)
+    }
+}
+
+impl LaunchFacts for Job<'_> {
+    fn cells(&self) -> ([u32; 3], [u32; 3]) {
+        (self.cells.begin, self.cells.end)
+    }
+
+    fn size(&self, axis: Axis) -> u32 {
+        self.shape.dimensions()[axis as usize]
+    }
+
+    fn word(&self, global: GlobalId, offset: u32) -> Option<u32> {
+        (!self.instance.awaits_device(global)).then(|| self.instance.word(global, offset))
+    }
+
+    fn query(&self, handle: u32, query: Query) -> u32 {
+        let objects = &self.resources.heap.objects;
+        objects.get(handle).map_or(0, |held| objects.query(&held, query))
     }
 }

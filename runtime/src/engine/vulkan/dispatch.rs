@@ -1,40 +1,31 @@
-//! Records one launch: checks the device's limits, moves what is stale, and fills in each dispatch as its plan says.
+//! Records one launch: checks the device's limits, moves what is stale, and dispatches its cells slice by slice.
 
 use super::object_paths::Found;
-use super::shaders::{Shaders, Stage};
-use super::variants::{Try, refusal};
+use super::offer::{Effort, Try, refusal};
+use super::pacing::Slices;
+use super::recording::{Recording, user_data_size};
+use super::shaders::Shaders;
 use super::{Gpu, split};
 use crate::engine::job::{Clock, Deferred, Job, Outcome};
-use crate::memory::{Access, Instance, Stamp, Storage};
-use crate::types::{AllocationType, BINDING_ALIGNMENT, CellBox, Result};
-use rsc_driver::{Binding, Buffer, Module, Pipeline};
-use rsc_ir::{GlobalId, Query, region};
+use crate::memory::{Access, Stamp};
+use crate::types::{AllocationType, BINDING_ALIGNMENT, CellBox, Error, Result};
+use rsc_driver::Module;
+use rsc_ir::{GlobalId, Span};
 use rsc_spirv::Dispatch;
-use rsc_spirv::abi::{Entry, Grid, Object, Resource, Word};
+use rsc_spirv::abi::{Entry, Fallback, Grid, Object, Resource};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
-/// Tables up to this size travel with each launch. Larger ones stay in a buffer, and move only when they change.
-const MAX_SNAPSHOT_BYTES: usize = 16 << 10;
+/// About how much longer code takes if integers stand in for some of its floats.
+const EMULATION_COST: f64 = 8.0;
 
 type Pieces = SmallVec<[CellBox; 1]>;
-
-/// What all the dispatches of a launch share.
-struct Recording<'a> {
-    gpu: &'a Gpu,
-    job: &'a Job<'a>,
-    found: &'a [Found],
-    globals: Option<Buffer>,
-    scratch: Option<Buffer>,
-    report: Option<Buffer>,
-    tag: u32,
-    seed: u32,
-    groups_before: u32,
-}
 
 impl Shaders {
     /// Starts on the pipelines, unless that has been done. Gives `None` once they are ready.
     pub fn await_pipelines(&mut self, gpu: &Gpu) -> Result<Option<Try>> {
+        use rsc_driver::Error::{OutOfMemory, Unsupported, Vulkan};
         let pipelines = self.pipelines.get_or_insert_with(|| {
             let (device, spirv) = (gpu.device.clone(), self.spirv.clone());
             let names: Vec<_> = self.plan.stages.iter().map(|entry| entry.name.clone()).collect();
@@ -46,9 +37,15 @@ impl Shaders {
         match pipelines.get() {
             Err(preparation) => Ok(Some(Try::Unprepared(preparation))),
             Ok(Ok(_)) => Ok(None),
-            Ok(Err(rsc_driver::Error::Unsupported(reason))) => Ok(Some(refusal(reason.clone()))),
+            Ok(Err(Unsupported(reason))) => {
+                Ok(Some(Try::Rejected(Fallback { reason: reason.clone(), span: Span::NONE })))
+            }
+            // Some drivers call any failure of their compiler a lack of memory.
+            Ok(Err(error @ (Vulkan { .. } | OutOfMemory(_)))) => Ok(Some(Try::Rejected(Fallback {
+                reason: format!("the driver refuses its code ({error})"),
+                span: Span::NONE,
+            }))),
             Ok(Err(error)) => {
-                // Memory may be found by the next launch.
                 let error = error.clone();
                 self.pipelines = None;
                 Err(error.into())
@@ -56,7 +53,47 @@ impl Shaders {
         }
     }
 
-    pub fn record(&mut self, gpu: &Gpu, job: &Job<'_>, found: &[Found]) -> Result<Try> {
+    pub fn is_ready(&self) -> bool {
+        matches!(self.pipelines.as_ref().and_then(Deferred::ready), Some(Ok(_)))
+    }
+
+    /// The objects that it may reach any cell of, and that need more bindings than it gives them, with how many.
+    pub fn needing_banks(&self, gpu: &Gpu, found: &[Found]) -> Vec<(Object, u32)> {
+        let (limit, mut needing) = (gpu.device.info().limits.storage_range, Vec::new());
+        for (stage, entry) in self.stages.iter().zip(&self.plan.stages) {
+            for (binding, &index) in entry.bindings.iter().zip(&stage.binding_objects) {
+                let Resource::Object(object) = &binding.resource else { continue };
+                let bytes = found[index].storage().map_or(0, |storage| storage.ty.bytes());
+                let banks = bytes.div_ceil(gpu.bank_bytes());
+                let is_short = match binding.bank {
+                    Some(_) => !entry
+                        .bindings
+                        .iter()
+                        .any(|it| it.resource == binding.resource && it.bank.is_some_and(|bank| bank + 1 >= banks)),
+                    None => u64::from(bytes) > limit && (!binding.cells_only || entry.grid == Grid::Single),
+                };
+                if is_short && needing.iter().all(|(other, _)| other != object) {
+                    needing.push((object.clone(), banks));
+                }
+            }
+        }
+        needing
+    }
+
+    pub fn record(&mut self, gpu: &Gpu, job: &Job<'_>, found: &[Found], effort: &mut Effort) -> Result<Try> {
+        if self.plan.emulates_floats {
+            effort.estimate.operations *= EMULATION_COST;
+            effort.estimate.least_operations *= EMULATION_COST;
+        }
+        for storage in self.bound.iter().filter_map(|&(index, _)| found[index].storage()) {
+            match storage.buffer_on(&gpu.device) {
+                Ok(Some(_)) => {}
+                Ok(None) | Err(Error::OutOfMemory(_)) => {
+                    return Ok(refusal(format!("the device has no room for {}", storage.ty)));
+                }
+                Err(error) => return Err(error),
+            }
+        }
         let limit = gpu.device.info().limits.storage_range;
         let pieces = match self.split_to_fit(job, found, limit) {
             Ok(pieces) => pieces,
@@ -65,7 +102,10 @@ impl Shaders {
         let mut scratch = None;
         if self.uses(&Resource::Scratch) {
             let strided = self.plan.stages.iter().filter(|entry| entry.grid == Grid::Strided);
-            let groups = strided.flat_map(|entry| dispatches(gpu, job, entry, &pieces)).map(|(_, one)| one.groups[0]);
+            let (mut slices, most) = (Slices::new(&pieces), effort.pace.cells_per_slice(&gpu.pacer, &effort.estimate));
+            let groups = std::iter::from_fn(|| slices.take(most))
+                .flat_map(|slice| strided.clone().flat_map(move |entry| dispatches(gpu, entry, slice)))
+                .map(|dispatch| dispatch.groups[0]);
             let bytes = self.plan.scratch_bytes(groups.sum());
             if bytes > limit {
                 return Ok(refusal(too_large("its working memory", bytes, limit)));
@@ -89,7 +129,7 @@ impl Shaders {
             seed: (gpu.launches.load(Relaxed) as u32).wrapping_add(1).wrapping_mul(0x9e37_79b9),
             groups_before: 0,
         };
-        let recorded = self.record_stages(&mut recording, &pieces);
+        let recorded = self.record_stages(&mut recording, &pieces, effort);
         self.stamp_written(job, found, &recorded.as_ref().map_or_else(Stamp::failed, |()| stamp.clone()));
         // A pointer may lead a variant to a global that the host engine uses without asking, so that one comes back now.
         for (global, _) in self.shared_globals() {
@@ -120,7 +160,7 @@ impl Shaders {
         self.plan.stages.iter().flat_map(|entry| &entry.shared_globals).copied()
     }
 
-    fn record_stages(&mut self, recording: &mut Recording<'_>, pieces: &Pieces) -> Result<()> {
+    fn record_stages(&mut self, recording: &mut Recording<'_>, pieces: &Pieces, effort: &mut Effort) -> Result<()> {
         let Recording { gpu, job, .. } = *recording;
         for (stage, entry) in self.stages.iter_mut().zip(&self.plan.stages) {
             stage.take_tables(gpu, job.instance, entry)?;
@@ -134,17 +174,44 @@ impl Shaders {
         if job.resources.events.wants_timings() && !std::mem::replace(&mut self.warm, true) {
             // Lavapipe compiles a pipeline at its first dispatch, even an empty one. That is no part of a launch's time.
             for ((stage, entry), pipeline) in self.stages.iter_mut().zip(&self.plan.stages).zip(pipelines) {
-                for (piece, dispatch) in dispatches(gpu, job, entry, pieces).take(1) {
-                    recording.dispatch(pipeline, entry, stage, piece, Dispatch { groups: [0; 3], ..dispatch })?;
+                for dispatch in dispatches(gpu, entry, pieces[0]).take(1) {
+                    recording.dispatch(pipeline, entry, stage, pieces[0], Dispatch { groups: [0; 3], ..dispatch })?;
                 }
             }
         }
         let timer = job.resources.events.wants_timings().then(|| gpu.device.start_timer());
+        let (Effort { estimate, pace, .. }, has_scratch) = (effort, recording.scratch.is_some());
+        let planned = *pace;
         for ((stage, entry), pipeline) in self.stages.iter_mut().zip(&self.plan.stages).zip(pipelines) {
-            for (piece, dispatch) in dispatches(gpu, job, entry, pieces) {
-                recording.dispatch(pipeline, entry, stage, piece, dispatch)?;
-                if entry.grid == Grid::Strided {
-                    recording.groups_before += dispatch.groups[0];
+            let mut dispatch_over = |cells| {
+                dispatches(gpu, entry, cells).try_for_each(|dispatch| {
+                    recording.dispatch(pipeline, entry, stage, cells, dispatch)?;
+                    recording.groups_before += if entry.grid == Grid::Strided { dispatch.groups[0] } else { 0 };
+                    Ok::<_, Error>(())
+                })
+            };
+            if entry.grid == Grid::Single {
+                dispatch_over(job.cells)?;
+                continue;
+            }
+            let mut slices = Slices::new(pieces);
+            loop {
+                // The scratch memory was sized for the slices as they were planned.
+                let most = if has_scratch { planned } else { *pace }.cells_per_slice(&gpu.pacer, estimate);
+                let Some(slice) = slices.take(most) else { break };
+                gpu.pacer.make_room(&gpu.device, pace.operations(estimate) * slice.count() as f64)?;
+                if pace.wants_timing(estimate) && job.cells.count() > most && slice.count() > most / 2 {
+                    gpu.device.finish()?;
+                    let started = Instant::now();
+                    dispatch_over(slice)?;
+                    gpu.device.finish()?;
+                    pace.learn(
+                        started
+                            .elapsed()
+                            .mul_f64(pace.cells_per_slice(&gpu.pacer, estimate) as f64 / slice.count() as f64),
+                    );
+                } else {
+                    dispatch_over(slice)?;
                 }
             }
         }
@@ -170,17 +237,11 @@ impl Shaders {
                     }
                     Resource::Object(_) => {
                         let Some(storage) = found[index].storage() else { continue };
-                        let (ty, bytes) = (&storage.ty, storage.ty.bytes().into());
-                        if storage.buffer().is_none() {
-                            return Err(format!("{ty} is larger than the device's largest buffer"));
-                        }
+                        let (ty, bytes) = (&storage.ty, u64::from(storage.ty.bytes()));
                         if storage.start() % BINDING_ALIGNMENT != 0 {
                             return Err(format!("the view {ty} starts where the device cannot start a binding"));
                         }
-                        if bytes > limit && (!binding.cells_only || entry.grid == Grid::Single) {
-                            return Err(too_large(&format!("it may reach any cell of {ty}, which"), bytes, limit));
-                        }
-                        oversized.extend((bytes > limit).then_some(ty));
+                        oversized.extend((bytes > limit && binding.bank.is_none()).then_some(ty));
                         continue;
                     }
                     Resource::Uniforms | Resource::Scratch | Resource::Report => continue,
@@ -204,142 +265,11 @@ impl Shaders {
     }
 }
 
-/// The bytes of the user data as it is bound.
-fn user_data_size(job: &Job<'_>) -> usize {
-    job.user_data.map_or(0, |bytes| bytes.len().max(1).next_multiple_of(16))
-}
-
 fn too_large(what: &str, bytes: u64, limit: u64) -> String {
     format!("{what} takes {bytes} bytes, and the device binds at most {limit}")
 }
 
-/// An entry's dispatches, each with the piece that it lies in.
-fn dispatches<'a>(
-    gpu: &Gpu,
-    job: &'a Job<'_>,
-    entry: &'a Entry,
-    pieces: &'a Pieces,
-) -> impl Iterator<Item = (CellBox, Dispatch)> + 'a {
-    let units = gpu.compute_units();
-    let pieces = if entry.grid == Grid::Single { std::slice::from_ref(&job.cells) } else { pieces };
-    pieces.iter().flat_map(move |&piece| entry.dispatches(piece.begin, piece.end, units).map(move |one| (piece, one)))
-}
-
-/// Appends the host's copy of each global, padded to 16 bytes.
-fn append_globals(bytes: &mut Vec<u8>, instance: &Instance, globals: &[GlobalId]) {
-    for &global in globals {
-        instance.peek(global, |value| bytes.extend_from_slice(value));
-        bytes.resize(bytes.len().next_multiple_of(16), 0);
-    }
-}
-
-impl Stage {
-    /// Takes the snapshot of [`Resource::Tables`].
-    fn take_tables(&mut self, gpu: &Gpu, instance: &Instance, entry: &Entry) -> Result<()> {
-        let mut offset = 0;
-        let unchanged = |&global: &GlobalId| {
-            instance.peek(global, |value| {
-                let old = &self.tables[offset..][..value.len()];
-                offset += value.len().next_multiple_of(16);
-                old == value
-            })
-        };
-        if self.table_buffer.is_some() && entry.table_globals.iter().all(unchanged) {
-            return Ok(());
-        }
-        // Taken out first, so that a failure leaves no buffer that seems to match.
-        let old_buffer = self.table_buffer.take();
-        self.tables.clear();
-        append_globals(&mut self.tables, instance, &entry.table_globals);
-        if self.tables.len() > MAX_SNAPSHOT_BYTES {
-            let buffer = old_buffer.map_or_else(|| gpu.device.buffer(self.tables.len() as u64), Ok)?;
-            buffer.upload(0, &self.tables)?;
-            self.table_buffer = Some(buffer);
-        }
-        Ok(())
-    }
-}
-
-impl Recording<'_> {
-    fn dispatch(
-        &self,
-        pipeline: &Pipeline,
-        entry: &Entry,
-        stage: &mut Stage,
-        piece: CellBox,
-        dispatch: Dispatch,
-    ) -> Result<()> {
-        let word = |(word, &index): (&Word, &usize)| self.word(word, index, piece, dispatch);
-        let push: SmallVec<[u32; 32]> = entry.push_words.iter().zip(&stage.push_objects).map(word).collect();
-        stage.uniforms.clear();
-        append_globals(&mut stage.uniforms, self.job.instance, &entry.uniform_globals);
-        for value in entry.uniform_words.iter().zip(&stage.uniform_objects).map(word) {
-            stage.uniforms.extend_from_slice(&value.to_le_bytes());
-        }
-        stage.uniforms.resize(stage.uniforms.len().next_multiple_of(16), 0);
-
-        let mut user_data: SmallVec<[u8; 64]> = SmallVec::new();
-        if let Some(bytes) = self.job.user_data {
-            user_data.extend_from_slice(bytes);
-            user_data.resize(user_data_size(self.job), 0);
-        }
-        let mut bindings: SmallVec<[Binding<'_>; 12]> = SmallVec::new();
-        for (number, (binding, &index)) in (0..).zip(entry.bindings.iter().zip(&stage.binding_objects)) {
-            let access = if binding.writes { Access::Write } else { Access::Read };
-            let whole = |buffer| Binding::buffer(number, Option::unwrap_or(buffer, &self.gpu.placeholder), access);
-            bindings.push(match &binding.resource {
-                Resource::Uniforms => Binding::bytes(number, &stage.uniforms),
-                Resource::Tables if stage.table_buffer.is_none() => Binding::bytes(number, &stage.tables),
-                Resource::Tables => whole(stage.table_buffer.as_ref()),
-                Resource::Globals => whole(self.globals.as_ref()),
-                Resource::Scratch => whole(self.scratch.as_ref()),
-                Resource::Report => whole(self.report.as_ref()),
-                Resource::Object(Object::UserData) if !user_data.is_empty() => Binding::bytes(number, &user_data),
-                Resource::Object(_) => match self.found[index].storage().map(|storage| (storage, storage.buffer())) {
-                    Some((storage, Some(buffer))) if self.is_oversized(storage) || storage.is_view() => {
-                        let start = u64::from(storage.start());
-                        let range = match self.is_oversized(storage) {
-                            true => split::bound_range(&storage.ty, piece),
-                            false => 0..storage.ty.bytes().into(),
-                        };
-                        Binding::range(number, buffer, start + range.start..start + range.end, access)
-                    }
-                    other => whole(other.and_then(|(_, buffer)| buffer)),
-                },
-            });
-        }
-        // SAFETY: the code is the compiler's own, which stays within its bindings when they and its parameters are as
-        // its plan says, and `Variants` has checked what the plan assumes.
-        unsafe { self.gpu.device.dispatch(pipeline, &bindings, bytemuck::cast_slice(&push), dispatch.groups) }?;
-        Ok(())
-    }
-
-    fn is_oversized(&self, storage: &Storage) -> bool {
-        u64::from(storage.ty.bytes()) > self.gpu.device.info().limits.storage_range
-    }
-
-    fn word(&self, word: &Word, index: usize, piece: CellBox, dispatch: Dispatch) -> u32 {
-        let job = self.job;
-        match *word {
-            Word::Begin(axis) => dispatch.begin[axis as usize],
-            Word::End(axis) => dispatch.end[axis as usize],
-            Word::WidthLog2 => dispatch.width_log2,
-            Word::Groups => dispatch.groups[0],
-            Word::GroupsBefore => self.groups_before,
-            Word::Dimension(axis) => job.shape.dimensions()[axis as usize],
-            Word::Global(global, offset) => job.instance.word(global, offset),
-            Word::Region(Object::UserData) => self.found[index].region,
-            Word::Region(_) => self.found[index].held.as_ref().map_or(region::NULL, |_| self.found[index].region),
-            Word::Query(Object::UserData, Query::Bytes) => user_data_size(job) as u32,
-            Word::Query(_, query) => {
-                self.found[index].held.as_ref().map_or(0, |held| job.resources.heap.objects.query(held, query))
-            }
-            Word::Base(_) => match self.found[index].storage() {
-                Some(storage) if self.is_oversized(storage) => split::bound_range(&storage.ty, piece).start as u32,
-                _ => 0,
-            },
-            Word::Seed => self.seed,
-            Word::Tag => self.tag,
-        }
-    }
+/// An entry's dispatches for some cells.
+fn dispatches(gpu: &Gpu, entry: &Entry, cells: CellBox) -> impl Iterator<Item = Dispatch> {
+    entry.dispatches(cells.begin, cells.end, gpu.compute_units())
 }

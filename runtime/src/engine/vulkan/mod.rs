@@ -3,20 +3,27 @@
 mod dispatch;
 mod heat;
 mod object_paths;
+mod offer;
+mod pacing;
+mod recording;
 mod report;
+mod routine;
 mod shaders;
 mod split;
+mod target;
 mod variants;
 
-use crate::engine::job::{Attempt, Events, Executor, Job};
+use crate::engine::job::{Attempt, Background, Events, Executor, Job, Preparation};
 use crate::program::{Program, ProgramCache};
-use crate::types::{Counters, Error, Result};
+use crate::types::{Counters, Error, Result, Tuning};
+use pacing::Pacer;
 use report::Report;
+use routine::ProgramCode;
 use rsc_driver::{Buffer, Device, DeviceKind};
-use rsc_ir::Routine;
+use rsc_ir::{Precision, Routine};
 use rsc_spirv::abi;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use variants::Variants;
+pub(crate) use target::unfitness;
 
 /// Work of this many cells is submitted when its call ends, so that the device starts on it while the caller goes on.
 const SUBMIT_CELLS: u64 = 4 << 20;
@@ -24,55 +31,48 @@ const SUBMIT_CELLS: u64 = 4 << 20;
 /// Stands in on a device that does not say how many compute units it has.
 const ASSUMED_COMPUTE_UNITS: u32 = 16;
 
+/// The settings of a context that bear on its launches.
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    pub tuning: Tuning,
+    pub deny_fallback: bool,
+}
+
 /// A context's Vulkan device.
 pub(crate) struct Gpu {
     pub device: Device,
     pub report: Report,
     /// The device as the compiler sees it.
     target: abi::Device,
-    /// `RSC_TUNE=eager`, for tests and benchmarks: every launch gets the code that a huge one would.
-    tunes_eagerly: bool,
+    /// For relaxed and for full precision.
+    unfitness: [Option<String>; 2],
+    tuning: Tuning,
+    tuner: Background,
+    pacer: Pacer,
+    /// What the self-test did, which the counters leave out.
+    before_use: rsc_driver::Counters,
     /// Bound where a kernel's object is no allocation.
     placeholder: Buffer,
     /// Whether a launch that the device cannot run is an error.
     deny_fallback: bool,
-    programs: ProgramCache<Variants>,
+    programs: ProgramCache<ProgramCode>,
     launches: AtomicU64,
     lowerings: AtomicU64,
     unsubmitted_cells: AtomicU64,
 }
 
 impl Gpu {
-    pub fn new(device: Device, deny_fallback: bool) -> Result<Self> {
-        let info = device.info();
-        let modes = |controls: rsc_driver::FloatControls| abi::FloatModes {
-            specials: controls.signed_zero_inf_nan_preserve,
-            subnormals: controls.denorm_preserve,
-            nearest_even: controls.round_to_even,
-        };
-        let division = match info.kind {
-            DeviceKind::Software => abi::Division::Exact,
-            _ if info.vendor_id == 0x10de => abi::Division::Fused,
-            _ => abi::Division::Estimated,
-        };
-        let keeps_subnormals = info.features.float_controls32.denorm_preserve || info.name.starts_with("llvmpipe");
-        let target = abi::Device {
-            arithmetic: abi::Arithmetic { flushes_subnormals: !keeps_subnormals, division },
-            features: abi::Features {
-                int64: info.features.int64,
-                float64: info.features.float64,
-                float32_modes: modes(info.features.float_controls32),
-                float64_modes: modes(info.features.float_controls64),
-                subgroup_shuffle: info.subgroup.basic && info.subgroup.shuffle,
-            },
-            max_storage_buffers: info.limits.storage_buffers,
-            max_workgroup_size: info.limits.workgroup_invocations.min(info.limits.workgroup_size[0]),
-            vendor: Some(info.vendor_id),
-        };
+    /// Runs the self-test, unless its verdict is known.
+    pub fn new(device: Device, Policy { tuning, deny_fallback }: Policy) -> Result<Self> {
+        let verdict = device.verdict();
         Ok(Self {
+            tuner: Background::default(),
             report: Report::new(&device),
-            target,
-            tunes_eagerly: std::env::var_os("RSC_TUNE").is_some_and(|tuning| tuning == "eager"),
+            target: target::target(device.info(), verdict.clone().unwrap_or_default()),
+            unfitness: [Precision::Relaxed, Precision::Full].map(|precision| unfitness(&verdict, precision)),
+            tuning,
+            pacer: Pacer::new(device.info()),
+            before_use: device.counters(),
             placeholder: device.buffer(256)?,
             deny_fallback,
             programs: ProgramCache::default(),
@@ -83,20 +83,39 @@ impl Gpu {
         })
     }
 
+    /// Why the device is not trusted with scripts of this precision.
+    pub fn unfitness(&self, precision: Precision) -> Option<String> {
+        self.unfitness[usize::from(precision == Precision::Full)].clone()
+    }
+
+    fn prepare_in_background(&self, prepare: Preparation) {
+        let device = self.device.clone();
+        self.tuner.start(move || {
+            prepare().unwrap_or_else(|error| log::info!("cannot tune: {error}"));
+            // An app's process is killed rather than closed.
+            device.store_pipelines();
+        });
+    }
+
     fn compute_units(&self) -> u32 {
         self.device.info().compute_units.unwrap_or(ASSUMED_COMPUTE_UNITS).max(1)
+    }
+
+    /// The size of the parts in which an allocation is bound if it is too large for one binding.
+    fn bank_bytes(&self) -> u32 {
+        1 << self.device.info().limits.storage_range.ilog2()
     }
 
     /// The most cells for each thread that leave a launch enough threads to fill the device. A processor needs few.
     fn max_tile_cells(&self, cells: u64, threads_per_unit: u32) -> Option<u32> {
         let share = cells / (u64::from(self.compute_units()) * u64::from(threads_per_unit.max(1)));
-        let matters = !self.tunes_eagerly && self.device.info().kind != DeviceKind::Software;
+        let matters = self.tuning != Tuning::Eager && self.device.info().kind != DeviceKind::Software;
         matters.then(|| 1 << share.clamp(1, u32::MAX.into()).ilog2())
     }
 
     /// Why the device cannot run a routine, whatever the launch. It compiles, so the order should not be held.
     pub fn objection(&self, program: &Program, routine: Routine, checked: bool) -> Option<String> {
-        self.programs.get_or_make(program, || Variants::new(program)).objection(self, program, routine, checked)
+        self.programs.get_or_make(program, || ProgramCode::new(program)).objection(self, program, routine, checked)
     }
 
     pub fn end_call<T>(&self, result: Result<T>, events: &Events) -> Result<T> {
@@ -115,15 +134,15 @@ impl Gpu {
     }
 
     pub fn counters(&self) -> Counters {
-        let device = self.device.counters();
+        let (device, before) = (self.device.counters(), self.before_use);
         Counters {
             gpu_launches: self.launches.load(Relaxed),
             variants: self.lowerings.load(Relaxed),
-            dispatches: device.dispatches,
-            submits: device.submits,
-            waits: device.waits,
-            bytes_uploaded: device.bytes_uploaded,
-            bytes_downloaded: device.bytes_downloaded,
+            dispatches: device.dispatches - before.dispatches,
+            submits: device.submits - before.submits,
+            waits: device.waits - before.waits,
+            bytes_uploaded: device.bytes_uploaded - before.bytes_uploaded,
+            bytes_downloaded: device.bytes_downloaded - before.bytes_downloaded,
             pipelines: device.pipelines,
             device_bytes: device.live_bytes,
             ..Counters::default()
@@ -134,7 +153,7 @@ impl Gpu {
 impl Executor for Gpu {
     fn attempt(&self, job: &Job<'_>) -> Result<Attempt> {
         let program = &job.instance.program;
-        let attempt = self.programs.get_or_make(program, || Variants::new(program)).attempt(self, job)?;
+        let attempt = self.programs.get_or_make(program, || ProgramCode::new(program)).attempt(self, job)?;
         if matches!(attempt, Attempt::Issued(_)) && !job.rehearsal {
             self.launches.fetch_add(1, Relaxed);
             self.unsubmitted_cells.fetch_add(job.cells.count().min(SUBMIT_CELLS), Relaxed);

@@ -7,33 +7,25 @@
 use super::Gpu;
 use super::heat::{Heat, Values};
 use super::object_paths::{Found, FoundObjects};
+use super::offer::{Effort, Try, refusal};
 use super::shaders::Shaders;
-use crate::engine::job::{Attempt, Deferred, Job, Outcome, Preparation};
+use crate::engine::job::{Deferred, Job, Outcome};
 use crate::program::Program;
-use crate::types::{Error, Result, lock};
-use rsc_ir::{GlobalId, Query, Routine, Span};
+use crate::types::{Result, Tuning};
+use rsc_ir::{GlobalId, Query, Routine};
 use rsc_spirv::abi::{Facts, Fallback, Object, Pointee};
 use rsc_spirv::{Profile, Variant};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
 /// The children that a variant keeps; the one that has been idle longest makes way.
 const MAX_CHILDREN: usize = 16;
 /// Pointers that lead to further pointers end somewhere.
 const MAX_DEPTH: usize = 24;
 
-/// A program's code for one device: the kernels, then the reductions.
-pub(crate) struct Variants(Vec<Mutex<Tree>>);
-
-#[derive(Default)]
-struct Tree {
-    root: Option<Node>,
-    /// The engine that the log last named: the GPU, or the host for this reason.
-    logged: Option<Option<Fallback>>,
-}
-
-struct Node {
+pub(super) struct Node {
+    optimize: bool,
     facts: Facts,
     /// The objects that [`Facts::aliases`] speaks for, once it has been tried.
     compared: Option<Vec<Object>>,
@@ -61,6 +53,8 @@ enum Knowledge {
     /// These of the plan's pointers, by position, are not what it took them for.
     Pointers(SmallVec<[(usize, Pointee); 4]>),
     NoUserData,
+    /// These objects are too large for one binding, and need so many.
+    Banks(Vec<(Object, u32)>),
     /// The bytes in a cell of each input or output whose element is not the kernel's own type.
     ForeignCells(SmallVec<[(Object, u32); 2]>),
     Layout(LaunchLayout),
@@ -79,102 +73,31 @@ struct LaunchLayout {
     aliases: SmallVec<[u16; 16]>,
 }
 
-/// What came of offering a launch to one variant.
-pub(super) enum Try {
-    Recorded(Outcome),
-    Unprepared(Preparation),
-    Refused(Fallback),
-}
-
-pub(super) fn refusal(reason: String) -> Try {
-    Try::Refused(Fallback { reason, span: Span::NONE })
-}
-
-impl Variants {
-    pub fn new(program: &Program) -> Self {
-        Self((0..program.kernels().len() + program.reductions().len()).map(|_| Mutex::default()).collect())
-    }
-
-    fn tree(&self, program: &Program, routine: Routine) -> &Mutex<Tree> {
-        match routine {
-            Routine::Kernel(index) => &self.0[index as usize],
-            Routine::Reduction(index) => &self.0[program.kernels().len() + index as usize],
-        }
-    }
-
-    /// Why the device cannot run a routine, whatever the launch. It compiles, so the order should not be held.
-    pub fn objection(&self, gpu: &Gpu, program: &Program, routine: Routine, checked: bool) -> Option<String> {
-        loop {
-            let mut tree = lock(self.tree(program, routine));
-            let root = tree.root.get_or_insert_with(|| Node::general(gpu, program, routine, checked));
-            match root.await_lowering(gpu, program, routine) {
-                Some(Try::Unprepared(prepare)) => {
-                    drop(tree);
-                    prepare().ok()?;
-                }
-                Some(Try::Refused(fallback)) => return Some(fallback.reason),
-                _ => return None,
-            }
-        }
-    }
-
-    pub fn attempt(&self, gpu: &Gpu, job: &Job<'_>) -> Result<Attempt> {
-        let program = &job.instance.program;
-        let Tree { root, logged } = &mut *lock(self.tree(program, job.routine));
-        let root = root.get_or_insert_with(|| Node::general(gpu, program, job.routine, job.resources.checked));
-        match root.launch(gpu, job, 0)? {
-            Try::Unprepared(preparation) => Ok(Attempt::Unprepared(preparation)),
-            Try::Recorded(outcome) => {
-                if logged.is_none() && !job.rehearsal {
-                    let narrows = matches!(&root.code, Code::Lowered(shaders) if shaders.plan.narrows_double);
-                    let how = if narrows {
-                        "lacks Float64, so relaxed `double` is computed as `float`"
-                    } else {
-                        "has all that it needs"
-                    };
-                    log::info!("`{}` runs on the gpu, which {how}", job.name());
-                    *logged = Some(None);
-                }
-                Ok(Attempt::Issued(outcome))
-            }
-            Try::Refused(_) if job.rehearsal => Ok(Attempt::Declined),
-            Try::Refused(fallback) => {
-                let (place, name) = (program.module().describe(fallback.span), job.name());
-                if gpu.deny_fallback {
-                    let reason = fallback.reason;
-                    return Err(Error::Fallback(format!("{place}: `{name}` cannot run on the GPU because {reason}")));
-                }
-                if logged.as_ref().and_then(Option::as_ref) != Some(&fallback) {
-                    let foreseen = matches!(root.code, Code::Refused { foreseen: true, .. });
-                    let level = if foreseen { log::Level::Info } else { log::Level::Warn };
-                    log::log!(level, "{place}: `{name}` runs on the host because {}", fallback.reason);
-                    *logged = Some(Some(fallback));
-                }
-                Ok(Attempt::Declined)
-            }
-        }
-    }
-}
-
 impl Node {
-    fn general(gpu: &Gpu, program: &Program, routine: Routine, checked: bool) -> Self {
-        Self::new(gpu, program, routine, Facts { checked, ..Facts::default() }, None)
+    pub fn general(gpu: &Gpu, program: &Program, routine: Routine, checked: bool, optimize: bool) -> Self {
+        Self::new(gpu, program, routine, optimize, Facts { checked, ..Facts::default() }, None)
     }
 
-    fn new(gpu: &Gpu, program: &Program, routine: Routine, facts: Facts, compared: Option<Vec<Object>>) -> Self {
+    fn new(
+        gpu: &Gpu,
+        program: &Program,
+        routine: Routine,
+        optimize: bool,
+        facts: Facts,
+        compared: Option<Vec<Object>>,
+    ) -> Self {
         gpu.lowerings.fetch_add(1, Relaxed);
-        let (module, optimize) = (program.module().clone(), program.is_optimized());
-        let (target, known) = (gpu.target, facts.clone());
+        let (module, target, known) = (program.module().clone(), gpu.target, facts.clone());
         let code = Code::Lowering(Deferred::new(move || {
             let lower = |target: &_, facts: &_| rsc_spirv::lower(&module, optimize, routine, target, facts);
             let foreseen = || lower(&Profile::Desktop.device(), &Facts::default()).is_err();
             lower(&target, &known).map_err(|fallback| (fallback, foreseen()))
         }));
-        Self { facts, compared, code, used: false, children: Vec::new(), heat: Heat::default() }
+        Self { optimize, facts, compared, code, used: false, children: Vec::new(), heat: Heat::default() }
     }
 
     /// Takes up the lowered code. Gives `None` once there are shaders.
-    fn await_lowering(&mut self, gpu: &Gpu, program: &Program, routine: Routine) -> Option<Try> {
+    pub fn await_lowering(&mut self, gpu: &Gpu, program: &Program, routine: Routine) -> Option<Try> {
         let variant = match &self.code {
             Code::Lowered(_) => return None,
             Code::Refused { fallback, .. } => return Some(Try::Refused(fallback.clone())),
@@ -192,7 +115,7 @@ impl Node {
         {
             // It would take an object that nobody compared to be distinct from the rest.
             let facts = Facts { aliases: None, ..self.facts.clone() };
-            *self = Self::new(gpu, program, routine, facts, self.compared.take());
+            *self = Self::new(gpu, program, routine, self.optimize, facts, self.compared.take());
         }
         self.await_lowering(gpu, program, routine)
     }
@@ -202,7 +125,16 @@ impl Node {
         shaders
     }
 
-    fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, depth: usize) -> Result<Try> {
+    pub fn narrows_double(&self) -> bool {
+        matches!(&self.code, Code::Lowered(shaders) if shaders.plan.narrows_double)
+    }
+
+    /// Whether it is refused, and the compiler has said so.
+    pub fn was_warned_of(&self) -> bool {
+        matches!(self.code, Code::Refused { foreseen: true, .. })
+    }
+
+    pub fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, effort: &mut Effort, depth: usize) -> Result<Try> {
         if depth > MAX_DEPTH {
             return Ok(refusal("its pointers lead through too many others".into()));
         }
@@ -217,10 +149,14 @@ impl Node {
                 return Ok(Try::Recorded(Outcome::NOTHING));
             }
             let child = self.child(gpu, job, knowledge);
-            let tried = child.launch(gpu, job, depth + 1)?;
+            let tried = child.launch(gpu, job, effort, depth + 1)?;
             child.used |= !matches!(tried, Try::Unprepared(_));
-            if !(only_for_speed && matches!(tried, Try::Refused(_))) {
-                return Ok(tried);
+            match tried {
+                Try::Refused(_) | Try::Rejected(_) if only_for_speed => {}
+                Try::Unprepared(preparation) if only_for_speed && !effort.waits && self.shaders().is_ready() => {
+                    gpu.prepare_in_background(preparation);
+                }
+                tried => return Ok(tried),
             }
         }
         let Code::Lowered(code) = &mut self.code else { unreachable!("it was lowered above") };
@@ -231,7 +167,7 @@ impl Node {
         match code.await_pipelines(gpu)? {
             Some(obstacle) => Ok(obstacle),
             None if job.rehearsal => Ok(Try::Recorded(Outcome::NOTHING)),
-            None => code.record(gpu, job, &found),
+            None => code.record(gpu, job, &found, effort),
         }
     }
 
@@ -258,7 +194,11 @@ impl Node {
         if !exceptions.is_empty() {
             return Some(Knowledge::Pointers(exceptions));
         }
-        if !program.is_optimized() {
+        let oversized = code.needing_banks(gpu, found);
+        if !oversized.is_empty() {
+            return Some(Knowledge::Banks(oversized));
+        }
+        if !self.optimize {
             return None;
         }
         let layout = self.layout(gpu, code, job, found);
@@ -272,7 +212,7 @@ impl Node {
             plan.shaping_words.iter().map(|&(global, offset)| job.instance.word(global, offset)).collect();
         match self.children.iter().find(|(known, _)| matches!(known, Knowledge::Values(known) if *known == values)) {
             Some((_, child)) if child.used => self.heat.reused(job.cells.count()),
-            None if !gpu.tunes_eagerly && !self.heat.is_hot(&values, job.cells.count()) => return None,
+            None if gpu.tuning != Tuning::Eager && !self.heat.is_hot(&values, job.cells.count()) => return None,
             _ => {}
         }
         Some(Knowledge::Values(values))
@@ -335,6 +275,12 @@ impl Node {
                 facts.no_user_data = true;
                 "it has no user data".into()
             }
+            Knowledge::Banks(oversized) => {
+                facts.banks.retain(|(object, _)| oversized.iter().all(|(other, _)| other != object));
+                facts.banks.extend(oversized.iter().cloned());
+                facts.bank_bytes = gpu.bank_bytes();
+                "an allocation is too large for one binding".into()
+            }
             Knowledge::Layout(LaunchLayout { single_row, max_tile_cells, cell_bytes, aliases }) => {
                 let mut reasons = Vec::new();
                 if *single_row {
@@ -375,7 +321,7 @@ impl Node {
             }
         };
         log::info!("`{}` gets a variant, because {reason}", job.name());
-        Self::new(gpu, &job.instance.program, job.routine, facts, compared)
+        Self::new(gpu, &job.instance.program, job.routine, self.optimize, facts, compared)
     }
 }
 

@@ -82,9 +82,16 @@ pub struct Estimate {
     pub least_operations: f64,
     /// The rounds of all the loops that have a known limit.
     pub counted_rounds: f64,
+    /// Whether `operations` takes a number of rounds for granted, for want of any limit.
+    pub has_unlimited_loop: bool,
 }
 
 impl Estimate {
+    /// Between the least and the most, for decisions that cost as much either way.
+    pub fn likely_operations(&self) -> f64 {
+        (self.operations * self.least_operations).sqrt()
+    }
+
     /// Whether the data may make the work far less, or more.
     pub fn is_guess(&self) -> bool {
         self.operations > 4.0 * self.least_operations
@@ -108,7 +115,7 @@ impl Workload {
             values.push(term.evaluate(&values, cell, launch));
         }
         let mut estimate =
-            Estimate { operations: self.operations, least_operations: self.operations, counted_rounds: 0.0 };
+            Estimate { operations: self.operations, least_operations: self.operations, ..Estimate::default() };
         // For each loop, how often its body runs: likely, at least, and whether every limit on the way is known.
         let mut runs: SmallVec<[(f64, f64, bool); 8]> = SmallVec::new();
         for cost in &self.loops {
@@ -123,6 +130,7 @@ impl Workload {
             estimate.operations += run.0 * cost.operations;
             estimate.least_operations += run.1 * cost.operations;
             estimate.counted_rounds += if run.2 && known.is_some() { run.0 } else { 0.0 };
+            estimate.has_unlimited_loop |= limit.is_none();
             runs.push(run);
         }
         estimate

@@ -1,0 +1,168 @@
+//! Which code a launch gets: the untuned, which is quick to make, the tuned, or none, so that the host engine runs it.
+
+use super::Gpu;
+use super::offer::{Effort, Try, refusal};
+use super::pacing::Pace;
+use super::variants::Node;
+use crate::engine::job::{Attempt, Job};
+use crate::program::Program;
+use crate::types::{Error, Result, Tuning, lock};
+use rsc_ir::Routine;
+use rsc_ir::workload::Estimate;
+use rsc_spirv::abi::Fallback;
+use std::sync::Mutex;
+
+/// Tuning starts in the background once a routine's earlier launches come to so many cells, or so much time.
+const WARM_CELLS: u64 = 1 << 20;
+const WARM_SECONDS: f64 = 0.01;
+/// A launch that is expected to take this long untuned waits for the tuned code.
+const WAITING_SECONDS: f64 = 1.0;
+/// No driver is known to end loops sooner.
+const LEAST_LOOP_LIMIT: f64 = 65_535.0;
+
+/// A program's code for one device: the kernels, then the reductions.
+pub(super) struct ProgramCode(Vec<Mutex<RoutineCode>>);
+
+#[derive(Default)]
+struct RoutineCode {
+    untuned: Option<Node>,
+    tuned: Option<Node>,
+    /// What its launches have come to.
+    cells: u64,
+    seconds: f64,
+    pace: Pace,
+    /// The engine that the log last named: the GPU, or the host for this reason.
+    logged: Option<Option<Fallback>>,
+}
+
+impl ProgramCode {
+    pub fn new(program: &Program) -> Self {
+        Self(program.module().routines().map(|_| Mutex::default()).collect())
+    }
+
+    /// Why the device cannot run a routine, whatever the launch. It compiles, so the order should not be held.
+    pub fn objection(&self, gpu: &Gpu, program: &Program, routine: Routine, checked: bool) -> Option<String> {
+        let optimize = program.is_optimized() && gpu.tuning != Tuning::Background;
+        loop {
+            let mut code = lock(&self.0[program.position(routine)]);
+            match code.root(gpu, program, routine, checked, optimize).await_lowering(gpu, program, routine) {
+                Some(Try::Unprepared(prepare)) => {
+                    drop(code);
+                    prepare().ok()?;
+                }
+                Some(Try::Refused(fallback)) => return Some(fallback.reason),
+                _ => return None,
+            }
+        }
+    }
+
+    pub fn attempt(&self, gpu: &Gpu, job: &Job<'_>) -> Result<Attempt> {
+        let program = &job.instance.program;
+        let estimate = match job.estimate() {
+            Ok(estimate) => estimate,
+            Err(preparation) => return Ok(Attempt::Unprepared(preparation)),
+        };
+        let code = &mut *lock(&self.0[program.position(job.routine)]);
+        let tried = match gpu.unfitness(program.module().precision).or(too_long(gpu, &estimate)?) {
+            Some(reason) => refusal(reason),
+            None => code.launch(gpu, job, estimate)?,
+        };
+        match tried {
+            Try::Unprepared(preparation) => Ok(Attempt::Unprepared(preparation)),
+            Try::Recorded(outcome) => {
+                if !job.rehearsal {
+                    code.note_launch(gpu, job, &estimate);
+                }
+                Ok(Attempt::Issued(outcome))
+            }
+            _ if job.rehearsal => Ok(Attempt::Declined),
+            Try::Refused(fallback) | Try::Rejected(fallback) => code.fall_back(gpu, job, fallback),
+        }
+    }
+}
+
+/// Why the host engine is the safer place for cells of this length. With no fallback, the device has its try.
+fn too_long(gpu: &Gpu, estimate: &Estimate) -> Result<Option<String>> {
+    if gpu.deny_fallback {
+        return Ok(None);
+    }
+    if estimate.counted_rounds >= LEAST_LOOP_LIMIT
+        && let Some(limit) = gpu.device.loop_limit()?.filter(|&limit| estimate.counted_rounds >= limit.into())
+    {
+        return Ok(Some(format!("the driver would cut its loops short after {limit} rounds")));
+    }
+    Ok(gpu.pacer.is_too_long(estimate).then(|| "a single cell could outlast the GPU's watchdog".into()))
+}
+
+impl RoutineCode {
+    fn root(&mut self, gpu: &Gpu, program: &Program, routine: Routine, checked: bool, optimize: bool) -> &mut Node {
+        let root = if optimize { &mut self.tuned } else { &mut self.untuned };
+        root.get_or_insert_with(|| Node::general(gpu, program, routine, checked, optimize))
+    }
+
+    fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, estimate: Estimate) -> Result<Try> {
+        let waits = gpu.tuning != Tuning::Background || seconds(gpu, job, &estimate) >= WAITING_SECONDS;
+        let is_warm = self.cells >= WARM_CELLS || self.seconds >= WARM_SECONDS;
+        let program = &job.instance.program;
+        let mut offer = |optimize, waits| {
+            let mut effort = Effort { estimate, pace: self.pace, waits };
+            let tried =
+                self.root(gpu, program, job.routine, job.resources.checked, optimize).launch(gpu, job, &mut effort, 0);
+            self.pace = effort.pace;
+            tried
+        };
+        if !program.is_optimized() {
+            return offer(false, true);
+        }
+        if waits || is_warm {
+            match offer(true, waits)? {
+                Try::Unprepared(preparation) if !waits => gpu.prepare_in_background(preparation),
+                Try::Rejected(_) => return offer(false, true),
+                Try::Refused(_) if !waits => {}
+                tried => return Ok(tried),
+            }
+        }
+        match offer(false, true)? {
+            // Optimising may be what makes it fit the device.
+            Try::Refused(_) => offer(true, true),
+            tried => Ok(tried),
+        }
+    }
+
+    fn note_launch(&mut self, gpu: &Gpu, job: &Job<'_>, estimate: &Estimate) {
+        self.cells = self.cells.saturating_add(job.cells.count());
+        self.seconds += seconds(gpu, job, estimate);
+        if self.logged.is_none() {
+            let narrows = self.roots().any(Node::narrows_double);
+            let how = if narrows {
+                "lacks Float64, so relaxed `double` is computed as `float`"
+            } else {
+                "has all that it needs"
+            };
+            log::info!("`{}` runs on the gpu, which {how}", job.name());
+            self.logged = Some(None);
+        }
+    }
+
+    fn fall_back(&mut self, gpu: &Gpu, job: &Job<'_>, fallback: Fallback) -> Result<Attempt> {
+        let (place, name) = (job.instance.program.module().describe(fallback.span), job.name());
+        if gpu.deny_fallback {
+            let reason = fallback.reason;
+            return Err(Error::Fallback(format!("{place}: `{name}` cannot run on the GPU because {reason}")));
+        }
+        if self.logged.as_ref().and_then(Option::as_ref) != Some(&fallback) {
+            let level = if self.roots().any(Node::was_warned_of) { log::Level::Info } else { log::Level::Warn };
+            log::log!(level, "{place}: `{name}` runs on the host because {}", fallback.reason);
+            self.logged = Some(Some(fallback));
+        }
+        Ok(Attempt::Declined)
+    }
+
+    fn roots(&self) -> impl Iterator<Item = &Node> {
+        self.untuned.iter().chain(&self.tuned)
+    }
+}
+
+fn seconds(gpu: &Gpu, job: &Job<'_>, estimate: &Estimate) -> f64 {
+    gpu.pacer.seconds(estimate.likely_operations() * job.cells.count() as f64)
+}

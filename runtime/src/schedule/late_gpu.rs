@@ -1,0 +1,91 @@
+//! A GPU that is opened only once there is work enough to repay that, which takes some 200 ms.
+
+use crate::engine::job::{Background, Deferred, Job, Preparation};
+use crate::engine::vulkan::Gpu;
+use crate::types::lock;
+use std::sync::{Arc, LazyLock, Mutex};
+
+/// A launch of so many cells, or that would take the host engine so long, waits for the GPU.
+const WAITING_CELLS: u64 = 4 << 20;
+const WAITING_SECONDS: f64 = 0.2;
+/// Once smaller launches come to this, the GPU is opened while they go on.
+const OPENING_CELLS: u64 = 16 << 20;
+const OPENING_SECONDS: f64 = 0.2;
+
+/// The operations that the host engine runs in a second.
+static HOST_SPEED: LazyLock<f64> =
+    LazyLock::new(|| 3e9 * std::thread::available_parallelism().map_or(1, usize::from) as f64);
+
+/// Tells the user which device was chosen for them.
+pub(crate) type Announcer = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct LateGpu {
+    announce: Announcer,
+    gpu: Deferred<Option<Gpu>>,
+    opener: Background,
+    /// The cells and the seconds that the host engine has been given meanwhile.
+    host_work: Mutex<(u64, f64)>,
+}
+
+impl LateGpu {
+    /// `open` gives `None` if there is no GPU to be had.
+    pub fn new(open: impl FnOnce() -> Option<Gpu> + Send + 'static, announce: Announcer) -> Self {
+        Self { announce, gpu: Deferred::new(open), opener: Background::default(), host_work: Mutex::default() }
+    }
+
+    pub fn settled(gpu: Option<Gpu>) -> Self {
+        let settled = Self::new(|| gpu, Arc::new(|_| {}));
+        settled.settle();
+        settled
+    }
+
+    /// The GPU, if it is open.
+    pub fn get(&self) -> Option<&Gpu> {
+        self.gpu.ready()?.as_ref()
+    }
+
+    /// Whether it is known that there is a GPU, or that there is none.
+    pub fn is_settled(&self) -> bool {
+        self.gpu.ready().is_some()
+    }
+
+    /// Opens the GPU now, unless that has been tried.
+    pub fn settle(&self) -> Option<&Gpu> {
+        self.gpu.wait().as_ref()
+    }
+
+    /// What a launch should wait for before an engine is chosen for it.
+    pub fn preparation_for(&self, job: &Job<'_>) -> Option<Preparation> {
+        let (open, cells) = (self.gpu.get().err()?, job.cells.count());
+        if cells >= WAITING_CELLS {
+            return Some(open);
+        }
+        let (seconds, (all_cells, all_seconds)) = match job.estimate() {
+            Ok(estimate) => (host_seconds(estimate.likely_operations(), cells), *lock(&self.host_work)),
+            Err(preparation) => return Some(preparation),
+        };
+        if seconds >= WAITING_SECONDS {
+            return Some(open);
+        }
+        if all_cells >= OPENING_CELLS || all_seconds >= OPENING_SECONDS {
+            self.opener.start(|| drop(open()));
+        }
+        None
+    }
+
+    /// Counts a launch that the host engine ran.
+    pub fn note_host_launch(&self, cells: u64, seconds: f64) {
+        if !self.is_settled() {
+            let (all_cells, all_seconds) = &mut *lock(&self.host_work);
+            if *all_cells == 0 {
+                log::info!("device: host engine, because the work is too small to repay opening a GPU");
+                (self.announce)("the host engine, since the work is too small to repay opening a GPU");
+            }
+            (*all_cells, *all_seconds) = (*all_cells + cells, *all_seconds + seconds);
+        }
+    }
+}
+
+fn host_seconds(operations: f64, cells: u64) -> f64 {
+    operations * cells as f64 / *HOST_SPEED
+}

@@ -1,0 +1,144 @@
+//! What keeps results right, and launches prompt, whatever the driver does.
+
+use crate::support::*;
+use rsc_runtime::*;
+use std::time::{Duration, Instant};
+
+const STIR: &str = "int rounds;
+    static uint stir(uint s, uint rounds) { for (uint i = 0; i != rounds; i++) s = s * 3 + (s >> 7); return s; }
+    uint RS_KERNEL counted(uint x, uint y) { return stir(x + y * 1000, rounds); }
+    uint RS_KERNEL guessed(uint in) { return stir(in, in); }
+    #pragma rs reduce(total) accumulator(add) combiner(merge)
+    static void add(uint *sum, uint in) { *sum += stir(in, in); }
+    static void merge(uint *sum, const uint *other) { *sum += *other; }";
+
+fn stir(seed: u32, rounds: u32) -> u32 {
+    (0..rounds).fold(seed, |s, _| s.wrapping_mul(3).wrapping_add(s >> 7))
+}
+
+fn runs_on_cpu(context: &Context) -> bool {
+    context.device().vulkan.as_ref().unwrap().runs_on_cpu()
+}
+
+#[test]
+fn refused_code_falls_back_to_untuned_code_and_then_to_the_host() -> Result<()> {
+    for (tuning, launches) in [(Tuning::Immediate, (2, 0)), (Tuning::Background, (0, 2))] {
+        let context = vulkan_builder().tuning(tuning).build()?;
+        let (script, cells) =
+            (script(&context, "int RS_KERNEL next(int in) { return in + 1; }"), Allocation::<i32>::new(&context, 3)?);
+        context.vulkan_device().unwrap().inject(rsc_driver::Fault::Pipeline);
+        (0..2).try_for_each(|_| script.launch("next", &Launch::new().input(&cells).output(&cells)))?;
+        assert_eq!(cells.to_vec()?, [2; 3]);
+        assert_eq!((context.counters().gpu_launches, context.counters().host_launches), launches);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_launch_and_a_long_chain_take_several_submissions() -> Result<()> {
+    let context = vulkan_builder().deny_fallback(true).build()?;
+    let (script, output) = (script(&context, STIR), Allocation::<u32>::new(&context, (301, 200))?);
+    for (rounds, launches) in [(3000, 1), (100, 30)] {
+        script.set_as("rounds", &rounds)?;
+        let before = context.counters().submits;
+        (0..launches).try_for_each(|_| script.launch("counted", &Launch::new().output(&output)))?;
+        assert!(context.counters().submits - before >= 2 || !runs_on_cpu(&context));
+        for (at, cell) in (0..).zip(output.to_vec()?).step_by(97) {
+            assert_eq!(cell, stir(at % 301 + at / 301 * 1000, rounds));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn loops_that_the_data_ends_are_sliced_in_kernels_and_reductions() -> Result<()> {
+    let context = vulkan_builder().deny_fallback(true).build()?;
+    let (script, rounds) = (script(&context, STIR), (0..150 * 133).map(|at| at % 41).collect::<Vec<_>>());
+    let (input, output) =
+        (Allocation::from_slice(&context, (150, 133), &rounds)?, Allocation::<u32>::new(&context, (150, 133))?);
+    let expected: Vec<_> = rounds.iter().map(|&rounds| stir(rounds, rounds)).collect();
+    for _ in 0..2 {
+        script.launch("guessed", &Launch::new().input(&input).output(&output))?;
+        let total = script.reduce("total", &Launch::new().input(&input))?.typed::<u32>();
+        assert_eq!(total.wait()?, expected.iter().fold(0u32, |sum, cell| sum.wrapping_add(*cell)));
+        assert!(output.to_vec()? == expected);
+    }
+    assert!(context.counters().dispatches > 12 || !runs_on_cpu(&context));
+    Ok(())
+}
+
+#[test]
+fn a_loop_past_the_drivers_limit_is_whole_or_fails_every_read() -> Result<()> {
+    const ROUNDS: u32 = 700_000;
+    for builder in [vulkan_builder(), staged_builder().tuning(Tuning::Background)] {
+        let context = builder.build()?;
+        let (script, output) = (script(&context, STIR), Allocation::<u32>::new(&context, 2)?);
+        script.set_as("rounds", &ROUNDS)?;
+        script.launch("counted", &Launch::new().output(&output))?;
+        assert_eq!(output.to_vec()?, [0, stir(1, ROUNDS)], "a count is known in time for the host to step in");
+
+        let (input, copy) = (Allocation::from_slice(&context, 2, &[5, ROUNDS])?, Allocation::<u32>::new(&context, 2)?);
+        script.launch("guessed", &Launch::new().input(&input).output(&output))?;
+        copy.copy_from([0; 3], &output, CellRange::ALL)?;
+        let total = script.reduce("total", &Launch::new().input(&input))?.typed::<u32>();
+        if context.vulkan_device().unwrap().loop_limit()?.is_none() {
+            assert_eq!(copy.to_vec()?, [stir(5, 5), stir(ROUNDS, ROUNDS)]);
+            continue;
+        }
+        for cells in [&output, &output, &copy] {
+            assert_fails(cells.to_vec(), &["cut the loops"]);
+        }
+        assert_fails(total.wait(), &["cut the loops"]);
+        assert_eq!(input.to_vec()?, [5, ROUNDS]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_kernel_starts_untuned_and_is_tuned_once_it_is_used() -> Result<()> {
+    let context = vulkan_builder().tuning(Tuning::Background).deny_fallback(true).build()?;
+    let script = script(&context, "uchar RS_KERNEL next(uchar in) { return in + 1; }");
+    let [small, large] = [(8, 8), (1024, 256)].map(|shape| Allocation::<u8>::new(&context, shape).unwrap());
+    let next = |cells: &Allocation<u8>| script.launch("next", &Launch::new().input(cells).output(cells));
+    (0..20).try_for_each(|_| next(&small))?;
+    assert_eq!((small.to_vec()?, context.counters().variants), (vec![20; 64], 1));
+
+    let (started, mut launches) = (Instant::now(), 0u32);
+    // One more launch follows the arrival of the tuned pipeline.
+    for _ in std::iter::repeat(()).take_while(|()| context.counters().pipelines < 2).chain([(); 2]) {
+        assert!(started.elapsed() < Duration::from_secs(600), "the tuned code never came");
+        next(&large)?;
+        context.finish()?;
+        launches += 1;
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert!(launches > 4 && large.to_vec()?.iter().all(|&cell| cell == launches as u8));
+    Ok(())
+}
+
+#[test]
+fn the_automatic_choice_opens_no_gpu_for_small_work_and_keeps_its_data() -> Result<()> {
+    let (announce, lines) = std::sync::mpsc::channel();
+    let builder = Context::builder().device(DeviceChoice::Auto).tuning(Tuning::Background).validate(false);
+    let context = builder.on_device(move |line| announce.send(line.to_owned()).unwrap()).build()?;
+    let script = script(&context, "int total; int RS_KERNEL next(int in) { rsAtomicInc(&total); return in + 1; }");
+    let cells = Allocation::from_slice(&context, 3, &[1, 2, 3])?;
+    let next = || script.launch("next", &Launch::new().input(&cells).output(&cells));
+    next()?;
+    assert!(lines.try_recv().unwrap().contains("too small") && context.counters().host_launches == 1);
+    let large = Allocation::<i32>::new(&context, 4 << 20)?;
+    script.launch("next", &Launch::new().input(&large).output(&large))?;
+    let has_gpu = !lines.try_recv().unwrap().contains("the host engine");
+    next()?;
+    assert_eq!((cells.to_vec()?, script.get_as::<i32>("total")?), (vec![3, 4, 5], 6 + (4 << 20)));
+    assert_eq!(context.counters().gpu_launches, if has_gpu { 2 } else { 0 });
+    Ok(())
+}
+
+#[test]
+fn every_device_passes_its_test() {
+    let report = test_devices();
+    let text = report.to_string();
+    assert!(!report.is_wrong() && !text.contains("WRONG") && !text.contains("failed"), "{text}");
+    assert_eq!(text.matches("kernels      right").count(), 2 * devices().len() - 1, "{text}");
+}

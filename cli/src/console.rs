@@ -12,6 +12,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::options::MessageFormat;
+
 /// The progress line, hidden until a [`Progress`] shows it.
 static LINE: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
 
@@ -47,6 +49,20 @@ pub fn note(line: impl Display) {
     note_text(&format!("{line}\n"));
 }
 
+/// Writes an error and its causes to standard error.
+pub fn error(error: &anyhow::Error, format: MessageFormat) {
+    let message = format!("{error:#}");
+    match format {
+        MessageFormat::Json => note(
+            serde_json::json!({"severity": "error", "message": message, "file": null, "line": null, "column": null}),
+        ),
+        MessageFormat::Human => {
+            let style = if has_color() { *clap::builder::Styles::styled().get_error() } else { <_>::default() };
+            note(format_args!("{style}error{style:#}: {message}"));
+        }
+    }
+}
+
 /// Says on a terminal what the command is doing, once it has taken a second.
 pub struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
 
@@ -75,6 +91,19 @@ impl Progress {
 
     pub fn show(&self, activity: impl Display) {
         LINE.set_message(activity.to_string());
+    }
+
+    /// Turns the line into a bar for so many things.
+    pub fn count(&self, total: usize) {
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {eta} left {wide_msg}");
+        LINE.set_style(style.expect("the template is valid"));
+        LINE.set_length(total as u64);
+        LINE.reset_eta();
+    }
+
+    pub fn advance(&self, finished: impl Display) {
+        self.show(finished);
+        LINE.inc(1);
     }
 }
 

@@ -1,6 +1,8 @@
 //! Finds the scripts that arguments name.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -27,11 +29,27 @@ fn under(folder: &Path) -> Result<Vec<PathBuf>> {
             continue;
         }
         let path = entry.with_context(|| format!("cannot list {}", folder.display()))?.into_path();
-        if path.is_file() && path.extension().is_some_and(|end| ["rs", "rscript", "fs"].iter().any(|ours| end == *ours))
-        {
+        if path.is_file() && has_script_extension(&path) && !is_in_another_language(&path) {
             scripts.push(path);
         }
     }
     ensure!(!scripts.is_empty(), "{} holds no .rs, .rscript or .fs file", folder.display());
     Ok(scripts)
+}
+
+/// Whether a name ends as a script's does.
+pub fn has_script_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|end| ["rs", "rscript", "fs"].iter().any(|ours| end == *ours))
+}
+
+/// Rust's files end in `.rs` too, and fragment shaders in `.fs`. Where there is doubt, a file counts as a script.
+fn is_in_another_language(file: &Path) -> bool {
+    let mut start = Vec::new();
+    // A file that cannot be read is reported when it is compiled.
+    let _ = File::open(file).and_then(|file| file.take(1 << 16).read_to_end(&mut start));
+    let text = String::from_utf8_lossy(&start);
+    let starts_a_line =
+        |marks: &[&str]| text.lines().any(|line| marks.iter().any(|it| line.trim_start().starts_with(it)));
+    let marks = ["fn ", "pub ", "use ", "mod ", "#[", "#![", "#version", "precision ", "uniform ", "gl_Frag"];
+    starts_a_line(&marks) && !["#pragma version", "#pragma rs", "#include"].iter().any(|mark| text.contains(mark))
 }

@@ -1,5 +1,6 @@
 //! The `rsc` command: compiles RenderScript, and runs it on a Vulkan device or on the host engine.
 
+mod arguments;
 mod commands;
 mod console;
 mod data;
@@ -7,6 +8,7 @@ mod depfile;
 mod description;
 mod files;
 mod folders;
+mod inspect;
 mod options;
 mod script;
 mod syntax;
@@ -16,24 +18,31 @@ mod words;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use log::{Level, LevelFilter};
 
 use commands::Cli;
 use options::MessageFormat;
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    if let Some(status) = commands::act_as_test_tool() {
+        return status;
+    }
+    let command = match arguments::expand(std::env::args_os()) {
+        Ok(arguments) => Cli::parse_from(arguments).command,
+        Err(error) => return fail(&error, MessageFormat::Human),
+    };
     let source = command.source_options();
     let format = source.map_or(MessageFormat::Human, |options| options.message_format);
     start_log(if source.is_some_and(|options| options.no_warnings) { LevelFilter::Error } else { LevelFilter::Warn });
-    match command.run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            report(&error, format);
-            ExitCode::FAILURE
-        }
+    command.run().map_or_else(|error| fail(&error, format), |()| ExitCode::SUCCESS)
+}
+
+fn fail(error: &anyhow::Error, format: MessageFormat) -> ExitCode {
+    if !error.is::<script::Reported>() {
+        console::error(error, format);
     }
+    ExitCode::FAILURE
 }
 
 fn start_log(default: LevelFilter) {
@@ -47,18 +56,4 @@ fn start_log(default: LevelFilter) {
             writeln!(out, "{}: {}", level.to_lowercase(), record.args())
         })
         .init();
-}
-
-fn report(error: &anyhow::Error, format: MessageFormat) {
-    let message = format!("{error:#}");
-    match format {
-        _ if error.is::<script::Reported>() => {}
-        MessageFormat::Json => console::note(
-            serde_json::json!({"severity": "error", "message": message, "file": null, "line": null, "column": null}),
-        ),
-        MessageFormat::Human => {
-            let style = if console::has_color() { *Cli::command().get_styles().get_error() } else { <_>::default() };
-            console::note(format_args!("{style}error{style:#}: {message}"));
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! Turns a script's file into a module or a program, and prints the diagnostics.
 
-use std::fs;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
@@ -8,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use rsc_front::{Format, Message, Report, Severity, ShownWarnings, Warning};
 use rsc_ir::Module;
 use rsc_ir::package::{self, Package};
-use rsc_spirv::Program;
+use rsc_spirv::{Options, Program};
 use serde_json::json;
 
 use crate::options::{CodeOptions, MessageFormat, SourceOptions};
@@ -55,7 +56,7 @@ impl Loaded {
         Ok(Self { module, report, may_optimize: true })
     }
 
-    pub fn back_end_options(&self, code: &CodeOptions) -> rsc_spirv::Options {
+    pub fn back_end_options(&self, code: &CodeOptions) -> Options {
         let mut options = code.for_back_end();
         options.optimize &= self.may_optimize;
         options
@@ -63,20 +64,24 @@ impl Loaded {
 }
 
 /// Compiles a script in order to run it, and prints its diagnostics.
-pub fn program(file: &Path, source: &SourceOptions, code: &CodeOptions, may_use_gpu: bool) -> Result<Program> {
+pub fn to_run(file: &Path, source: &SourceOptions, code: &CodeOptions, may_use_gpu: bool) -> Result<(Module, Options)> {
     let loaded = Loaded::from_file(file, source)?;
     let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(code), loaded);
-    let program = module.map(|module| Program::new(module, options));
-    if let Some(program) = program.as_ref().filter(|_| may_use_gpu) {
+    if let Some(module) = module.as_ref().filter(|_| may_use_gpu) {
         // The runtime denies a fallback, since a kernel that no step launches does no harm.
-        report_compromises(program, false, &mut report);
+        report_compromises(&Program::new(module.clone(), options), false, &mut report);
     }
-    conclude(program, &report, source)
+    Ok((conclude(module, &report, source)?, options))
 }
 
-/// Reads a script or a header for the front end.
-pub fn read_source(path: &Path) -> std::io::Result<Vec<u8>> {
-    fs::read(path)
+/// Reads a package, or just enough of a script or a header for the front end to see whether it is past the limit.
+pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.by_ref().take(rsc_front::MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if package::is_package(&bytes) {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// Refuses an output that would overwrite one of the files that were read.
@@ -84,6 +89,10 @@ pub fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
     let target = files::destination(output)?;
     let is_source = sources.iter().any(|source| source.canonicalize().is_ok_and(|source| source == target));
     ensure!(!is_source, "cannot write {}: it is a source of this script", output.display());
+    // `-o *.rs`, or a slip of the tab key, must cost no script.
+    let is_header = target.extension().is_some_and(|extension| extension == "rsh" || extension == "h");
+    let is_script = target.is_file() && (is_header || crate::folders::has_script_extension(&target));
+    ensure!(!is_script, "cannot write {}: it would replace a script; delete that first", output.display());
     Ok(())
 }
 

@@ -9,10 +9,10 @@ use rsc_ir::Module;
 use rsc_spirv::Program;
 use rsc_spirv::abi::Fallback;
 
-use crate::files::Files;
+use crate::files::{self, Files};
 use crate::options::{CodeOptions, SourceOptions};
 use crate::script::{Loaded, conclude, protect_sources, read_source, report_compromises};
-use crate::{console, depfile, description, words};
+use crate::{depfile, description, words};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,6 +35,9 @@ pub struct Args {
     /// Also write a rule for Make or Ninja that names every file read
     #[arg(long, value_name = "FILE")]
     depfile: Option<PathBuf>,
+    /// Mark the SPIR-V's instructions with their source lines, for debuggers and profilers
+    #[arg(short = 'g')]
+    source_lines: bool,
     /// Compile only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
@@ -71,7 +74,8 @@ pub fn run(args: &Args) -> Result<()> {
         (Ok(text.map(String::into_bytes)), report)
     } else {
         let loaded = Loaded::from_file(&args.file, &args.source)?;
-        let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(&args.code), loaded);
+        let (mut options, Loaded { module, mut report, .. }) = (loaded.back_end_options(&args.code), loaded);
+        options.source_lines = args.source_lines;
         (module.map_or(Ok(None), |module| translate(module, options, args, &mut report)), report)
     };
     let bytes = conclude(bytes.transpose(), &report, &args.source)??;
@@ -91,7 +95,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     match output {
         Some(path) => files.add(path, bytes)?,
-        None => console::print_with(|out| out.write_all(&bytes))?,
+        None => files.add(Path::new(files::STANDARD), bytes)?,
     }
     files.commit()
 }

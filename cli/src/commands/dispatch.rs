@@ -9,8 +9,7 @@ use rsc_ir::interface::Number;
 use rsc_runtime::{DeviceChoice, Shape};
 
 use crate::console::{self, Progress};
-use crate::data::{Cells, Data, DataFile, Types, shape};
-use crate::files::Files;
+use crate::data::{Cells, Data, DataFile, Store, Wanted, shape};
 use crate::options::device_choice;
 use crate::syntax::{At, assignment, parse};
 use crate::value::{Kind, json_cells};
@@ -55,8 +54,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (mut files, types) = (Files::default(), Types::default());
-    let module = Module::from_bytes(&files.read(&args.file)?).with_context(|| args.file.display().to_string())?;
+    let mut store = Store::default();
+    let module = Module::from_bytes(&store.files.read(&args.file)?).with_context(|| args.file.display().to_string())?;
     let entry = module.entry_point(args.entry.as_deref())?;
     let push = push_constants(&args.push, entry)?;
     let constants = args.spec.iter().map(|(key, text)| constant(key, text, entry).context(format!("--spec {key}")));
@@ -64,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
     for At(number) in args.get.iter().chain(args.save.iter().map(|(binding, _)| binding)) {
         ensure!(args.bind.iter().any(|(bound, _)| bound == number), "`@{number}` has no `--bind {number}=DATA`");
     }
-    args.save.iter().try_for_each(|(_, file)| file.check_destination())?;
+    args.save.iter().try_for_each(|(_, file)| store.check_destination(file).map(drop))?;
 
     let device = open(args.device.as_deref())?;
     let progress = Progress::start();
@@ -72,8 +71,11 @@ pub fn run(args: &Args) -> Result<()> {
     let mut bound: BTreeMap<u32, (Buffer, Cells)> = BTreeMap::new();
     for (number, data) in &args.bind {
         let cells = match data {
-            Data::File(file) => file.load(None, &types, &files)?,
-            Data::Zeros { element, shape } => Cells::zeros(types.named(element)?, *shape)?,
+            Data::File(file) => store.load(file, &Wanted::default())?.cells,
+            Data::New { element, shape, values: None } => Cells::zeros(store.types.of_cells(element)?, *shape)?,
+            Data::New { element, shape, values: Some(text) } => {
+                Cells::literal(store.types.of_cells(element)?, *shape, text)?
+            }
             Data::Named(_) => bail!("`--bind {number}={data}`: a binding takes a file, or zeros such as float[16]"),
         };
         // Shaders mostly reach bytes through words, so the last word must be whole.
@@ -95,9 +97,9 @@ pub fn run(args: &Args) -> Result<()> {
         console::print(json_cells(&cells.element, &cells.bytes))?;
     }
     for (At(number), file) in &args.save {
-        file.save(&bound[number].1, &types, &mut files)?;
+        store.save(bound[number].1.clone(), file, None)?;
     }
-    files.commit()
+    store.files.commit()
 }
 
 fn open(argument: Option<&str>) -> Result<Device> {

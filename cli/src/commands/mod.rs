@@ -1,18 +1,22 @@
 //! The subcommands. Each has a module with its `Args` and its `run`, and none uses another.
 
 mod check;
+mod compare;
 mod compile;
 mod completions;
 mod devices;
 mod dispatch;
+mod info;
 mod java;
 mod pass;
 mod run;
+mod test;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::options::SourceOptions;
+pub use test::act as act_as_test_tool;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,10 +48,16 @@ pub enum Command {
     Compile(compile::Args),
     /// Write the Java classes of scripts, as Android's llvm-rs-cc does
     Java(java::Args),
-    /// Report the errors and warnings of scripts, and write nothing
+    /// Report the errors and warnings of scripts, and say where each would run
     Check(check::Args),
     /// Run a script's kernels, reductions and functions, step by step from left to right
     Run(run::Args),
+    /// Show what a script, a package, an intrinsic or a SPIR-V module exports
+    Info(info::Args),
+    /// Run the RUN lines of test files, on each engine
+    Test(test::Args),
+    /// Say whether two images or arrays differ, where, and by how much
+    Compare(compare::Args),
     /// Run one entry point of a SPIR-V module from any compiler
     Dispatch(dispatch::Args),
     /// List the Vulkan devices and the host engine
@@ -66,6 +76,9 @@ impl Command {
             Self::Java(args) => java::run(args),
             Self::Check(args) => check::run(args),
             Self::Run(args) => run::run(args),
+            Self::Info(args) => info::run(args),
+            Self::Test(args) => test::run(args),
+            Self::Compare(args) => compare::run(args),
             Self::Dispatch(args) => dispatch::run(args),
             Self::Devices(args) => devices::run(args),
             Self::Pass(args) => pass::run(args),
@@ -80,6 +93,7 @@ impl Command {
             Self::Java(args) => Some(&args.source),
             Self::Check(args) => Some(&args.source),
             Self::Run(args) => Some(&args.source),
+            Self::Info(args) => Some(&args.source),
             _ => None,
         }
     }

@@ -4,10 +4,11 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeStr, WriteOptions, WriterBuilder};
-use rsc_ir::interface::{DataType, Number};
+use rsc_ir::interface::{DataType, Field, Number, Struct};
 
-use super::cells::Cells;
+use super::cells::{Cells, require_memory};
 use super::shape;
+use super::wanted::Wanted;
 use crate::value::{Kind, flatten, kind_of};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -58,6 +59,11 @@ fn leaves_of_cell(ty: &DataType, bits: Option<(u8, u8)>, path: &str, offset: usi
     Ok(leaves)
 }
 
+/// The offset and the type of each number of a cell.
+pub fn leaves_of(ty: &DataType) -> Result<Vec<(usize, Kind)>> {
+    Ok(leaves_of_cell(ty, None, "", 0)?.into_iter().map(|leaf| (leaf.offset, leaf.kind)).collect())
+}
+
 /// The numbers of a record, named as [`leaves_of_cell`] names them. Padding and text have none.
 fn leaves_of_record(mut dtype: &DType, path: &str, mut offset: usize, leaves: &mut Vec<Leaf>) {
     let mut count = 1;
@@ -82,7 +88,17 @@ fn leaves_of_record(mut dtype: &DType, path: &str, mut offset: usize, leaves: &m
     }
 }
 
-pub fn decode(mut bytes: &[u8], element: Option<&DataType>) -> Result<Cells> {
+/// A struct with a field for each number of a record.
+fn struct_of(stored: &[Leaf]) -> DataType {
+    let field = |(leaf, offset): (&Leaf, u32)| {
+        let ty = leaf.kind.number.map_or(DataType::Bool, |number| DataType::Number(number, 1));
+        Field { name: leaf.path.trim_start_matches('.').to_owned(), ty, offset, ..Field::default() }
+    };
+    let fields = stored.iter().zip((0..).step_by(8)).map(field).collect();
+    DataType::Struct(Struct { size: 8 * stored.len() as u32, align: 8, fields, ..Struct::default() }.into())
+}
+
+pub fn decode(mut bytes: &[u8], wanted: &Wanted) -> Result<Cells> {
     let header = NpyHeader::from_reader(&mut bytes).context("its header is damaged")?;
     let dtype = header.dtype();
     ensure!(!header.uses_pickled_array(), "it holds Python objects, not numbers");
@@ -98,13 +114,13 @@ pub fn decode(mut bytes: &[u8], element: Option<&DataType>) -> Result<Cells> {
     let axes = header.shape().iter().zip(header.strides()).rev();
     let mut axes: Vec<_> = axes.map(|(&length, &stride)| (length, stride as usize * item_size)).collect();
     let is_record = matches!(dtype, DType::Record(_));
-    let element = match (element, stored[0].kind.number, &axes[..]) {
-        (Some(element), ..) => element.clone(),
-        _ if is_record => bail!("it holds records; name their struct, as in `Particle:FILE`"),
-        (_, Some(number), &[(lanes @ 2..=4, _), _, ..]) => DataType::Number(number, lanes as u8),
-        (_, Some(number), _) => DataType::Number(number, 1),
-        (_, None, _) => DataType::Bool,
+    let own = match (stored[0].kind.number, &axes[..]) {
+        _ if is_record => struct_of(&stored),
+        (Some(number), &[(lanes @ 2..=4, _), _, ..]) => DataType::Number(number, lanes as u8),
+        (Some(number), _) => DataType::Number(number, 1),
+        (None, _) => DataType::Bool,
     };
+    let element = wanted.for_array(own, axes.len())?;
     let wanted = leaves_of_cell(&element, None, "", 0)?;
     ensure!(
         is_record == matches!(flatten(&element).0, DataType::Struct(_)),
@@ -174,9 +190,14 @@ fn dtype_of(ty: &DataType) -> Result<(DType, Option<u64>)> {
     Ok((dtype, (offsets.len() > 1).then_some(offsets.len() as u64)))
 }
 
+/// A camera frame is one row of bytes.
 pub fn encode(cells: &Cells) -> Result<Vec<u8>> {
     let (dtype, lanes) = dtype_of(&cells.element)?;
-    let shape: Vec<u64> = shape::lengths(cells.shape).rev().chain(lanes).collect();
+    let shape: Vec<u64> = match cells.yuv {
+        Some(_) => vec![cells.bytes.len() as u64],
+        None => shape::lengths(cells.shape).rev().chain(lanes).collect(),
+    };
+    require_memory(2 * cells.bytes.len() as u64)?;
     let mut bytes =
         WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(Vec::new()).write_header_only()?;
     if matches!(cells.element, DataType::Number(_, 1 | 2 | 4)) {

@@ -31,3 +31,13 @@ pub fn parse(text: &str) -> Result<Shape> {
     let lengths: Result<Vec<_>, _> = text.split(['x', 'X', '×']).map(|length| length.trim().parse()).collect();
     from_lengths(&lengths.context("a size is written W, WxH or WxHxD, as in 640x480")?)
 }
+
+/// The coordinates of the cell of this number, on the axes that the shape has: `x=3, y=0`.
+pub fn position(shape: Shape, mut index: u64) -> String {
+    let coordinate = |(axis, length): (char, u64)| {
+        let text = format!("{axis}={}", index % length);
+        index /= length;
+        text
+    };
+    "xyz".chars().zip(lengths(shape)).map(coordinate).collect::<Vec<_>>().join(", ")
+}

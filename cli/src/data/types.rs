@@ -1,23 +1,27 @@
 //! Types, by the names that a command line gives them.
 
 use anyhow::{Result, anyhow};
-use rsc_ir::interface::{DataType, Number};
+use rsc_ir::interface::{DataType, Number, Struct};
+use rsc_runtime::YuvFormat;
 
-/// The types that a command line can name: the built-in ones, and the structs of a script's interface.
-#[derive(Default)]
+use super::cells::CellType;
+
+const CAMERA_FORMATS: [(&str, YuvFormat); 3] =
+    [("nv21", YuvFormat::Nv21), ("yv12", YuvFormat::Yv12), ("i420", YuvFormat::Planar)];
+
+/// The types that a command line can name: the built-in ones, and the structs of the scripts' interfaces.
+#[derive(Clone, Default)]
 pub struct Types {
     structs: Vec<DataType>,
 }
 
 impl Types {
-    pub fn of(module: &rsc_ir::Module) -> Self {
+    pub fn add(&mut self, module: &rsc_ir::Module) {
         let kernels = module.kernels.iter().flat_map(|k| k.inputs.iter().map(|input| &input.ty).chain(&k.output));
         let reductions = module.reductions.iter().flat_map(|reduction| &reduction.inputs).map(|input| &input.ty);
         let parameters = module.invokables.iter().flat_map(|f| &f.parameters.fields).map(|field| &field.ty);
         let globals = module.globals.iter().map(|global| &global.ty);
-        let mut types = Self::default();
-        kernels.chain(reductions).chain(parameters).chain(globals).for_each(|ty| types.gather(ty));
-        types
+        kernels.chain(reductions).chain(parameters).chain(globals).for_each(|ty| self.gather(ty));
     }
 
     fn gather(&mut self, ty: &DataType) {
@@ -28,6 +32,18 @@ impl Types {
                 layout.fields.iter().for_each(|field| self.gather(&field.ty));
             }
             _ => {}
+        }
+    }
+
+    pub fn structs(&self) -> impl Iterator<Item = &Struct> {
+        self.structs.iter().filter_map(|ty| if let DataType::Struct(layout) = ty { Some(&**layout) } else { None })
+    }
+
+    /// As [`named`](Self::named), or the format of a camera frame.
+    pub fn of_cells(&self, name: &str) -> Result<CellType> {
+        match CAMERA_FORMATS.into_iter().find(|(known, _)| name.eq_ignore_ascii_case(known)) {
+            Some((_, format)) => Ok(CellType { element: DataType::Number(Number::U8, 1), yuv: Some(format) }),
+            None => self.named(name).map(CellType::from),
         }
     }
 

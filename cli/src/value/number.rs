@@ -7,10 +7,19 @@ use half::f16;
 use rsc_ir::interface::Number;
 
 /// A number of any of C's types, held exactly.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Exact {
     Int(i128),
     Float(f64),
+}
+
+impl Exact {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Int(int) => int as f64,
+            Self::Float(float) => float,
+        }
+    }
 }
 
 impl Display for Exact {

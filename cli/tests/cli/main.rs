@@ -1,8 +1,10 @@
 //! Tests of the `rsc` command that need binary files made or read. The others are in `lit-tests/command/`.
 
 mod arrays;
+mod batches;
 mod pictures;
 mod places;
+mod saving;
 
 use std::fs;
 use std::path::PathBuf;
@@ -20,6 +22,14 @@ const SCRIPT: &str = "
     void measure() { shape = (uint3){rsAllocationGetDimX(a), rsAllocationGetDimY(a), rsAllocationGetDimZ(a)}; }
     float2 RS_KERNEL pair(float2 in) { return in; }
     uchar RS_KERNEL grey(uchar in) { return in; }
+    uchar4 RS_KERNEL invert(uchar4 in) { in.rgb = 255 - in.rgb; return in; }
+    uchar4 RS_KERNEL flip_alpha(uchar4 in) { in.a = 255 - in.a; return in; }
+    float4 RS_KERNEL widen(uchar4 in) { return convert_float4(in); }
+    uchar4 RS_KERNEL narrow(float4 in) { return convert_uchar4(in); }
+    float4 RS_KERNEL same(float4 in) { return in; }
+    uchar4 RS_KERNEL mirror(uint x, uint y) { return rsGetElementAt_uchar4(a, rsAllocationGetDimX(a) - 1 - x, y); }
+    int count;
+    void tick() { count++; }
     Body RS_KERNEL grow(Body in) { in.mass *= 2; return in; }
 ";
 
@@ -39,6 +49,10 @@ impl Folder {
 
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::write(self.path(name), bytes).unwrap();
+    }
+
+    fn image(&self, name: &str) -> image::RgbaImage {
+        image::open(self.path(name)).unwrap().into_rgba8()
     }
 
     fn rsc(&self) -> Command {

@@ -89,18 +89,55 @@ fn a_file_that_is_no_usable_image_gets_its_cause() {
     let folder = Folder::new();
     let whole = png(Grayscale, Eight, &[1, 2]);
     let mut jpeg = Vec::new();
-    GrayImage::new(64, 64).write_with_encoder(JpegEncoder::new(&mut jpeg)).unwrap();
+    let noise = GrayImage::from_fn(64, 64, |x, y| Luma([(x * 37 + y * y * 11) as u8]));
+    noise.write_with_encoder(JpegEncoder::new(&mut jpeg)).unwrap();
+    let half_a_scan = [&jpeg[..jpeg.len() / 2], &[0xff, 0xd9]].concat();
+    let mut absurd = jpeg.clone();
+    let frame = absurd.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    absurd[frame + 5..frame + 9].fill(0xff);
     for (bytes, cause) in [
         (&b""[..], "cannot load a.png: it is empty"),
-        (b"GIF89a......", "it is GIF; convert it to PNG or JPEG"),
-        (b"<html>", "it is not a PNG, a JPEG or a .npy array"),
+        (b"qoif......", "it is QOI; convert it to PNG or JPEG"),
+        (b"<html>", "it is neither an image nor a .npy array"),
         (&whole[..44], "cannot load a.png"),
         (&jpeg[..jpeg.len() - 20], "it is cut short"),
+        (&half_a_scan, "it is cut short"),
+        (&absurd, "its 65535 x 65535 pixels are too many"),
     ] {
         folder.write("a.png", bytes);
         folder.assert_fails("--set a=a.png", cause);
     }
     folder.assert_fails("--set a=uchar[2x2x2] --save @a=b.png", "an image has two dimensions, but the cells are 2x2x2");
+}
+
+#[test]
+fn an_image_too_large_for_memory_is_an_error() {
+    let (folder, mut bytes) = (Folder::new(), Vec::new());
+    let mut encoder = png::Encoder::new(&mut bytes, 30_000, 30_000);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.write_header().unwrap().write_chunk(png::chunk::IDAT, &[0x78, 0x9c]).unwrap();
+    folder.write("a.png", bytes);
+    let mut capped = std::process::Command::new("bash");
+    capped.args(["-c", r#"ulimit -v 3000000; "$0" run script.rs --device host --set a=a.png"#]).arg(places::rsc());
+    let output = capped.current_dir(folder.path("")).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("MiB of memory"), "{output:?}");
+}
+
+#[test]
+fn every_format_is_read_and_written_under_a_name_with_a_colon() {
+    let folder = Folder::new();
+    let colours = RgbaImage::from_fn(5, 3, |x, y| [50 * x as u8, 100 * y as u8, 7, 255].into());
+    colours.save(folder.path("a.png")).unwrap();
+    for extension in ["png", "webp", "tif", "tiff", "bmp", "gif"] {
+        folder.run(&format!("--set a=a.png --save @a=shot:1.{extension}"));
+        assert_eq!(folder.image(&format!("shot:1.{extension}")), colours, "{extension}");
+        assert_eq!(folder.load(&format!("uchar4:shot:1.{extension}"))[1], json!(colours.as_raw()), "{extension}");
+        for element in ["uchar", "uchar2", "uchar3", "ushort2", "float4"] {
+            folder.run(&format!("--set a={element}:a.png --save @a=b.{extension}"));
+            assert_eq!(folder.image(&format!("b.{extension}")).dimensions(), (5, 3));
+        }
+    }
 }
 
 #[test]

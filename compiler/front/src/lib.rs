@@ -38,6 +38,7 @@ use std::path::Path;
 use ast::TranslationUnit;
 use diagnostic::Diagnostic;
 pub use diagnostic::Severity;
+pub use limits::SOURCE_BYTES as MAX_SOURCE_BYTES;
 pub use options::{Loader, Options};
 pub use report::{Format, Message, Report, ShownWarnings};
 use session::Session;

@@ -349,6 +349,9 @@ pub enum DebugFormat {
 }
 
 impl DebugFormat {
+    /// Added to a code, it says that the last three words are a cell's coordinates, with all ones for an absent axis.
+    pub const WITH_CELL: u32 = 1 << 16;
+
     /// The count times 256, plus the position in [`Number::ALL`], or 16 for a matrix, or 17 for a pointer.
     pub fn code(self) -> u32 {
         match self {

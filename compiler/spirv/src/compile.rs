@@ -30,7 +30,7 @@ pub fn lower(
     facts: &Facts,
 ) -> Result<Variant, Fallback> {
     let Compiled { spirv, mut plans } =
-        compile(module, &[routine], &Request { optimize, device, facts, entry_name: None });
+        compile(module, &[routine], &Request { optimize, source_lines: false, device, facts, entry_name: None });
     Ok(Variant { spirv: spirv.into(), plan: plans.remove(0)? })
 }
 
@@ -43,6 +43,7 @@ pub(crate) struct Compiled {
 /// What to compile routines for.
 pub(crate) struct Request<'a> {
     pub optimize: bool,
+    pub source_lines: bool,
     pub device: &'a Device,
     pub facts: &'a Facts,
     /// A name for the entry point in place of the kernel's.
@@ -74,7 +75,7 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
         };
         let mut plans: Vec<Result<Plan, Fallback>> = routines.iter().enumerate().map(&mut lower).collect();
         let (spirv, features) = loop {
-            match emit(&shaders, device) {
+            match emit(&shaders, device, request.source_lines.then_some(module)) {
                 Ok(emitted) => break emitted,
                 Err(error) => {
                     let owner = owners[error.shader];

@@ -1,17 +1,18 @@
-//! `--set`, `--get` and `--invoke`: values that pass between the command line and the script.
+//! `--set`, `--get` and `--invoke`: values that pass between the command line and a script.
 
-use anyhow::{Context, Result, bail, ensure};
-use rsc_ir::Module;
+use anyhow::{Context, Result, bail};
+use rsc_ir::GlobalId;
 use rsc_ir::interface::{DataType, ObjectKind};
-use rsc_runtime::{AllocationType, Element, Filter, Object, RawAllocation, Sampler, Script, Value, Wrap};
+use rsc_runtime::{Element, Filter, Object, RawAllocation, Sampler, Script, Value, Wrap};
 
+use super::scripts::find_global;
 use super::session::Session;
-use super::steps::Call;
-use super::{allocations, intrinsic};
-use crate::console;
-use crate::data::Data;
+use super::steps::{Call, Step};
+use super::{allocations, arrays};
+use crate::data::{Data, Wanted};
+use crate::inspect::{Holder, Usage};
 use crate::value::{self, Reference};
-use crate::words::{self, count};
+use crate::words;
 
 /// Android's ready-made samplers.
 const SAMPLERS: [(&str, Filter, Wrap); 6] = [
@@ -23,45 +24,33 @@ const SAMPLERS: [(&str, Filter, Wrap); 6] = [
     ("mirrored_repeat_linear", Filter::Linear, Wrap::Mirror),
 ];
 
-/// The slot of a global that the host can see.
-pub fn find(module: &Module, name: &str) -> Result<usize> {
-    let (exported, hidden): (Vec<_>, Vec<_>) = module.globals.iter().enumerate().partition(|(_, g)| g.exported);
-    match words::find("global", name, exported.iter().map(|(_, global)| &global.name)) {
-        Err(_) if hidden.iter().any(|(_, global)| global.name == name) => {
-            bail!("`{name}` is static, so only the script can see it")
-        }
-        found => Ok(exported[found?].0),
-    }
+/// A global or a parameter that is given a value.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    name: &'a str,
+    ty: &'a DataType,
+    script: &'a Script,
+    holder: Holder,
 }
 
-/// The slot of an invokable that takes the call's arguments.
-pub fn find_invokable(module: &Module, call: &Call) -> Result<usize> {
-    let name = call.name.as_deref().unwrap_or_default();
-    let slot = words::find("invokable", name, module.invokables.iter().map(|invokable| &invokable.name))?;
-    let parameters = &module.invokables[slot].parameters.fields;
-    let signature: Vec<_> = parameters.iter().map(|field| format!("{} {}", field.ty, field.name)).collect();
-    ensure!(
-        parameters.len() == call.arguments.len(),
-        "`{name}({})` takes {}, but --arg gives {}",
-        signature.join(", "),
-        count(parameters.len(), "argument"),
-        call.arguments.len()
-    );
-    Ok(slot)
-}
-
-impl Session<'_> {
+impl<'a> Session<'a> {
     /// The script and the slot of a global, which may be a parameter of an intrinsic.
-    fn global(&self, name: &str) -> Result<(&Script, usize)> {
-        let parameter = intrinsic::of_global(name).map(|(owner, name)| (self.intrinsics.get(owner).script(), name));
-        let (script, name) = parameter.unwrap_or((self.script, name));
-        Ok((script, find(script.program().module(), name)?))
+    fn global(&self, name: &str) -> Result<(&'a Script, usize)> {
+        let parameter = name.rsplit_once('.').and_then(|(owner, name)| Some((self.instances.intrinsic(owner)?, name)));
+        match parameter {
+            Some((owner, name)) => Ok((owner.script(), find_global(owner.script().program().module(), name)?)),
+            None => self.plan.scripts.global(name).map(|slot| (self.script(slot), slot.index)),
+        }
     }
 
-    pub(super) fn set(&self, name: &str, text: &str) -> Result<()> {
+    pub(super) fn set(&mut self, name: &str, text: &str) -> Result<()> {
         let (script, slot) = self.global(name)?;
+        let ty = &script.program().module().globals[slot].ty;
+        if let Some(data) = arrays::data_for(ty, text) {
+            return Ok(script.set_bytes(slot, &self.array_from(&data, ty)?)?);
+        }
         let mut value = script.get(slot)?;
-        self.write(text, &script.program().module().globals[slot].ty, &mut value, 0)?;
+        self.write(text, Target { name, ty, script, holder: Holder::Global(GlobalId(slot as u32)) }, &mut value, 0)?;
         Ok(script.set(slot, &value)?)
     }
 
@@ -69,50 +58,102 @@ impl Session<'_> {
         let (script, slot) = self.global(name)?;
         let (ty, value) = (&script.program().module().globals[slot].ty, script.get(slot)?);
         match value.object(0).filter(|_| allocations::holds_allocation(ty)).cloned().map(RawAllocation::try_from) {
-            Some(Ok(allocation)) => allocations::print(&allocation),
-            _ => console::print(value::json(ty, value.bytes())),
+            Some(Ok(allocation)) => self.print_cells(&allocation),
+            _ => self.print(value::json(ty, value.bytes())),
         }
     }
 
-    pub(super) fn invoke(&self, call: &Call) -> Result<()> {
-        let slot = find_invokable(self.module, call)?;
-        let parameters = &self.module.invokables[slot].parameters;
-        let mut arguments = Value::zeroed(parameters.size as usize);
-        for (field, text) in parameters.fields.iter().zip(&call.arguments) {
-            self.write(text, &field.ty, &mut arguments, field.offset)
+    pub(super) fn invoke(&mut self, call: &Call) -> Result<()> {
+        let scripts = &self.plan.scripts;
+        let slot = scripts.invokable(call)?;
+        let (script, invokable) = (self.script(slot), &scripts.module(slot.script).invokables[slot.index]);
+        let mut arguments = Value::zeroed(invokable.parameters.size as usize);
+        for (field, text) in invokable.parameters.fields.iter().zip(&call.arguments) {
+            let name = &format!("{}({})", invokable.name, field.name);
+            let target = Target { name, ty: &field.ty, script, holder: Holder::Arguments(invokable.function) };
+            self.write(text, target, &mut arguments, field.offset)
                 .with_context(|| format!("argument `{}`", field.name))?;
         }
-        Ok(self.script.invoke(slot, &arguments)?)
+        Ok(script.invoke(slot.index, &arguments)?)
     }
 
     /// Writes what the user typed into part of a value.
-    fn write(&self, text: &str, ty: &DataType, value: &mut Value, offset: u32) -> Result<()> {
-        for reference in value::parse(text, ty, &mut value.bytes_mut()[offset as usize..])? {
-            value.put_object(offset + reference.offset as u32, self.object(&reference)?);
+    fn write(&mut self, text: &str, target: Target, value: &mut Value, offset: u32) -> Result<()> {
+        for reference in value::parse(text, target.ty, &mut value.bytes_mut()[offset as usize..])? {
+            let offset = offset + reference.offset as u32;
+            value.put_object(offset, self.object(&reference, target, offset)?);
         }
         Ok(())
     }
 
-    fn object(&self, Reference { ty, text, .. }: &Reference) -> Result<Option<Object>> {
+    fn object(
+        &mut self,
+        Reference { ty, text, .. }: &Reference,
+        target: Target,
+        offset: u32,
+    ) -> Result<Option<Object>> {
+        let types = &self.plan.types;
         Ok(Some(match ty {
             _ if text == "null" => return Ok(None),
-            DataType::Pointer(target) => self.allocation(&text.parse()?, target)?.into(),
-            DataType::Object(ObjectKind::Script) => {
-                ensure!(text == "self", "an `rs_script` takes `self`, not `{text}`");
-                self.script.clone().into()
-            }
-            DataType::Object(ObjectKind::Element) => Element::new(self.types.named(text)?).into(),
+            DataType::Object(ObjectKind::Script) => match self.plan.scripts.named(text) {
+                _ if text == "self" => target.script.clone().into(),
+                Some(script) => self.instances.scripts[script].clone().into(),
+                None => bail!("an `rs_script` takes `self` or the name of a script, not `{text}`"),
+            },
+            DataType::Object(ObjectKind::Element) => Element::new(types.named(text)?).into(),
             DataType::Object(ObjectKind::Type) => {
-                let Ok(Data::Zeros { element, shape }) = text.parse() else {
+                let Ok(Data::New { element, shape, values: None }) = text.parse() else {
                     bail!("an `rs_type` is written as `float4[640x480]` is, not as `{text}`");
                 };
-                AllocationType::new(Element::new(self.types.named(&element)?), shape)?.into()
+                types.of_cells(&element)?.allocation_type(shape)?.into()
             }
             DataType::Object(ObjectKind::Sampler) => {
                 let (_, filter, wrap) = SAMPLERS[words::find("sampler", text, SAMPLERS.map(|(name, ..)| name))?];
                 Sampler::new(filter, wrap).into()
             }
-            _ => self.allocation(&text.parse()?, &DataType::Void)?.into(),
+            _ => {
+                let data: Data = text.parse()?;
+                let wanted = match (ty, &data) {
+                    (DataType::Pointer(element), _) => Wanted::element(element),
+                    (_, Data::File(file)) if self.store.locate(file)?.ty.is_none() => self.wanted_by(target, offset),
+                    _ => Wanted::default(),
+                };
+                let held = self.allocation(&data, &wanted)?;
+                self.note_origin(target.name, held.picture);
+                match ty {
+                    DataType::Pointer(_) => self.bindable(&held.cells, matches!(data, Data::Named(_)))?.into(),
+                    _ => held.cells.into(),
+                }
+            }
         }))
+    }
+
+    /// How the `rs_allocation` at an offset is going to be read: by its script, and by the steps that name it.
+    fn wanted_by(&self, target: Target, offset: u32) -> Wanted {
+        let (scripts, steps) = (&self.plan.scripts, self.plan.steps);
+        let own = self.instances.scripts.iter().position(|script| std::ptr::eq(script, target.script));
+        let mut wanted = match own.filter(|_| self.plan.intrinsic.is_none()) {
+            Some(script) => scripts.usage(script, steps).wanted(target.holder, offset),
+            None => {
+                let module = target.script.program().module();
+                Usage::of(module, module.kernels.iter().map(|it| it.function).collect()).wanted(target.holder, offset)
+            }
+        };
+        let name = Data::Named(target.name.to_owned());
+        for (step, call) in steps.iter().flat_map(|step| step.calls().iter().map(move |call| (step, call))) {
+            let (inputs, output) = match (step, scripts.kernel(call), scripts.reduction(call)) {
+                (Step::Launch(_), Ok(slot), _) if self.instances.called_by(call).is_none() => {
+                    let kernel = &scripts.module(slot.script).kernels[slot.index];
+                    (&kernel.inputs, kernel.output.as_ref())
+                }
+                (Step::Reduce(_), _, Ok(slot)) => (&scripts.module(slot.script).reductions[slot.index].inputs, None),
+                _ => continue,
+            };
+            // A chained kernel's first input has no `--in`.
+            let inputs = call.inputs.iter().rev().zip(inputs.iter().rev().map(|input| &input.ty));
+            let uses = inputs.chain(call.output.as_ref().zip(output)).filter(|(data, _)| **data == name);
+            uses.for_each(|(_, element)| wanted.add_element(element));
+        }
+        wanted
     }
 }

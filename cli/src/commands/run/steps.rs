@@ -6,15 +6,20 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail, ensure};
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
-use rsc_runtime::Shape;
+use rsc_runtime::{CellRange, Shape};
 
 use crate::data::{Data, DataFile, shape};
 use crate::syntax::{At, assignment};
 
-pub const USAGE: &str = "rsc run <FILE> [OPTIONS] [STEP]...";
+pub const USAGE: &str = "rsc run <FILE>... [OPTIONS] [STEP]...";
 
 /// The steps, in order.
-pub struct Steps(pub Vec<Step>);
+#[derive(Default)]
+pub struct Steps {
+    pub all: Vec<Step>,
+    /// How many of the first are `--set`s that stand before `--frames`, and so are not repeated.
+    pub once: usize,
+}
 
 pub enum Step {
     Set {
@@ -27,6 +32,7 @@ pub enum Step {
     Invoke(Call),
     GetGlobal(String),
     GetAllocation(String),
+    Stats(String),
     Save {
         name: String,
         file: DataFile,
@@ -46,6 +52,49 @@ pub struct Call {
     pub arguments: Vec<String>,
 }
 
+impl Call {
+    pub fn cell_range(&self) -> CellRange {
+        let axes = [CellRange::x, CellRange::y, CellRange::z].into_iter().zip(self.range.iter().flatten());
+        axes.filter(|(_, cells)| cells.end != 0).fold(CellRange::ALL, |range, (axis, cells)| axis(range, cells.clone()))
+    }
+}
+
+impl Step {
+    pub fn calls(&self) -> &[Call] {
+        match self {
+            Self::Launch(calls) => calls,
+            Self::Reduce(call) | Self::Invoke(call) => std::slice::from_ref(call),
+            _ => &[],
+        }
+    }
+
+    /// The DATA that it may read. Only a value's type says whether that is DATA, so some of these are numbers.
+    pub fn inputs(&self) -> Vec<Data> {
+        let value = if let Self::Set { value, .. } = self { Some(value) } else { None };
+        let values = self.calls().iter().flat_map(|call| &call.arguments).chain(value);
+        let inputs = self.calls().iter().flat_map(|call| call.inputs.iter().cloned());
+        inputs.chain(values.filter_map(|text| text.parse().ok())).collect()
+    }
+
+    /// The files that it writes.
+    pub fn outputs(&self) -> impl Iterator<Item = &DataFile> {
+        let saved = if let Self::Save { file, .. } = self { Some(file) } else { None };
+        self.calls().iter().filter_map(|call| call.output.as_ref()?.file()).chain(saved)
+    }
+
+    /// Whether it shows the value of a global, or hands that to another.
+    fn reads(&self, global: &str) -> bool {
+        let is_it = |name: &str| name.rsplit('.').next() == global.rsplit('.').next();
+        match self {
+            Self::GetGlobal(name) | Self::GetAllocation(name) | Self::Stats(name) | Self::Save { name, .. } => {
+                is_it(name)
+            }
+            Self::Set { value, .. } => value.strip_prefix('@').is_some_and(is_it),
+            _ => true,
+        }
+    }
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let named = |flag: &str, call: &Call| call.name.as_ref().map(|name| format!("--{flag} {name}"));
@@ -59,6 +108,7 @@ impl fmt::Display for Step {
             Self::Invoke(call) => vec![named("invoke", call)],
             Self::GetGlobal(name) => vec![Some(format!("--get {name}"))],
             Self::GetAllocation(name) => vec![Some(format!("--get @{name}"))],
+            Self::Stats(name) => vec![Some(format!("--stats @{name}"))],
             Self::Save { name, .. } => vec![Some(format!("--save @{name}"))],
         };
         let parts: Vec<_> = parts.into_iter().map(|part| part.unwrap_or("the default kernel".to_owned())).collect();
@@ -67,14 +117,15 @@ impl fmt::Display for Step {
 }
 
 /// Each flag, the form of its value, and its help.
-const STEPS: [[&str; 3]; 7] = [
-    ["set", "NAME=VALUE", "Set a global, or with INTRINSIC.NAME a parameter of a built-in filter"],
+const STEPS: [[&str; 3]; 8] = [
+    ["set", "NAME=VALUE", "Set a global, or with OWNER.NAME one of another script or a built-in filter"],
     ["kernel", "NAME", "Launch a kernel; may be left out if the script has one kernel, or a `root`"],
     ["then", "NAME", "Feed the kernel before into this one, or into intrinsic:NAME; the chain runs as one group"],
     ["reduce", "NAME", "Run a reduction and print its result"],
     ["invoke", "NAME", "Call an invokable function"],
     ["get", "[@]NAME", "Print a global, or with @ an allocation"],
-    ["save", "@NAME=FILE", "Write an allocation to an image or a .npy file"],
+    ["stats", "@NAME", "Print each lane's least, greatest and mean value, and count the NaN and infinite cells"],
+    ["save", "@NAME=FILE", "Write an allocation or an array global to an image, a .npy file or a .raw file"],
 ];
 const MODIFIERS: [[&str; 3]; 5] = [
     ["in", "DATA", "An input; one for each that the kernel or the reduction takes"],
@@ -109,13 +160,16 @@ impl FromArgMatches for Steps {
             given.extend(positions.zip(values).map(|(position, value)| (position, flag, form, value)));
         }
         given.sort();
-        let mut steps = Self(Vec::new());
-        for (_, flag, form, value) in given {
-            steps.push(flag, value).map_err(|error| {
-                let message = format!("invalid value '{value}' for '--{flag} <{form}>': {error}");
-                Command::new("run").override_usage(USAGE).error(ErrorKind::ValueValidation, message)
-            })?;
+        let wrong = |message| Command::new("run").override_usage(USAGE).error(ErrorKind::ValueValidation, message);
+        let (mut steps, frames) = (Self::default(), matches.index_of("frames"));
+        let first_repeated = frames.filter(|&frames| given.last().is_some_and(|&(last, ..)| last > frames));
+        for (position, flag, form, value) in given {
+            let pushed = steps.push(flag, value);
+            pushed.map_err(|error| wrong(format!("invalid value '{value}' for '--{flag} <{form}>': {error}")))?;
+            let is_setup = flag == "set" && Some(position) < first_repeated && !value.ends_with("=-");
+            steps.once += usize::from(is_setup && steps.once + 1 == steps.all.len());
         }
+        steps.require_effects(frames.is_some()).map_err(|error| wrong(error.to_string()))?;
         Ok(steps)
     }
 
@@ -125,14 +179,30 @@ impl FromArgMatches for Steps {
 }
 
 impl Steps {
+    /// Refuses a `--set` that comes too late to have an effect.
+    fn require_effects(&self, has_frames: bool) -> Result<()> {
+        let Some(last) = self.all.iter().rposition(|step| !step.calls().is_empty()) else { return Ok(()) };
+        for (index, step) in self.all.iter().enumerate().skip(last) {
+            let Step::Set { name, value } = step else { continue };
+            let keeps_a_frame = has_frames && (value == "-" || value.starts_with('@'));
+            ensure!(
+                keeps_a_frame || self.all[index + 1..].iter().any(|later| later.reads(name)),
+                "'--set {name}={value}' has no effect after the last launch, since steps run from left to right; \
+                 put it before the --kernel, --in, --reduce or --invoke that it is for"
+            );
+        }
+        Ok(())
+    }
+
     fn push(&mut self, flag: &str, text: &str) -> Result<()> {
         let call = Call { name: Some(text.to_owned()), ..Call::default() };
-        self.0.push(match flag {
+        self.all.push(match flag {
             "set" => assignment(text).map(|(name, value)| Step::Set { name, value })?,
             "kernel" => Step::Launch(vec![call]),
             "reduce" => Step::Reduce(call),
             "invoke" => Step::Invoke(call),
             "get" => text.parse().map_or(Step::GetGlobal(text.to_owned()), |At(name)| Step::GetAllocation(name)),
+            "stats" => text.parse().map(|At(name)| Step::Stats(name))?,
             "save" => assignment(text).map(|(At(name), file)| Step::Save { name, file })?,
             _ => return self.extend_last(flag, text, call),
         });
@@ -140,11 +210,11 @@ impl Steps {
     }
 
     fn extend_last(&mut self, flag: &str, text: &str, then: Call) -> Result<()> {
-        let follows_call = matches!(self.0.last(), Some(Step::Launch(_) | Step::Reduce(_)));
+        let follows_call = matches!(self.all.last(), Some(Step::Launch(_) | Step::Reduce(_)));
         if !follows_call && !matches!(flag, "arg" | "then") {
-            self.0.push(Step::Launch(vec![Call::default()]));
+            self.all.push(Step::Launch(vec![Call::default()]));
         }
-        let call = match (self.0.last_mut(), flag) {
+        let call = match (self.all.last_mut(), flag) {
             (Some(Step::Launch(calls)), "then") => {
                 calls.push(then);
                 return Ok(());

@@ -151,10 +151,12 @@ pub struct Options {
     pub profile: Profile,
     /// Without it, each thread computes one cell and no optional pass runs.
     pub optimize: bool,
+    /// Whether the module says which source line each instruction came from.
+    pub source_lines: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { profile: Profile::default(), optimize: true }
+        Self { profile: Profile::default(), optimize: true, source_lines: false }
     }
 }

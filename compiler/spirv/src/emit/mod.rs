@@ -28,9 +28,15 @@ const ENTRY_PREFIX: &str = "__rsov_entry_";
 
 /// Writes a module with an entry point for each shader, and gives the optional features that each one uses.
 ///
-/// The shaders' functions come from [`legalize`](crate::legalize::legalize), for the same device.
-pub(crate) fn emit(shaders: &[Shader], device: &Device) -> Result<(Vec<u32>, Vec<Features>), LimitError> {
+/// The shaders' functions come from [`legalize`](crate::legalize::legalize), for the same device. With the `source`
+/// that their spans refer to, instructions get their lines.
+pub(crate) fn emit(
+    shaders: &[Shader],
+    device: &Device,
+    source: Option<&rsc_ir::Module>,
+) -> Result<(Vec<u32>, Vec<Features>), LimitError> {
     let mut module = ModuleWriter::new();
+    source.inspect(|source| module.name_sources(source));
     let mut features = Vec::with_capacity(shaders.len());
     for (index, shader) in shaders.iter().enumerate() {
         let written = ShaderWriter::new(&mut module, shader, device).write();

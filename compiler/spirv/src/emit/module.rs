@@ -2,11 +2,11 @@
 
 use super::{ENTRY_PREFIX, Limit};
 use crate::abi::{Features, FloatModes};
-use rsc_ir::Scalar;
+use rsc_ir::{Location, Scalar, Span};
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel};
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::{Op, SourceLanguage, StorageClass};
 use rustc_hash::FxHashMap;
 
 /// A result id.
@@ -80,6 +80,8 @@ pub(super) struct ModuleWriter {
     constants: FxHashMap<(Scalar, u64), Id>,
     undefined: FxHashMap<Scalar, Id>,
     built_ins: FxHashMap<BuiltIn, Id>,
+    /// By [`Span`], with the id of the file's name. It is empty unless lines are wanted.
+    locations: Vec<Location>,
 }
 
 impl ModuleWriter {
@@ -102,6 +104,7 @@ impl ModuleWriter {
             constants: FxHashMap::default(),
             undefined: FxHashMap::default(),
             built_ins: FxHashMap::default(),
+            locations: Vec::new(),
         };
         module.require(Capability::Shader);
         module
@@ -110,6 +113,28 @@ impl ModuleWriter {
     pub fn id(&mut self) -> Id {
         self.next_id += 1;
         self.next_id - 1
+    }
+
+    /// Declares a script's files, for [`line`](Self::line) to refer to.
+    pub fn name_sources(&mut self, source: &rsc_ir::Module) {
+        let first = self.next_id;
+        for name in &source.files {
+            let string = Instruction::new(Op::String, None, Some(self.id()), vec![name.replace('\0', "").into()]);
+            self.head.debug_string_source.push(string);
+        }
+        for file in first..self.next_id {
+            let operands = vec![SourceLanguage::Unknown.into(), literal(1), Operand::IdRef(file)];
+            self.head.debug_string_source.push(statement(Op::Source, operands));
+        }
+        self.locations = source.locations.iter().map(|at| Location { file: first + at.file, ..*at }).collect();
+    }
+
+    /// What gives the instructions after it their place in the source, if lines are wanted.
+    pub fn line(&self, span: Span) -> Option<Instruction> {
+        let line =
+            |at: &Location| statement(Op::Line, vec![Operand::IdRef(at.file), literal(at.line), literal(at.column)]);
+        let none = || (!self.locations.is_empty()).then(|| statement(Op::NoLine, vec![]));
+        self.locations.get(span.index()).map(line).or_else(none)
     }
 
     fn require(&mut self, capability: Capability) {

@@ -224,7 +224,7 @@ fn each_entry_has_only_the_features_that_it_uses() {
     let shaders = [dividing("full", Precision::Full, &[3.0]), shuffling];
     let (none, float32_modes) = (Features::default(), device.features.float32_modes);
     let expected = [Features { float32_modes, ..none }, Features { subgroup_shuffle: true, ..none }];
-    assert_eq!(emit(&shaders, &device).unwrap().1, expected);
+    assert_eq!(emit(&shaders, &device, None).unwrap().1, expected);
     let text = checked_text(&shaders, &device);
     assert_eq!(text.matches("SignedZeroInfNanPreserve 32").count(), 1);
     assert_eq!(text.matches("RoundingModeRTE 32").count(), 1);
@@ -243,7 +243,7 @@ fn awkward_constants_and_names_read_back() {
 
 #[test]
 fn a_module_may_have_no_entry_point() {
-    let (words, _) = emit(&[], &Profile::Desktop.device()).unwrap();
+    let (words, _) = emit(&[], &Profile::Desktop.device(), None).unwrap();
     spirv_tools::val::create(Some(TargetEnv::Universal_1_3)).validate(&words, None).unwrap();
     assert!(!disassemble(&words).contains("OpEntryPoint"));
 }
@@ -266,7 +266,7 @@ fn a_shader_past_a_limit_is_named() {
     rsc_ir::with_deep_stack(|| {
         let deep = |depth| shader("deep", &[STORAGE], |b| nest(b, depth));
         for (shader, limit) in [(deep(1100), Limit::Nesting), (table, Limit::InstructionWords)] {
-            let error = emit(&[deep(1000), shader], &Profile::Desktop.device()).unwrap_err();
+            let error = emit(&[deep(1000), shader], &Profile::Desktop.device(), None).unwrap_err();
             assert_eq!((error.shader, error.limit), (1, limit));
             assert!(error.to_string().contains(&limit.most().to_string()));
         }

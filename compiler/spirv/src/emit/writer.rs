@@ -39,6 +39,8 @@ pub(super) struct ShaderWriter<'a> {
     pub relaxed_operands: FxHashSet<Value>,
     /// See [`bare_negations`].
     pub bare_negations: FxHashSet<Value>,
+    /// The block and the span of the last instruction. A line holds until its block ends.
+    last_place: (Id, rsc_ir::Span),
     /// By [`Value`]; 0 for those not yet written.
     values: Vec<Id>,
 }
@@ -65,6 +67,7 @@ impl<'a> ShaderWriter<'a> {
             hidden_constants: FxHashMap::default(),
             relaxed_operands,
             bare_negations: bare_negations(function),
+            last_place: Default::default(),
             values: vec![0; function.value_count()],
         }
     }
@@ -89,6 +92,10 @@ impl<'a> ShaderWriter<'a> {
 
     /// Writes an instruction that is not a construct.
     pub fn instruction(&mut self, inst: &Inst) {
+        let place = (self.flow.label(), inst.span);
+        if std::mem::replace(&mut self.last_place, place) != place {
+            self.code.extend(self.module.line(inst.span));
+        }
         if let Op::Gpu(op) = inst.op {
             let results = self.gpu(op, inst);
             return self.bind(&inst.results, &results);

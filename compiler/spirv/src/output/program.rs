@@ -19,6 +19,7 @@ impl Program {
     pub fn new(module: Module, options: Options) -> Self {
         let request = Request {
             optimize: options.optimize,
+            source_lines: options.source_lines,
             device: &options.profile.device(),
             facts: &Facts::default(),
             entry_name: None,
@@ -93,6 +94,7 @@ impl Program {
         let (options, entry_name) = (self.options, Some(entry_name));
         let request = Request {
             optimize: options.optimize,
+            source_lines: options.source_lines,
             device: &options.profile.device(),
             facts: &Facts::default(),
             entry_name,

@@ -8,8 +8,15 @@ use rsc_ir::interface::Number;
 /// Prints the operands of [`rsc_ir::Service::Debug`].
 pub(crate) fn print(events: &Events, label: &[u8], code: u32, words: &[u32]) {
     let label = String::from_utf8_lossy(label);
-    for text in DebugFormat::from_code(code).map(|format| lines(format, words)).unwrap_or_default() {
-        events.debug(&format!("{label} {text}"));
+    let (words, cell) =
+        words.split_at(if code & DebugFormat::WITH_CELL == 0 { words.len() } else { words.len().saturating_sub(3) });
+    let axes = "xyz".chars().zip(cell).filter(|&(_, &coordinate)| coordinate != u32::MAX);
+    let cell = axes.map(|(axis, coordinate)| format!("{axis}={coordinate}")).collect::<Vec<_>>().join(", ");
+    let cell = if cell.is_empty() { cell } else { format!("  at {cell}") };
+    for text in
+        DebugFormat::from_code(code & !DebugFormat::WITH_CELL).map(|format| lines(format, words)).unwrap_or_default()
+    {
+        events.debug(&format!("{label} {text}{cell}"));
     }
 }
 

@@ -1,7 +1,8 @@
-//! The part of LLVM's FileCheck that the tests use: <https://llvm.org/docs/CommandGuide/FileCheck.html>.
+//! The usual part of LLVM's FileCheck: <https://llvm.org/docs/CommandGuide/FileCheck.html>.
 
 mod pattern;
 
+use std::ffi::OsString;
 use std::io::Read;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -9,7 +10,6 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Parser;
-use libtest_mimic::Trial;
 use pattern::{Pattern, Variables};
 use regex_lite::Regex;
 
@@ -49,15 +49,15 @@ struct Check {
     pattern: Pattern,
 }
 
-pub fn main(args: &[String]) -> Result<u8> {
-    let options = Options::try_parse_from(["FileCheck"].into_iter().chain(args.iter().map(String::as_str)))?;
+pub fn main(args: Vec<OsString>) -> Result<()> {
+    let options = Options::try_parse_from(["FileCheck".into()].into_iter().chain(args))?;
     let mut input = Vec::new();
     match &options.input_file {
         Some(file) => input = fs::read(file)?,
         None => drop(io::stdin().read_to_end(&mut input)?),
     }
     let checks = fs::read(&options.check_file).with_context(|| options.check_file.display().to_string())?;
-    verify(&String::from_utf8_lossy(&checks), &String::from_utf8_lossy(&input), &options).map(|()| 0)
+    verify(&String::from_utf8_lossy(&checks), &String::from_utf8_lossy(&input), &options)
 }
 
 fn verify(check_file: &str, input: &str, options: &Options) -> Result<()> {
@@ -206,7 +206,8 @@ impl Matcher<'_> {
 }
 
 /// Each kind of check must accept one input and refuse another, or tests would pass in vain.
-pub fn own_tests() -> Vec<Trial> {
+#[test]
+fn each_kind_of_check_accepts_and_refuses() {
     const CASES: [[&str; 5]; 16] = [
         ["order", "", "C: a\nC: b", "a\nx\nb", "b\na"],
         ["blanks", "", "C: a  b", "a \t b", "ab"],
@@ -225,13 +226,9 @@ pub fn own_tests() -> Vec<Trial> {
         ["full-lines", "--match-full-lines", "C{LITERAL}: [[a]]", " [[a]] ", "[[a]] b"],
         ["implicit", "--implicit-check-not=x", "C: a x\nC-LABEL: b", "a x b", "a x b x"],
     ];
-    let trial = |[name, flag, checks, good, bad]: [&'static str; 5]| {
-        Trial::test(format!("FileCheck::{name}"), move || {
-            let args = ["FileCheck", "-", "--check-prefix=C"].into_iter().chain(flag.split_whitespace());
-            let options = Options::try_parse_from(args)?;
-            verify(checks, good, &options)?;
-            verify(checks, bad, &options).err().map(drop).ok_or(format!("{bad:?} was accepted").into())
-        })
-    };
-    CASES.map(trial).into()
+    for [name, flag, checks, good, bad] in CASES {
+        let options =
+            Options::parse_from(["FileCheck", "-", "--check-prefix=C"].into_iter().chain(flag.split_whitespace()));
+        assert!(verify(checks, good, &options).is_ok() && verify(checks, bad, &options).is_err(), "{name}");
+    }
 }

@@ -1,4 +1,4 @@
-//! The commands that `RUN:` lines find first: `FileCheck`, `not`, and an `rsc` that is watched.
+//! The `rsc` that `RUN:` lines find first: it runs the real one, and watches for crashes and invalid modules.
 
 use std::env;
 use std::fs::{self, File};
@@ -13,40 +13,24 @@ use anyhow::{Context, Result, anyhow, ensure};
 use spirv_tools::TargetEnv;
 use spirv_tools::val::Validator;
 
-use crate::{filecheck, places};
+use crate::places;
 
 /// The variable that names a test's own folder, where `rsc` leaves word of faults that no `not` or pipe may hide.
 pub const SCRATCH: &str = "RSC_LIT_SCRATCH";
 
-type Tool = fn(&[String]) -> Result<u8>;
-const TOOLS: [(&str, Tool); 3] = [("FileCheck", filecheck::main), ("not", not), ("rsc", rsc)];
-
 pub fn install(folder: &Path) -> io::Result<()> {
-    TOOLS.iter().try_for_each(|(name, _)| symlink(env::current_exe()?, folder.join(name)))
+    symlink(env::current_exe()?, folder.join("rsc"))
 }
 
-/// Does a tool's work if the program was started under a tool's name.
-pub fn act() -> Option<ExitCode> {
+/// Stands in for `rsc` if the program was started under that name.
+pub fn act() -> Option<Result<ExitCode>> {
     let mut args = env::args();
-    let program = PathBuf::from(args.next()?);
-    let (name, tool) = TOOLS.into_iter().find(|(name, _)| program.ends_with(name))?;
-    Some(ExitCode::from(tool(&args.collect::<Vec<_>>()).unwrap_or_else(|error| {
-        eprintln!("{name}: {error:#}");
-        1
-    })))
+    PathBuf::from(args.next()?).ends_with("rsc").then(|| rsc(&args.collect::<Vec<_>>()).map(ExitCode::from))
 }
 
 /// What the watched `rsc` has held against a test.
 pub fn complaints(scratch: &Path) -> String {
     fs::read_to_string(scratch.join("complaints")).unwrap_or_default()
-}
-
-/// Succeeds if the command fails in good order: a crash is no expected failure.
-fn not(args: &[String]) -> Result<u8> {
-    let (program, args) = args.split_first().context("no command")?;
-    let status = Command::new(program).args(args).status().with_context(|| format!("cannot start {program}"))?;
-    ensure!(matches!(status.code(), Some(1 | 2)), "{program} should fail with status 1 or 2, but ended with {status}");
-    Ok(0)
 }
 
 /// Runs the real command, and then validates the module that it compiled.
@@ -111,7 +95,7 @@ fn compile_options(args: &[String]) -> Option<Vec<&str>> {
             "-I" | "-D" | "--profile" | "--target-api" => options.extend([arg, args.next()?]),
             "--kernel" | "--entry-name" if is_compile => options.extend([arg, args.next()?]),
             "pp" | "--emit=pp" if is_compile => return None,
-            _ if ["-I", "-D", "-O", "--profile=", "--target-api="].iter().any(|flag| arg.starts_with(flag)) => {
+            _ if ["-I", "-D", "-O", "-g", "--profile=", "--target-api="].iter().any(|flag| arg.starts_with(flag)) => {
                 options.push(arg);
             }
             _ if !has_source && [".rs", ".rscript", ".fs"].iter().any(|extension| arg.ends_with(extension)) => {

@@ -38,7 +38,7 @@ fn create_context(
         builder = builder.device(DeviceChoice::Host);
     }
     if !cache_folder.is_null() {
-        drop(cache_folder.try_to_string(env)?);
+        builder = builder.cache_folder(cache_folder.try_to_string(env)?);
     }
     let context = Arc::new(builder.build()?);
     footprint::watch(&context);
@@ -57,7 +57,7 @@ fn describe<'local>(env: &mut Env<'local>, _: JClass<'_>, context: JObject<'_>) 
         format!("launches: {gpu_launches} on the GPU, {host_launches} on the host"),
         format!("objects that scripts can name: {live_objects}; bytes on the device: {device_bytes}"),
     ];
-    lines.extend(rsc_runtime::devices().iter().map(|device| format!("{device:?}")));
+    lines.push(rsc_runtime::test_devices().to_string());
     Ok(env.new_string(lines.join("\n"))?)
 }
 

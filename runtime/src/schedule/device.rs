@@ -155,6 +155,10 @@ fn usable(opened: Result<Gpu>, announce: &Announcer) -> Option<Gpu> {
         Err(error) => (log::Level::Warn, format!("the GPU does not open: {error}")),
     };
     log::log!(level, "device: {HOST_NAME}, because {reason}");
-    announce(&format!("the host engine, since {reason}"));
+    announce(if level == log::Level::Warn {
+        "the host engine"
+    } else {
+        "the host engine, since there is no hardware GPU"
+    });
     None
 }

@@ -39,5 +39,60 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <!-- Converts classes to dex, to check that Android could. -->
+      <id>dx</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.jakewharton.android.repackaged</groupId>
+          <artifactId>dalvik-dx</artifactId>
+          <version>16.0.1</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <!-- The oldest Gradle that the plugin serves, with the libraries that it gives to plugins. -->
+      <id>gradle</id>
+      <dependencies>
+        <dependency>
+          <groupId>dev.gradleplugins</groupId>
+          <artifactId>gradle-api</artifactId>
+          <version>7.6</version>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.codehaus.groovy</groupId>
+          <artifactId>groovy-json</artifactId>
+          <version>3.0.13</version>
+        </dependency>
+        <dependency>
+          <groupId>org.jetbrains.kotlin</groupId>
+          <artifactId>kotlin-stdlib</artifactId>
+          <version>1.7.10</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>ktlint</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.pinterest.ktlint</groupId>
+          <artifactId>ktlint-cli</artifactId>
+          <version>1.8.0</version>
+          <classifier>all</classifier>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>

@@ -33,6 +33,8 @@ mod types;
 use jni::JavaVM;
 use jni::sys::{self, jint};
 use std::ffi::c_void;
+#[cfg(all(target_os = "android", feature = "own-unwinder"))]
+use unwinding as _;
 
 /// Registers the native methods.
 ///

@@ -1,0 +1,14 @@
+// `scripts/package` fills this repository.
+pluginManagement {
+    repositories {
+        maven("../../target/dist/maven")
+        mavenCentral()
+    }
+}
+
+dependencyResolutionManagement {
+    repositories {
+        maven("../../target/dist/maven")
+        mavenCentral()
+    }
+}

@@ -12,6 +12,7 @@ natives! {
     fn create_context(inbox: JObject, checked: jboolean, host_only: jboolean, cache_folder: JString) -> jlong;
     fn finish(context: JObject);
     fn describe(context: JObject) -> JString;
+    fn test_devices() -> JString;
     fn set_time_zone(context: JObject, name: JString);
     fn warn(text: JString);
 }
@@ -52,13 +53,15 @@ fn finish(env: &mut Env<'_>, _: JClass<'_>, context: JObject<'_>) -> Result<()> 
 fn describe<'local>(env: &mut Env<'local>, _: JClass<'_>, context: JObject<'_>) -> Result<JString<'local>> {
     let context = handles::get::<Context>(env, &context)?;
     let Counters { gpu_launches, host_launches, live_objects, device_bytes, .. } = context.counters();
-    let mut lines = vec![
-        format!("rsc {}, running on: {}", env!("CARGO_PKG_VERSION"), context.device().name),
-        format!("launches: {gpu_launches} on the GPU, {host_launches} on the host"),
-        format!("objects that scripts can name: {live_objects}; bytes on the device: {device_bytes}"),
-    ];
-    lines.push(rsc_runtime::test_devices().to_string());
-    Ok(env.new_string(lines.join("\n"))?)
+    Ok(env.new_string(format!(
+        "running on {}: {gpu_launches} launches on the GPU, {host_launches} on the host, {live_objects} objects that \
+         scripts can name, {device_bytes} bytes on the device",
+        context.device().name
+    ))?)
+}
+
+fn test_devices<'local>(env: &mut Env<'local>, _: JClass<'_>) -> Result<JString<'local>> {
+    Ok(env.new_string(rsc_runtime::test_devices().to_string())?)
 }
 
 fn set_time_zone(env: &mut Env<'_>, _: JClass<'_>, context: JObject<'_>, name: JString<'_>) -> Result<()> {

@@ -9,7 +9,8 @@ use base64::Engine as _;
 use jni::Env;
 use jni::objects::{JByteArray, JClass, JIntArray, JObject, JObjectArray, JString};
 use jni::sys::{jint, jlong};
-use rsc_runtime::{Context, Global, Launch, Pending, Program, RawAllocation, Script};
+use rsc_runtime::interface::DataType;
+use rsc_runtime::{Context, Error, Global, Launch, Object, Pending, Program, RawAllocation, Script};
 use std::sync::{Arc, Mutex};
 
 natives! {
@@ -72,7 +73,15 @@ fn set_value(
 
 fn set_object(env: &mut Env<'_>, _: JClass<'_>, script: JObject<'_>, slot: jint, handle: JObject<'_>) -> Result<()> {
     let script = handles::get::<Script>(env, &script)?;
-    Ok(script.set_object(global(script.program(), slot)?.slot, object(env, &handle)?)?)
+    let Global { slot, ty, .. } = global(script.program(), slot)?;
+    let object = object(env, &handle)?;
+    let is_binding = matches!((ty, &object), (DataType::Pointer(_), Some(Object::Allocation(_))));
+    match script.set_object(slot, object) {
+        // The support library binds padded rows too. The runtime refuses, since a pointer would shear them, but no
+        // harm comes of one that the script never follows.
+        Err(Error::InvalidArgument(_)) if is_binding && !script.program().uses_global(slot)? => Ok(()),
+        result => Ok(result?),
+    }
 }
 
 fn get_value<'local>(

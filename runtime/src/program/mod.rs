@@ -8,7 +8,7 @@ use crate::types::{Error, Result, invalid};
 use rsc_ir::analysis::{Footprint, PointerUse};
 use rsc_ir::interface::{DataType, Input, Invokable, Kernel, Reduction};
 use rsc_ir::workload::Workload;
-use rsc_ir::{GlobalId, GlobalLayout, Module, Routine};
+use rsc_ir::{Function, GlobalId, GlobalLayout, Module, Op, Routine};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -125,6 +125,15 @@ impl Program {
     /// The invokables, in source order.
     pub fn invokables(&self) -> &[Invokable] {
         &self.module().invokables
+    }
+
+    /// Whether any code, or any global's initialiser, names a global. If not, its value changes nothing.
+    pub fn uses_global<'k>(&self, global: impl Into<Key<'k>>) -> Result<bool> {
+        let (module, id) = (self.module(), self.find_global(global.into())?);
+        let names_it = |function: &Function| function.find(Function::BODY, &mut |it| it.op == Op::Global(id)).is_some();
+        let region = id.region().to_le_bytes();
+        let points_at_it = |other: &rsc_ir::Global| other.initial.chunks(4).any(|word| region.starts_with(word));
+        Ok(module.functions.iter().any(names_it) || module.globals.iter().any(points_at_it))
     }
 
     /// The globals that are not `static`, in source order.

@@ -177,13 +177,19 @@ impl Element {
 fn same_layout(a: &DataType, b: &DataType) -> bool {
     match (a, b) {
         (DataType::Pointer(_), DataType::Pointer(_)) => true,
-        (DataType::Array(a, m), DataType::Array(b, n)) => m == n && same_layout(a, b),
+        // Java's elements have arrays of one dimension only, and none of one item.
+        (DataType::Array(item, _), _) => a.size() == b.size() && same_layout(innermost(item), innermost(b)),
+        (_, DataType::Array(..)) => same_layout(b, a),
         (DataType::Struct(a), DataType::Struct(b)) => {
             let same = |(a, b): (&Field, &Field)| a.offset == b.offset && a.bits == b.bits && same_layout(&a.ty, &b.ty);
             a.size == b.size && a.fields.len() == b.fields.len() && a.fields.iter().zip(&b.fields).all(same)
         }
         _ => a == b,
     }
+}
+
+fn innermost(ty: &DataType) -> &DataType {
+    if let DataType::Array(item, _) = ty { innermost(item) } else { ty }
 }
 
 impl From<DataType> for Element {

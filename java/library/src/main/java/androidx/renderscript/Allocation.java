@@ -32,8 +32,6 @@ public class Allocation extends BaseObj {
     /** {@link #syncAll} keeps it in step with the bitmap that it was made from. */
     public static final int USAGE_SHARED = 0x80;
 
-    private static final int MAX_SHARING_A_SURFACE = 16;
-
     /** The size of what a copy or a launch covers. */
     volatile Box shape;
     volatile boolean autoPadding;
@@ -43,9 +41,7 @@ public class Allocation extends BaseObj {
     private volatile Type type;
     /** A reduction whose result belongs here. */
     private Handle pendingResult;
-    private volatile FrameSource source;
-    private FrameSink sink;
-    private volatile long timeStamp = -1;
+    private final Surfaces surfaces = new Surfaces(this);
 
     /** Whether an allocation from a bitmap gets mip levels. */
     public enum MipmapControl {
@@ -83,7 +79,7 @@ public class Allocation extends BaseObj {
             throw new RSIllegalArgumentException("No allocation can have the usage 0x" + Integer.toHexString(usage));
         }
         Allocation allocation = new Allocation(rs, type, usage);
-        rs.run(() -> {
+        synchronized (rs.lock) {
             Handle described = type.describe();
             try {
                 long bytes = type.cells() * type.getElement().getBytesSize();
@@ -91,7 +87,7 @@ public class Allocation extends BaseObj {
             } finally {
                 described.release();
             }
-        });
+        }
         return allocation;
     }
 
@@ -118,16 +114,13 @@ public class Allocation extends BaseObj {
     /** Makes several allocations of one type. With {@link #USAGE_IO_INPUT}, up to 16 take turns at one surface. */
     public static Allocation[] createAllocations(RenderScript rs, Type t, int usage, int numAlloc) {
         boolean input = (usage & USAGE_IO_INPUT) != 0;
-        if (numAlloc < 1 || input && numAlloc > MAX_SHARING_A_SURFACE) {
+        if (numAlloc < 1 || input && numAlloc > Surfaces.MOST_SHARERS) {
             throw new RSIllegalArgumentException("Cannot make " + numAlloc + " allocations of this usage");
         }
         Allocation[] all = new Allocation[numAlloc];
         Arrays.setAll(all, index -> createTyped(rs, t, usage));
         for (int index = 1; input && index < numAlloc; index++) {
-            synchronized (rs.lock) {
-                all[index].source = all[0].source().share();
-                rs.connected.add(all[index]);
-            }
+            all[index].surfaces.shareInputOf(all[0].surfaces);
         }
         return all;
     }
@@ -569,94 +562,37 @@ public class Allocation extends BaseObj {
 
     /** Returns the surface that a producer of frames fills, for an allocation with {@link #USAGE_IO_INPUT}. */
     public Surface getSurface() {
-        if ((usage & USAGE_IO_INPUT) == 0) {
-            throw new RSInvalidStateException("The allocation was not made with USAGE_IO_INPUT");
-        }
-        return source().surface();
+        return surfaces.input();
     }
 
     /** Sets what hears of each new frame, or null. */
     public void setOnBufferAvailableListener(OnBufferAvailableListener callback) {
-        if ((usage & USAGE_IO_INPUT) != 0 && (callback != null || isConnected())) {
-            source().listen(this, callback);
-        }
+        surfaces.listen(callback);
     }
 
     /** Replaces the cells with the oldest frame that waits. If none does, they stay as they are. */
     public void ioReceive() {
-        requireUsage(USAGE_IO_INPUT, "USAGE_IO_INPUT");
-        rs.run(() -> timeStamp = source().receive(this, timeStamp));
+        surfaces.receive();
     }
 
     /** Returns the time of the last frame received, in nanoseconds, or -1. */
     public long getTimeStamp() {
-        return timeStamp;
+        return surfaces.timeStamp;
     }
 
     /** Sets the surface that an allocation with {@link #USAGE_IO_OUTPUT} sends to, or null. */
     public void setSurface(Surface sur) {
-        if ((usage & USAGE_IO_OUTPUT) == 0) {
-            throw new RSInvalidStateException("The allocation was not made with USAGE_IO_OUTPUT");
-        }
-        synchronized (rs.lock) {
-            validate(rs);
-            if (sink == null || sink.surface != sur) {
-                disconnect();
-                sink = sur == null ? null : new FrameSink(sur, type);
-                rs.connected.add(this);
-            }
-        }
+        surfaces.setOutput(sur);
     }
 
     /** Sends the cells to the surface as a frame, once the work that writes them has ended. */
     public void ioSend() {
-        requireUsage(USAGE_IO_OUTPUT, "USAGE_IO_OUTPUT");
-        synchronized (rs.lock) {
-            validate(rs);
-            if (sink == null) {
-                Native.warn("a frame was dropped, because its allocation has no surface");
-            } else {
-                sink.send(this);
-            }
-        }
+        surfaces.send();
     }
 
     /** The support library's other name for {@link #ioSend}. */
     public void ioSendOutput() {
         ioSend();
-    }
-
-    private void requireUsage(int flag, String name) {
-        if ((usage & flag) == 0) {
-            throw new RSIllegalArgumentException("The allocation was not made with " + name);
-        }
-    }
-
-    private FrameSource source() {
-        synchronized (rs.lock) {
-            validate(rs);
-            if (source == null) {
-                source = new FrameSource(type);
-                rs.connected.add(this);
-            }
-            return source;
-        }
-    }
-
-    boolean isConnected() {
-        return source != null;
-    }
-
-    /** Lets go of its surface. */
-    void disconnect() {
-        if (source != null) {
-            source.close();
-            source = null;
-        }
-        if (sink != null) {
-            sink.closeWriter();
-            sink = null;
-        }
     }
 
     private void copyCells(Box to, Allocation from, int x, int y, int z) {
@@ -708,7 +644,7 @@ public class Allocation extends BaseObj {
 
     @Override
     void release() {
-        disconnect();
+        surfaces.disconnect();
         shared = null;
         if (pendingResult != null) {
             pendingResult.release();

@@ -82,7 +82,7 @@ public class AllocationAdapter extends Allocation {
     }
 
     private void move(int what, int value) {
-        rs.run(() -> {
+        synchronized (rs.lock) {
             validate(rs);
             int[] next = place.clone();
             next[what] = value;
@@ -97,7 +97,7 @@ public class AllocationAdapter extends Allocation {
             replaceCells(rs.own(() -> Native.view(whole.handleFor(rs), next[LEVEL], next[FACE], bounds)));
             place = next;
             shape = cut;
-        });
+        }
     }
 
     /** The window's extent on an axis. One that starts past the level's end keeps a cell, which is then refused. */

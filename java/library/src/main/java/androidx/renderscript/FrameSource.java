@@ -41,17 +41,13 @@ final class FrameSource {
         return reader.getSurface();
     }
 
-    void listen(Allocation allocation, Allocation.OnBufferAvailableListener listener) {
-        if (listener == null) {
+    /** Sets what runs for each frame, or null. */
+    void listen(Runnable onFrame) {
+        if (onFrame == null) {
             reader.setOnImageAvailableListener(null, null);
-            return;
+        } else {
+            reader.setOnImageAvailableListener(source -> onFrame.run(), listenerThread());
         }
-        reader.setOnImageAvailableListener(source -> {
-            // A notice may be on its way when the allocation is destroyed.
-            if (allocation.isConnected()) {
-                listener.onBufferAvailable(allocation);
-            }
-        }, listenerThread());
     }
 
     /** Copies the oldest waiting frame and returns its time, or returns {@code otherwise} if none waits. */

@@ -68,6 +68,8 @@ final class Native {
 
     static native String describe(Object context);
 
+    static native String testDevices();
+
     static native void setTimeZone(Object context, String name);
 
     static native long createElement(int dataType, int dataKind, int lanes);

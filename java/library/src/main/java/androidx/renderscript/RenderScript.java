@@ -38,8 +38,8 @@ public class RenderScript {
     final Device device;
     /** The scripts whose globals follow an allocation that is resized or moved. */
     final Set<Script> scripts = Collections.newSetFromMap(new WeakHashMap<>());
-    /** The allocations that hold a surface. */
-    final Set<Allocation> connected = Collections.newSetFromMap(new WeakHashMap<>());
+    /** The connections that have to be closed with the context. */
+    final Set<Surfaces> connected = Collections.newSetFromMap(new WeakHashMap<>());
 
     private final Context applicationContext;
     private final ContextType type;
@@ -220,14 +220,17 @@ public class RenderScript {
         validate();
     }
 
-    /** Returns lines for a bug report: the device in use, the others, and what has run where. Android lacks this. */
+    /**
+     * Returns lines for a bug report: the device in use, what has run where, and the outcome of a self-test of every
+     * device, which can take seconds. Android has no such method.
+     */
     public String getDeviceReport() {
-        return call(() -> Native.describe(device.handle));
+        return call(() -> Native.describe(device.handle)) + "\n" + Native.testDevices();
     }
 
-    /** Logs {@link #getDeviceReport}. */
+    /** Logs the device in use and what has run where. */
     public void contextDump() {
-        Native.warn(getDeviceReport());
+        Native.warn(call(() -> Native.describe(device.handle)));
     }
 
     /** Waits for all work. */
@@ -254,7 +257,7 @@ public class RenderScript {
                 Native.warn(e.getMessage());
             }
             destroyed = true;
-            new ArrayList<>(connected).forEach(Allocation::disconnect);
+            new ArrayList<>(connected).forEach(Surfaces::disconnect);
             Reclaimer.releaseAll(owner);
             device.close();
         }

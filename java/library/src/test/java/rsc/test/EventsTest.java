@@ -72,6 +72,19 @@ public class EventsTest extends Fixture {
     }
 
     @Test
+    public void largeLocalsDoNotNeedTheCallersStack() throws Exception {
+        Allocation out = ints(0);
+        FutureTask<Void> task = new FutureTask<>(() -> {
+            ScriptC_events script = new ScriptC_events(rs);
+            script.set_target(out);
+            script.invoke_use_much_stack(1024);
+        }, null);
+        new Thread(null, task, "small", 256 << 10).start();
+        task.get();
+        assertInts(out, 1024);
+    }
+
+    @Test
     public void endlessRecursionOnASmallStackIsAnException() throws Exception {
         FutureTask<RSRuntimeException> task =
                 new FutureTask<>(() -> assertThrows(RSRuntimeException.class, new ScriptC_events(rs)::invoke_recurse));

@@ -39,6 +39,17 @@ public class LifetimeTest extends Fixture {
     }
 
     @Test
+    public void lowLatencyKeepsToTheHost() {
+        RenderScript host = RenderScript.createMultiContext(
+                null, RenderScript.ContextType.NORMAL, RenderScript.CREATE_FLAG_LOW_LATENCY, 24);
+        Allocation data = Allocation.createSized(host, Element.I32(host), 1);
+        new ScriptC_maths(host).forEach_scale(data, data);
+        String report = host.getDeviceReport();
+        assertTrue(report, report.startsWith("running on host engine: 0 launches on the GPU, 1 on the host"));
+        host.destroy();
+    }
+
+    @Test
     public void whatIsBoundOutlivesItsDestroy() {
         ScriptC_maths script = new ScriptC_maths(rs);
         Allocation source = ints(1, 2);

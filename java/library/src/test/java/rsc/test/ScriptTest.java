@@ -105,6 +105,23 @@ public class ScriptTest extends Fixture {
     }
 
     @Test
+    public void aStructsArraysMayBeFlat() {
+        Element grid = new Element.Builder(rs).add(Element.I32(rs), "one").add(Element.I32(rs), "cells", 4).create();
+        Allocation grids = Allocation.createSized(rs, grid, 1);
+        grids.copyFromUnchecked(new int[] {10, 0, 0, 0, 3});
+        Allocation out = ints(0);
+        new ScriptC_values(rs).forEach_corner_of(grids, out);
+        assertInts(out, 13);
+    }
+
+    @Test
+    public void paddedRowsAreBoundOnlyToAPointerThatIsNeverFollowed() {
+        Allocation padded = grid(Element.I32(rs), 5, 7);
+        new ScriptC_values(rs).bindAllocation(padded, 11);
+        assertFails(RSIllegalArgumentException.class, "padded", () -> new ScriptC_maths(rs).bind_table(padded));
+    }
+
+    @Test
     public void aScriptHoldsEachKindOfObject() {
         ScriptC_values script = new ScriptC_values(rs);
         Allocation holder = Allocation.createSized(rs, Element.ALLOCATION(rs), 2);

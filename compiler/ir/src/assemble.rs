@@ -2,7 +2,7 @@
 //!
 //! Unlike a [`Builder`](crate::Builder) it assumes nothing of what it is given, which is verified afterwards.
 
-use crate::{Block, BlockId, Bounds, Constant, Def, Exit, ExitKind, Function, Inst, InstId, Span, Type, Value, Values};
+use crate::{Block, BlockId, Bounds, Constant, Def, Exit, ExitKind, Function, Inst, InstId, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
 /// The deepest that blocks may nest. It is past what the front end's limits allow, and within what the passes' stack
@@ -19,19 +19,7 @@ pub(crate) struct Assembler {
 impl Assembler {
     /// The first block that is added becomes the body.
     pub fn new(name: String) -> Self {
-        let function = Function {
-            name,
-            span: Span::NONE,
-            spells_double: None,
-            results: Vec::new(),
-            locals: Vec::new(),
-            values: Vec::new(),
-            constants: Vec::new(),
-            insts: Vec::new(),
-            blocks: Vec::new(),
-            bounds: Vec::new(),
-        };
-        Self { function, constants: FxHashMap::default() }
+        Self { function: Function::blank(name, Vec::new()), constants: FxHashMap::default() }
     }
 
     pub fn constant(&mut self, constant: Constant) -> Value {

@@ -124,6 +124,22 @@ impl Function {
     /// The outermost block, whose parameters are the function's.
     pub const BODY: BlockId = BlockId(0);
 
+    /// A function that has no body yet.
+    pub(crate) fn blank(name: String, results: Vec<Type>) -> Self {
+        Self {
+            name,
+            span: Span::NONE,
+            spells_double: None,
+            results,
+            locals: Vec::new(),
+            values: Vec::new(),
+            constants: Vec::new(),
+            insts: Vec::new(),
+            blocks: Vec::new(),
+            bounds: Vec::new(),
+        }
+    }
+
     /// The function's parameters.
     pub fn params(&self) -> &[Value] {
         &self[Self::BODY].params

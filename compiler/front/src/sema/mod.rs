@@ -40,10 +40,10 @@ mod limits {
 /// Checks and lowers a script. There is a module unless the session has errors.
 pub fn lower(unit: &TranslationUnit, session: &mut Session) -> Option<rsc_ir::Module> {
     let program = check::check(unit, session);
-    let module = (!session.has_errors()).then(|| lower::lower(&program, unit.pragmas.relaxed, session))?;
+    let mut module = (!session.has_errors()).then(|| lower::lower(&program, unit.pragmas.relaxed, session))?;
     if !session.diagnostics.is_full_of_warnings() {
         unset::check(&program, session);
-        combiner::check(&program, &module, session);
     }
+    combiner::supply(&program, &mut module, session);
     Some(module)
 }

@@ -103,20 +103,8 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Starts a function, with its body open.
     pub fn new(name: &str, params: &[Type], results: &[Type]) -> Self {
-        let function = Function {
-            name: name.into(),
-            span: Span::NONE,
-            spells_double: None,
-            results: results.into(),
-            locals: Vec::new(),
-            values: Vec::new(),
-            constants: Vec::new(),
-            insts: Vec::new(),
-            blocks: Vec::new(),
-            bounds: Vec::new(),
-        };
         let mut builder = Self {
-            function,
+            function: Function::blank(name.into(), results.into()),
             assumptions: None,
             span: Span::NONE,
             open: Vec::new(),

@@ -1,16 +1,11 @@
-//! Warns of a reduction whose accumulator function stands in for a combiner, and cannot.
-//!
-//! It reduces a few sample cells both in one run and in two that are then combined, by constant folding. So each
-//! warning comes with its proof, and there is none where the result does not fold.
+//! Reduces a few sample cells both in one run and in two that are then combined, by constant folding. So each warning
+//! comes with its proof, and there is none where the result does not fold.
 
 use rsc_ir::interface::{DataType, Number, Reduction};
 use rsc_ir::passes::{Inlining, Prepared};
 use rsc_ir::{Assumptions, Builder, Constant, ExitKind, Function, FunctionId, Local, Module, Op, Type, Value};
 
-use super::tree::Program;
-use crate::diagnostic::Diagnostic;
-use crate::session::Session;
-use crate::warning::Warning;
+use super::displaced;
 
 /// Small, large, negative and fractional, to get past the usual tests of a cell. Sums of them are exact.
 const SAMPLES: [[f64; 3]; 5] =
@@ -21,34 +16,15 @@ const SAMPLE_GLOBAL: f64 = 2.0;
 const TOLERANCE: f64 = 0.01;
 /// These bound the work.
 const MAX_BYTES: u32 = 256;
-const MAX_REDUCTIONS: usize = 32;
 const UNROLL_BUDGET: usize = 2000;
 
-/// `module` is what `program` was lowered to.
-pub fn check(program: &Program, module: &Module, session: &mut Session) {
-    let reductions = program.exports.reductions.iter().zip(&module.reductions);
-    let is_small = |it: &Reduction| it.accumulator.size().max(it.result.size()) <= MAX_BYTES;
-    let suspects: Vec<_> = reductions.filter(|(source, it)| source.combiner.is_none() && is_small(it)).collect();
-    if suspects.is_empty() {
-        return;
-    }
-    let module = with_constant_globals(module.clone());
-    let prepared = Prepared::new(&module, false);
-    for (source, reduction) in suspects.into_iter().take(MAX_REDUCTIONS) {
-        let Some(proof) = SAMPLES.into_iter().find_map(|cells| disagreement(&prepared, reduction, cells)) else {
-            continue;
-        };
-        let (function, state) = (&program.functions[source.accumulator.function], program.types.show(source.state));
-        let message = format!(
-            "reduction '{}' has no combiner, and its accumulator '{}' cannot serve as one",
-            source.name, function.name
-        );
-        let help = format!("add 'combiner(NAME)', with 'static void NAME({state} *total, const {state} *other)'");
-        session.report(Diagnostic::warning(Warning::MissingCombiner, function.span, message).note(proof).help(help));
-    }
+/// How sharing some cells out changes the result, in words. The module is from [`with_constant_globals`].
+pub fn counterexample(prepared: &Prepared<'_>, reduction: &Reduction) -> Option<String> {
+    let is_small = reduction.accumulator.size().max(reduction.result.size()) <= MAX_BYTES;
+    SAMPLES.into_iter().filter(|_| is_small).find_map(|cells| disagreement(prepared, reduction, cells))
 }
 
-fn with_constant_globals(mut module: Module) -> Module {
+pub fn with_constant_globals(mut module: Module) -> Module {
     for global in &mut module.globals {
         let is_for_host = global.exported && !global.constant && global.initial.iter().all(|&byte| byte == 0);
         if let (DataType::Number(number, lanes), true) = (&global.ty, is_for_host) {
@@ -91,7 +67,6 @@ fn numbers(ty: &DataType, base: u32) -> Vec<(u32, Number)> {
     }
 }
 
-/// How the two ways of reducing these cells differ, in words.
 fn disagreement(prepared: &Prepared<'_>, reduction: &Reduction, cells: [f64; 3]) -> Option<String> {
     let results = numbers(&reduction.result, 0);
     let evaluate = |runs: &[&[f64]]| {
@@ -118,10 +93,6 @@ fn reduce(reduction: &Reduction, runs: &[&[f64]], results: &[(u32, Number)]) -> 
         let local = b.add_local(Local { bytes: ty.size(), ..Local::default() });
         b.local_pointer(local)
     };
-    let at = |b: &mut Builder, pointer: Value, offset: u32| {
-        let offset = b.u32(offset);
-        b.offset_pointer(pointer, offset)
-    };
     let call = |b: &mut Builder, callee: FunctionId, args: &[Value]| _ = b.emit_many(Op::Call(callee), args, &[]);
 
     let (zero, mut totals) = (b.i32(0), Vec::new());
@@ -131,7 +102,7 @@ fn reduce(reduction: &Reduction, runs: &[&[f64]], results: &[(u32, Number)]) -> 
         for &value in cells {
             let cell = variable(&mut b, &reduction.accumulator);
             for (offset, number) in numbers(&reduction.accumulator, 0) {
-                let (pointer, value) = (at(&mut b, cell, offset), b.constant(sample(number, value)));
+                let (pointer, value) = (displaced(&mut b, cell, offset), b.constant(sample(number, value)));
                 b.store(pointer, value);
             }
             call(&mut b, reduction.accumulate, &[zero, zero, zero, total, cell]);
@@ -142,7 +113,7 @@ fn reduce(reduction: &Reduction, runs: &[&[f64]], results: &[(u32, Number)]) -> 
     let result = variable(&mut b, &reduction.result);
     call(&mut b, reduction.outconverter, &[result, totals[0]]);
     let load = |(&(offset, _), &ty): (&(u32, Number), &Type)| {
-        let pointer = at(&mut b, result, offset);
+        let pointer = displaced(&mut b, result, offset);
         b.load(pointer, ty)
     };
     let values: Vec<_> = results.iter().zip(&types).map(load).collect();

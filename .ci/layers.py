@@ -61,9 +61,9 @@ class Crate:
         for name, source in self.imports.get(module, []):
             if name == rest[0]:
                 return self.home(module, source + rest[1:])
-            if name == "*" and (whole := self.home(module, source[:-1])) is not None:
-                if re.search(DEFINITION.format(re.escape(rest[0])), self.code[whole], re.MULTILINE):
-                    return whole
+            whole = self.home(module, source[:-1]) if name == "*" else None
+            if whole is not None and re.search(DEFINITION.format(re.escape(rest[0])), self.code[whole], re.MULTILINE):
+                return whole
         return module
 
     def circles(self) -> Iterator[str]:

@@ -1,57 +1,140 @@
 #!/usr/bin/env python3
-"""Times the host engine against the same C under `clang -O2`, on as many threads, and compares their results.
+"""Times the host engine beside ISPC, clang, Halide and OpenCV on one core, and by itself on all, and checks the results.
 
-Each program runs once with one round and once with many. The difference in processor time, over all threads, leaves out
-starting, compiling and reading files, and changes little when the machine is busy.
+It needs an x86-64 with AVX2, `ispc` and `clang` on the path, and `pip install numpy halide opencv-python-headless`.
+Each figure is the least time of several rounds, in milliseconds, which leaves out most of what a busy machine adds.
 """
 
 import argparse
+import ctypes
 import os
-import random
-import resource
-import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+np = import_module("numpy")
 
 HERE = Path(__file__).resolve().parent
-WIDTH, HEIGHT = 2048, 1024
-REPEATS = 5
-# For each workload, enough rounds to outweigh starting.
-ROUNDS = {"saturation": 30, "convolve": 12, "mandelbrot": 2, "dither": 60}
-INVOKABLES = {"dither"}
+KERNELS = ["copy", "saturation", "curve", "tint", "convolve", "blur_row", "sobel", "dilate", "rotate", "mandelbrot"]
+PARTS = ["ispc", "clang", "halide", "opencv", "threads"]
+
+Peer = Callable[[Any], object]
+"""Writes its result to the array that it is given."""
 
 
-def processor_seconds(command: list[str], stdin: Path, stdout: Path) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    with stdin.open("rb") as source, stdout.open("wb") as sink:
-        subprocess.run(command, stdin=source, stdout=sink, check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+@dataclass
+class Bench:
+    rsc: str
+    folder: Path
+    rounds: int
+    colour: Any
+
+    def script(self, file: str, setup: list[str], step: list[str], threads: int = 1) -> tuple[float, Any]:
+        """The time of a step that writes `@result`, and that result."""
+        saved = self.folder / "result.npy"
+        command = [self.rsc, "run", file, "--device", "host", "--time", "-w", *setup, *step * self.rounds]
+        environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
+        run = subprocess.run(
+            [*command, "--save", f"@result={saved}"], env=environment, capture_output=True, text=True, check=False
+        )
+        if run.returncode:
+            raise SystemExit(run.stderr)
+        times = [float(line.split()[-3]) for line in run.stderr.splitlines() if line.startswith("time: ")]
+        return float(np.reshape(times, (self.rounds, -1)).min(axis=0).sum()), np.load(saved)
+
+    def file(self, name: str, array: Any) -> str:
+        np.save(self.folder / name, array)
+        lanes = array.shape[-1] if array.ndim > 2 else ""
+        return f"uchar{lanes}:{self.folder / name}.npy"
+
+    def image(self, kernel: str) -> Any:
+        return self.colour[:, :, 0].copy() if kernel == "sobel" else self.colour
+
+    def kernel(self, name: str, threads: int = 1) -> tuple[float, Any]:
+        setup = ["--set", f"source={self.file('source', self.image(name))}"]
+        step = ["--kernel", name, "--in", "@source", "--out", "@result"]
+        return self.script(str(HERE / "kernels.rscript"), setup, step, threads)
+
+    def peer(self, label: str, peer: Peer, expected: Any, tolerance: int = 1) -> float:
+        found, times = np.zeros_like(expected), []
+        for _ in range(self.rounds):
+            start = time.perf_counter()
+            peer(found)
+            times.append(1000 * (time.perf_counter() - start))
+        # At the edge of the Mandelbrot set one rounding changes everything.
+        if np.mean(np.abs(found.astype(int) - expected) > tolerance) > (0.001 if "mandelbrot" in label else 0):
+            raise SystemExit(f"{label}: the results differ")
+        return min(times)
+
+    def library(self, name: str, command: list[str]) -> Callable[[str, Any], Peer]:
+        built, linked = self.folder / f"{name}.o", self.folder / f"{name}.so"
+        subprocess.run([*command, "-o", built], check=True)
+        subprocess.run(["clang", "-shared", "-Wl,-Bsymbolic", built, "-lm", "-o", linked], check=True)
+        library = ctypes.CDLL(str(linked))
+        return lambda kernel, image: (
+            lambda out: library[f"launch_{kernel}"](image.ctypes, out.ctypes, *out.shape[1::-1])
+        )
 
 
-def round_milliseconds(run: Callable[[int], float], rounds: int) -> float:
-    return 1000 * (run(1 + rounds) - run(1)) / rounds
+def table(title: str, peers: list[str], rows: Iterator[tuple[str, float, list[float | None]]]) -> None:
+    """Prints each peer's time, and in brackets rsc's over it."""
+    print(f"\n{title:14}{'rsc':>8}" + "".join(f"{peer:>17}" for peer in peers))
+    ratios: list[list[float]] = [[] for _ in peers]
+    for name, own, times in rows:
+        cells = [f"{other:9.2f} ({own / other:5.2f})" if other else " " * 17 for other in times]
+        print(f"{name:14}{own:8.2f}" + "".join(cells), flush=True)
+        for column, other in zip(ratios, times, strict=True):
+            column += [own / other] if other else []
+    print(f"{'geometric mean':22}" + "".join(f"{geometric_mean(column):16.2f} " for column in ratios))
 
 
-def npy(pixels: bytes) -> bytes:
-    header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({HEIGHT}, {WIDTH}, 4)}}".ljust(117) + "\n"
-    return b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header.encode() + pixels
+def kernels(bench: Bench, parts: list[str], names: list[str]) -> None:
+    peers: dict[str, Callable[[str, Any], Peer | None]] = {}
+    if "ispc" in parts:
+        ispc = ["ispc", str(HERE / "peers.ispc"), "-O3", "--pic", "--math-lib=fast", "--woff"]
+        peers["ISPC, 128 bits"] = bench.library("narrow", [*ispc, "--target=avx2-i32x4"])
+        peers["ISPC, full width"] = bench.library("wide", [*ispc, "--target=host"])
+    if "clang" in parts:
+        clang = ["clang", "-c", str(HERE / "peers.c"), "-O3", "-fPIC", "-fno-semantic-interposition", "-w"]
+        flags = ["-march=native", "-mprefer-vector-width=128", "-ffp-contract=fast", "-ffinite-math-only"]
+        peers["clang, 128 bits"] = bench.library("clang", [*clang, *flags, "-fno-math-errno"])
+    if "halide" in parts:
+        os.environ["HL_NUM_THREADS"] = "1"
+        peers["Halide"] = import_module("pipelines").pipeline
+
+    def row(name: str) -> tuple[str, float, list[float | None]]:
+        own, expected = bench.kernel(name)
+        made = {label: make(name, bench.image(name)) for label, make in peers.items()}
+        return name, own, [bench.peer(f"{name}, {label}", it, expected) if it else None for label, it in made.items()]
+
+    if peers:
+        table("Kernel", list(peers), map(row, names))
 
 
-def run_script(rsc: str, folder: Path, name: str, rounds: int) -> float:
-    command = [rsc, "run", str(HERE / f"{name}.rscript"), "--device", "host"]
-    command += ["--set", f"source=uchar4:{folder / 'in.npy'}", "--set", f"target=uchar4[{WIDTH}x{HEIGHT}]"]
-    step = ["--invoke", name] if name in INVOKABLES else ["--kernel", name, "--in", "@source", "--out", "@target"]
-    command += [*step * rounds, "--save", f"@target={folder / 'script.npy'}"]
-    return processor_seconds(command, Path(os.devnull), Path(os.devnull))
+def intrinsics(bench: Bench) -> None:
+    def row(case: Any) -> tuple[str, float, list[float | None]]:
+        step = ["--kernel", case.operation or f"intrinsic:{case.intrinsic}", *case.step, "--out", "@result"]
+        own, expected = bench.script(f"intrinsic:{case.intrinsic}", case.setup, step)
+        return case.name, own, [bench.peer(case.name, case.peer, expected, case.tolerance)]
+
+    table("Intrinsic", ["OpenCV"], map(row, import_module("filters").cases(bench.colour, bench.file)))
 
 
-def run_peer(threads: int, folder: Path, name: str, rounds: int) -> float:
-    numbers = [WIDTH, HEIGHT, 1 if name in INVOKABLES else threads, rounds]
-    return processor_seconds([str(folder / "peers"), name, *map(str, numbers)], folder / "in.raw", folder / "peer.raw")
+def scaling(bench: Bench, names: list[str]) -> None:
+    cores = len(os.sched_getaffinity(0))
+    print(f"\n{'Threads':14}{1:8}{cores:8}{'gain':>8}")
+    for name in names:
+        (alone, expected), (shared, found) = map(partial(bench.kernel, name), (1, cores))
+        if not np.array_equal(found, expected):
+            raise SystemExit(f"{name}: the result depends on the threads")
+        print(f"{name:14}{alone:8.2f}{shared:8.2f}{alone / shared:8.1f}", flush=True)
 
 
 def built_rsc() -> str:
@@ -63,28 +146,19 @@ def built_rsc() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rsc", help="the command to time (default: build it)")
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
+    parser.add_argument("--size", nargs=2, type=int, default=[1920, 1080], metavar=("WIDTH", "HEIGHT"))
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
-    rsc = options.rsc or built_rsc()
-    os.environ["RAYON_NUM_THREADS"] = str(options.threads)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        # The scripts' NaNs are never seen; promising that lets clang clamp in two instructions, as the engine does.
-        flags = ["-O2", "-ffinite-math-only", "-ffp-contract=off", "-pthread", "-Wall", "-Wextra", "-Werror"]
-        subprocess.run(["clang", *flags, HERE / "peers.c", "-o", folder / "peers"], check=True)
-        pixels = random.Random(1).randbytes(4 * WIDTH * HEIGHT)
-        (folder / "in.raw").write_bytes(pixels)
-        (folder / "in.npy").write_bytes(npy(pixels))
-        print(f"{WIDTH} x {HEIGHT} uchar4, {options.threads} threads, processor ms for a round, median of {REPEATS}")
-        print(f"{'':12}{'rsc':>8}{'clang':>8}{'ratio':>8}")
-        for name, rounds in ROUNDS.items():
-            runs = [partial(run_script, rsc, folder, name), partial(run_peer, options.threads, folder, name)]
-            samples = [[round_milliseconds(run, rounds) for run in runs] for _ in range(REPEATS)]
-            script, peer = (statistics.median(column) for column in zip(*samples, strict=True))
-            found = (folder / "script.npy").read_bytes()[-len(pixels) :]
-            if any(abs(a - b) > 1 for a, b in zip(found, (folder / "peer.raw").read_bytes(), strict=True)):
-                raise SystemExit(f"{name}: the script and the C disagree")
-            print(f"{name:12}{script:8.2f}{peer:8.2f}{script / peer:8.2f}", flush=True)
+    colour = np.random.default_rng(1).integers(0, 256, (*reversed(options.size), 4), dtype="uint8")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options.rsc or built_rsc(), Path(folder), options.rounds, colour)
+        kernels(bench, options.parts, options.kernels)
+        if "opencv" in options.parts:
+            intrinsics(bench)
+        if "threads" in options.parts:
+            scaling(bench, options.kernels)
 
 
 if __name__ == "__main__":

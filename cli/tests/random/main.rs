@@ -16,6 +16,7 @@ mod case;
 mod compare;
 mod engines;
 mod expressions;
+mod groups;
 mod histograms;
 mod idioms;
 mod launches;
@@ -38,6 +39,12 @@ fn programs_agree() {
 #[test]
 fn launches_agree() {
     compare::check_family(launches::generate, 12);
+}
+
+/// Divergent loops, coordinates and narrow arithmetic, in rows long enough for the host engine's SIMD across cells.
+#[test]
+fn groups_agree() {
+    compare::check_family(groups::generate, 24);
 }
 
 /// Tables of counters in every layout, which atomics reach through workgroup memory or bins for each thread.

@@ -3,58 +3,17 @@
 //! An atomic whose result is unused commutes with others of its kind. If nothing else in the launch touches those
 //! bytes, a thread may collect its share in plain memory and pass it on at the end, so that no cores contend.
 
-use super::thread::{Thread, View};
+use super::binning::{Binning, Origin};
+use super::context::View;
+use super::thread::Thread;
 use super::{Access, Cause};
-use rsc_ir::{AtomicOp, GlobalId, Query, Value, region};
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::ops::Range;
+use rsc_ir::{AtomicOp, GlobalId, Query, region};
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
 
 /// The most of a table that a thread copies. Atomics past that go straight to it.
 const MAX_TABLE_BYTES: u64 = 1 << 20;
 /// Filling and passing on this many bytes costs about what one cell's atomic does.
 const BYTES_FOR_A_CELL: u64 = 16;
-
-/// How a launch finds a region before any cell runs.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Origin {
-    Global(GlobalId),
-    /// The word at this offset of a global that the kernel does not write.
-    Held(GlobalId, u32),
-    /// An input, the output or the user data, in that order.
-    Parameter(usize),
-}
-
-/// Bytes that a kernel may touch.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Use {
-    pub origin: Origin,
-    pub reach: Range<u64>,
-    /// The operation, if it is an atomic whose result is unused.
-    pub blind: Option<AtomicOp>,
-}
-
-/// What a kernel may collect, if its regions turn out not to overlap.
-#[derive(Default)]
-pub(crate) struct Binning {
-    /// By their place in [`Context::tables`](super::context::Context::tables).
-    pub tables: Vec<Use>,
-    /// Every access but those to locals.
-    pub uses: FxHashSet<Use>,
-    /// The table of each atomic that has one, by its result.
-    pub sites: FxHashMap<Value, usize>,
-}
-
-/// The operand that changes nothing.
-pub(crate) fn identity(op: AtomicOp) -> Option<u32> {
-    match op {
-        AtomicOp::Add | AtomicOp::Or | AtomicOp::Xor | AtomicOp::UMax => Some(0),
-        AtomicOp::And | AtomicOp::UMin => Some(u32::MAX),
-        AtomicOp::SMin => Some(i32::MAX.cast_unsigned()),
-        AtomicOp::SMax => Some(i32::MIN.cast_unsigned()),
-        AtomicOp::CompareSwap => None,
-    }
-}
 
 /// What one thread has collected for the first words of a region.
 pub(crate) struct Bins {
@@ -79,8 +38,10 @@ impl Thread<'_> {
                 continue;
             }
             let worthwhile = cells.saturating_mul(BYTES_FOR_A_CELL).min(MAX_TABLE_BYTES);
-            let length = table.reach.end.min(self.writable_bytes(region).into()).min(worthwhile) as usize / 4;
-            let identity = identity(op).expect("a table is for atomics that have one");
+            let reached = table.reach.end.min(self.writable_bytes(region).into());
+            let length = reached.min(worthwhile) as usize / 4;
+            self.context.whole_tables[index] = if reached <= worthwhile { 4 * length as u32 } else { 0 };
+            let identity = op.identity().expect("a table is for atomics that have one").cast_unsigned();
             let mut words = vec![identity; length];
             self.context.tables[index] = View { base: words.as_mut_ptr().cast(), bytes: 4 * length as u32 };
             self.bins.push(Bins { region, op, identity, words });
@@ -91,6 +52,7 @@ impl Thread<'_> {
     /// Passes on what the thread has collected.
     pub fn merge_bins(&mut self) -> Result<(), Cause> {
         self.context.tables.fill(View::EMPTY);
+        self.context.whole_tables.fill(0);
         for Bins { region, op, identity, words } in std::mem::take(&mut self.bins) {
             if words.iter().all(|&word| word == identity) {
                 continue;

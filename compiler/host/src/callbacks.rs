@@ -7,7 +7,7 @@ use super::fault::Stop;
 use super::thread::{Pending, Thread};
 use super::{Access, Cause, ScriptMemory};
 use cranelift_codegen::ir::LibCall;
-use rsc_ir::{Service, UnaryOp};
+use rsc_ir::Service;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// What [`miss`] is to fetch.
@@ -16,6 +16,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub(crate) enum Missing {
     RegionToRead,
     RegionToWrite,
+    /// These two only if the runtime need not be asked.
+    ReadyToRead,
+    ReadyToWrite,
     Facts,
 }
 
@@ -41,6 +44,8 @@ pub(crate) unsafe extern "C" fn miss(context: *mut Context, region: u32, missing
     let fetch = |thread: &mut Thread<'_>| match missing {
         Missing::RegionToRead => thread.cache_region(region, Access::Read),
         Missing::RegionToWrite => thread.cache_region(region, Access::Write),
+        Missing::ReadyToRead => thread.cache_if_ready(region, Access::Read),
+        Missing::ReadyToWrite => thread.cache_if_ready(region, Access::Write),
         Missing::Facts => {
             thread.cache_facts(region);
             Ok(())
@@ -93,25 +98,6 @@ pub(crate) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: u32) {
 pub(crate) unsafe extern "C" fn zero(start: *mut u8, bytes: u32) {
     // SAFETY: Generated code has checked the range.
     unsafe { start.write_bytes(0, bytes as usize) }
-}
-
-/// The function for an operation that processors have no instruction for.
-pub(crate) fn transcendental(op: UnaryOp) -> Option<extern "C" fn(f32) -> f32> {
-    macro_rules! of_f32 {
-        ($method:ident) => {{
-            extern "C" fn $method(x: f32) -> f32 {
-                x.$method()
-            }
-            Some($method)
-        }};
-    }
-    match op {
-        UnaryOp::Exp2 => of_f32!(exp2),
-        UnaryOp::Log2 => of_f32!(log2),
-        UnaryOp::Sin => of_f32!(sin),
-        UnaryOp::Cos => of_f32!(cos),
-        _ => None,
-    }
 }
 
 /// What stands in for an instruction on an x86-64 that lacks SSE4.1 or SSSE3.

@@ -1,16 +1,11 @@
-//! Compiles one export, with all that it calls, and owns the machine code.
+//! What a script exports, and its machine code.
 
-use super::bins::Binning;
-use super::context::{Context, MAX_CURSORS};
-use super::executable::{Executable, Image};
-use super::fault::refusal;
-use super::machine::host_isa;
-use super::translate::{self, Pointer, Shape, Unit};
-use super::{Cause, Engine, MAX_STACK_BYTES};
-use cranelift_frontend::FunctionBuilderContext;
+use super::binning::Binning;
+use super::context::Context;
+use super::executable::Executable;
 use rsc_ir::interface::{DataType, Input};
-use rsc_ir::passes::Prepared;
 use rsc_ir::{FunctionId, Module, Service, Span};
+use std::sync::atomic::AtomicU64;
 
 /// The machine stack that code may take from a caller's thread, whose size is not known.
 const BORROWED_STACK_BYTES: usize = 128 << 10;
@@ -28,7 +23,7 @@ pub enum Export {
 
 impl Export {
     /// Its entry points, and its place in the source.
-    fn shapes(self, module: &Module) -> (Vec<Shape>, Span) {
+    pub(crate) fn shapes(self, module: &Module) -> (Vec<Shape>, Span) {
         let cell = |ty: &DataType, writable| Pointer { own_bytes: ty.size(), steps: true, writable };
         let cells = |inputs: &[Input]| inputs.iter().map(|input| cell(&input.ty, false)).collect::<Vec<_>>();
         let whole = |ty: &DataType| Pointer { own_bytes: ty.size(), steps: false, writable: true };
@@ -62,10 +57,41 @@ impl Export {
     }
 }
 
+/// How an entry point calls its function.
+#[derive(Clone, Debug)]
+pub(crate) struct Shape {
+    pub function: FunctionId,
+    /// Whether it runs along a row, and takes the coordinates first.
+    pub for_cells: bool,
+    /// The other parameters, each from a [`Cursor`](crate::context::Cursor).
+    pub pointers: Vec<Pointer>,
+}
+
+/// A pointer parameter of an entry point.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pointer {
+    /// How many bytes there the caller vouches for. Accesses to them are not checked.
+    pub own_bytes: u32,
+    /// Whether they may be written as well as read.
+    pub writable: bool,
+    /// Whether it moves from cell to cell.
+    pub steps: bool,
+}
+
+/// Valid while its [`Code`] lives.
+pub(crate) type Generated = unsafe extern "C" fn(*mut Context) -> u32;
+
+/// A function of [`simd`](crate::simd), and the cells in each of its groups.
+pub(crate) struct Groups {
+    pub function: Generated,
+    pub cells: u32,
+}
+
 /// A way into generated code.
 pub(crate) struct Entry {
-    /// Valid while its [`Code`] lives.
-    pub function: unsafe extern "C" fn(*mut Context),
+    pub function: Generated,
+    /// Quicker ways to run most cells, to be tried in turn.
+    pub groups: Vec<Groups>,
     pub shape: Shape,
     /// What to blame for a failure that has no line of its own.
     pub span: Span,
@@ -78,60 +104,16 @@ pub(crate) struct Code {
     pub services: Vec<Service>,
     /// A guess at the instructions that a cell runs; at least 1.
     pub cost: u64,
+    /// How long a cell took in the last launch; 0 before the first.
+    pub picoseconds: AtomicU64,
     pub largest_frame: usize,
     pub binning: Binning,
     /// The most stack that it can take, unless it may recurse.
-    stack_bytes: Option<usize>,
-    _executable: Executable,
+    pub stack_bytes: Option<usize>,
+    pub _executable: Executable,
 }
 
 impl Code {
-    /// Needs the stack of [`rsc_ir::with_deep_stack`].
-    pub fn compile(engine: &Engine, export: Export, checked: bool) -> Result<Self, Cause> {
-        let (shapes, span) = export.shapes(&engine.module);
-        if shapes.iter().any(|shape| shape.pointers.len() > MAX_CURSORS) {
-            return Err(refusal("too many inputs"));
-        }
-        let isa = host_isa()?;
-        let prepared = Prepared::new(&engine.module, checked);
-        let unit = Unit::new(engine, &*isa, &prepared, &shapes);
-        let mut image = Image::default();
-        let mut builder = FunctionBuilderContext::new();
-        let mut services = Vec::new();
-
-        let mut frames = vec![image.define(&*isa, Unit::MISS, translate::miss_stub(&*isa, &mut builder))?];
-        for (&id, callee) in &unit.callees {
-            let function = translate::callee(&unit, callee, &mut services, &mut builder);
-            frames.push(image.define(&*isa, Unit::callee_symbol(id), function)?);
-        }
-        for (index, (entry, shape)) in unit.entries.iter().zip(&shapes).enumerate() {
-            let function = translate::entry(&unit, entry, shape, &mut services, &mut builder);
-            frames.push(image.define(&*isa, Unit::entry_symbol(index), function)?);
-        }
-        let executable = image.load()?;
-
-        let entry = |(index, shape)| {
-            let address = executable.address(Unit::entry_symbol(index));
-            // SAFETY: `translate::entry` gave it this signature, in the platform's convention.
-            let function = unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Context)>(address) };
-            Entry { function, shape, span }
-        };
-        let largest_frame = frames.iter().copied().max().unwrap_or(0);
-        // An entry point does not check its own frame.
-        if largest_frame > MAX_STACK_BYTES / 2 {
-            return Err(Cause::TooDeep);
-        }
-        Ok(Self {
-            entries: shapes.into_iter().enumerate().map(entry).collect(),
-            services,
-            cost: unit.cost(),
-            largest_frame,
-            stack_bytes: (!unit.recursive).then(|| frames.iter().sum()),
-            binning: unit.binning,
-            _executable: executable,
-        })
-    }
-
     /// Whether it must run on one of the engine's own threads.
     pub fn needs_deep_stack(&self) -> bool {
         self.stack_bytes.is_none_or(|bytes| bytes > BORROWED_STACK_BYTES)

@@ -1,7 +1,6 @@
 //! The memory that generated code and Rust share on one thread. The translator takes its offsets from these types.
 
 use super::fault::Stop;
-use super::thread::View;
 use rsc_ir::{Axis, Query, Span};
 use std::ptr;
 
@@ -74,6 +73,8 @@ pub(crate) struct Context {
     pub cursors: [Cursor; MAX_CURSORS],
     /// Where the thread collects the atomics on the first bytes of a region; see [`bins`](super::bins).
     pub tables: [View; MAX_TABLES],
+    /// The size of each of those tables that no atomic can pass by, and 0 for the others.
+    pub whole_tables: [u32; MAX_TABLES],
     /// A direct-mapped cache of the regions that have been touched.
     pub regions: [RegionEntry; REGION_SLOTS as usize],
     /// A direct-mapped cache of the objects that have been asked about.
@@ -93,10 +94,23 @@ impl Context {
             locals: ptr::null(),
             cursors: [Cursor::NULL; MAX_CURSORS],
             tables: [View::EMPTY; MAX_TABLES],
+            whole_tables: [0; MAX_TABLES],
             regions: RegionEntry::empty_cache(),
             facts: [Facts::default(); FACT_SLOTS as usize],
         }
     }
+}
+
+/// The bytes of a region that are open to some access.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct View {
+    pub base: *mut u8,
+    pub bytes: u32,
+}
+
+impl View {
+    pub const EMPTY: Self = Self { base: ptr::null_mut(), bytes: 0 };
 }
 
 /// A pointer parameter of an entry point, which may step along a row.

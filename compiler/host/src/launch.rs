@@ -1,18 +1,24 @@
 //! Kernels and reductions: cuts a launch into pieces, and runs each piece row by row.
 
 use super::code::{Entry, Export};
-use super::context::Cursor;
+use super::context::{Cursor, View};
+use super::pieces::{Pieces, Share};
 use super::thread::{Buffer, Run, Thread};
 use super::{Access, Cause, Engine, Environment, Failure, workers};
 use rsc_ir::Query;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-/// About as many instructions as it takes to wake another thread.
+/// Less work than this is done sooner than another thread can start on it.
+const TIME_FOR_A_THREAD: Duration = Duration::from_micros(25);
+/// About as many instructions of single cells as take that long.
 const WORK_FOR_A_THREAD: u64 = 50_000;
-/// Enough pieces that threads finish together, though cells differ in cost.
-const PIECES_FOR_A_THREAD: u64 = 64;
+/// Enough pieces that threads finish together, though cells and cores differ in speed.
+const PIECES_FOR_A_THREAD: u64 = 32;
+/// In a piece of this many, starting and ending cost little.
+const LONG_PIECE_CELLS: u64 = 256;
 /// A reduction's pieces depend on nothing but its size, so a sum of floats is the same on every run and machine.
 const MAX_ACCUMULATORS: u64 = 256;
 /// What they may take together.
@@ -46,11 +52,11 @@ impl Engine {
         let run = Run::new(self, environment, &code, Some(launch.dimensions));
         let grid = Grid::new(environment, &code.entries[0], launch)?;
         let threads = grid.threads(&run);
-        let pieces = if threads > 1 { threads as u64 * PIECES_FOR_A_THREAD } else { 1 };
+        let size = grid.piece_size(threads as u64);
         let user_bytes = self.module.kernels[kernel].user_data.as_ref().map(|ty| ty.size() as usize);
         let user_data = launch.user_data.zip(user_bytes);
         workers::with_stack_for(&code, || {
-            grid.for_each_piece(&run, threads, pieces, &|thread, _, cells| {
+            grid.for_each_piece(&run, threads, size, &|thread, _, cells| {
                 let mut copy = user_data.map(|(data, bytes)| Buffer::holding(data, bytes)).transpose()?;
                 grid.run_cells(thread, cells, copy.as_mut())
             })
@@ -76,18 +82,30 @@ impl Engine {
         // A piece must do enough to pay for making and combining its accumulator.
         let worthwhile = grid.cells / (WORK_FOR_A_THREAD / code.cost).max(bytes / 4).max(1);
         let pieces = worthwhile.min(MAX_ACCUMULATORS).min(MAX_ACCUMULATOR_BYTES / bytes.max(1));
+        // With one accumulator, the function for groups finds no room and gives up.
+        let lanes = accumulate.groups.first().filter(|_| pieces > 1).map_or(1, |groups| groups.cells as usize);
         let fresh = |thread: &mut Thread<'_>| {
             let mut accumulator = Buffer::zeroed(bytes as usize)?;
             thread.call_with(initializer, &mut [&mut accumulator]).map(|()| accumulator)
         };
         workers::with_stack_for(&code, || {
             let partial = Mutex::new(Vec::new());
-            grid.for_each_piece(&run, grid.threads(&run), pieces, &|thread, piece, cells| {
-                let mut accumulator = fresh(thread)?;
-                grid.run_cells(thread, cells, Some(&mut accumulator))?;
-                partial.lock().unwrap_or_else(PoisonError::into_inner).push((piece, accumulator));
-                Ok(())
-            })?;
+            grid.for_each_piece(
+                &run,
+                grid.threads(&run),
+                grid.cells.div_ceil(pieces.max(1)),
+                &|thread, piece, cells| {
+                    let mut spread = Buffer::holding(&fresh(thread)?.contents().repeat(lanes), 0)?;
+                    grid.run_cells(thread, cells, Some(&mut spread))?;
+                    let lane =
+                        |index| Buffer::holding(&spread.contents()[index * bytes as usize..][..bytes as usize], 0);
+                    let mut accumulator = lane(0)?;
+                    (1..lanes)
+                        .try_for_each(|index| thread.call_with(combine, &mut [&mut accumulator, &mut lane(index)?]))?;
+                    partial.lock().unwrap_or_else(PoisonError::into_inner).push((piece, accumulator));
+                    Ok(())
+                },
+            )?;
             let mut partial = partial.into_inner().unwrap_or_else(PoisonError::into_inner);
             partial.sort_by_key(|&(piece, _)| piece);
             let mut partial = partial.into_iter().map(|(_, accumulator)| accumulator);
@@ -107,6 +125,8 @@ struct Operand {
     position: usize,
     /// At the first cell of the allocation.
     origin: Cursor,
+    bytes: u32,
+    access: Access,
     /// Bytes for a step along each axis.
     pitches: [usize; 3],
 }
@@ -144,42 +164,98 @@ impl<'a> Grid<'a> {
                 return Err(Cause::OutOfRange);
             }
             let origin = Cursor { base: memory.as_ptr().cast(), offset: 0, step: pitches[0], region };
-            operands.push(Operand { position, origin, pitches });
+            operands.push(Operand {
+                position,
+                origin,
+                bytes: u32::try_from(memory.len()).unwrap_or(u32::MAX),
+                access,
+                pitches,
+            });
         }
         Ok(Self { entry, ranges, cells, operands })
     }
 
-    fn threads(&self, run: &Run<'_>) -> usize {
-        match (self.cells.saturating_mul(run.code.cost) / WORK_FOR_A_THREAD).min(self.cells) {
-            0 | 1 => 1,
-            worthwhile => worthwhile.min(workers::count() as u64) as usize,
-        }
+    /// The most threads that the launch may have.
+    fn most_threads(&self, _run: &Run<'_>) -> usize {
+        self.cells.min(workers::count() as u64) as usize
     }
 
-    /// Runs at most `pieces` pieces. Of several failures it gives that of the first cell, whatever the threads did.
-    fn for_each_piece(&self, run: &Run<'_>, threads: usize, pieces: u64, work: &PieceWork<'_>) -> Result<(), Failure> {
-        let size = self.cells.div_ceil(pieces.max(1)).max(1);
-        let pieces = self.cells.div_ceil(size);
-        let next = AtomicU64::new(0);
-        let failures = Mutex::new(Vec::new());
-        let regions: Vec<_> = self.operands.iter().map(|operand| operand.origin.region).collect();
+    /// How many it deserves, going by the last launch of the same code, or else by a guess.
+    fn threads(&self, run: &Run<'_>) -> usize {
+        let worthwhile = match run.code.picoseconds.load(Ordering::Relaxed) {
+            0 => self.cells.saturating_mul(run.code.cost) / WORK_FOR_A_THREAD,
+            each => self.cells.saturating_mul(each) / (1000 * TIME_FOR_A_THREAD.as_nanos() as u64),
+        };
+        if worthwhile < 2 { 1 } else { worthwhile.min(self.most_threads(run) as u64) as usize }
+    }
+
+    /// The cells in each of a kernel's pieces: whole rows, or else whole groups, where that leaves enough pieces.
+    fn piece_size(&self, threads: u64) -> u64 {
+        let least = if threads > 1 { self.cells / (4 * threads) } else { self.cells }.min(LONG_PIECE_CELLS);
+        let (size, width) = ((self.cells / (threads * PIECES_FOR_A_THREAD)).max(least), self.ranges[0].len() as u64);
+        let unit = match size {
+            _ if 8 * size >= width && self.cells >= threads * width => width,
+            16.. => 16,
+            _ => 1,
+        };
+        size.next_multiple_of(unit.max(1))
+    }
+
+    /// Runs pieces of `size` cells. Of several failures it gives that of the first cell, whatever the threads did.
+    fn for_each_piece(&self, run: &Run<'_>, threads: usize, size: u64, work: &PieceWork<'_>) -> Result<(), Failure> {
+        let size = size.max(1);
+        let pieces = Pieces::new(self.cells.div_ceil(size));
+        let (failures, grouped) = (Mutex::new(Vec::new()), AtomicU64::new(0));
         let note = |piece: u64, result: Result<(), Failure>| {
             if let Err(failure) = result {
-                next.fetch_max(pieces, Ordering::Relaxed);
+                pieces.cancel_from(piece);
                 failures.lock().unwrap_or_else(PoisonError::into_inner).push((piece, failure));
             }
         };
-        workers::share(threads.min(pieces as usize), &|| {
-            let mut thread = Thread::new(run);
+        let take_part = |share: Share<'_>, patience: Duration| {
+            let mut thread = self.new_thread(run);
+            let regions: Vec<_> = self.operands.iter().map(|operand| operand.origin.region).collect();
             note(0, thread.open_bins(&regions, self.cells / threads as u64).map_err(Failure::from));
-            while let Some(piece) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&piece| piece < pieces) {
-                let start = piece * size;
-                note(piece, work(&mut thread, piece, start..start + size.min(self.cells - start)));
+            let (start, mut cells_run) = (Instant::now(), 0);
+            for piece in share {
+                let cells = piece * size..self.cells.min((piece + 1).saturating_mul(size));
+                cells_run += cells.end - cells.start;
+                note(piece, work(&mut thread, piece, cells));
+                if start.elapsed() > patience {
+                    break;
+                }
             }
-            note(pieces, thread.merge_bins().map_err(Failure::from));
-        });
+            if let Some(each) = (1000 * start.elapsed().as_nanos() as u64).checked_div(cells_run) {
+                run.code.picoseconds.store(each.max(1), Ordering::Relaxed);
+            }
+            note(u64::MAX, thread.merge_bins().map_err(Failure::from));
+            grouped.fetch_add(thread.grouped_cells, Ordering::Relaxed);
+        };
+        let mut threads = threads;
+        if threads == 1 {
+            // The guess may be far too low, as when a loop's limit has grown.
+            take_part(pieces.first_share(), 8 * TIME_FOR_A_THREAD);
+            threads = if pieces.are_left() { self.most_threads(run) } else { 1 };
+        }
+        if pieces.are_left() {
+            let caller = std::thread::current().id();
+            let share =
+                || if std::thread::current().id() == caller { pieces.first_share() } else { pieces.new_share() };
+            workers::share(threads, &|| take_part(share(), Duration::MAX));
+        }
+        log::debug!("{} of {} cells ran in groups, on {threads} threads", grouped.into_inner(), self.cells);
         let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
         failures.into_iter().min_by_key(|&(piece, _)| piece).map_or(Ok(()), |(_, failure)| Err(failure))
+    }
+
+    fn new_thread<'r>(&self, run: &'r Run<'r>) -> Box<Thread<'r>> {
+        let mut thread = Thread::new(run);
+        for &Operand { origin: Cursor { base, region, .. }, bytes, access, .. } in &self.operands {
+            for access in [Access::Read, access] {
+                thread.remember(region, access, View { base, bytes });
+            }
+        }
+        thread
     }
 
     /// `buffer` is for the one pointer that does not step: user data or an accumulator.
@@ -202,13 +278,12 @@ impl<'a> Grid<'a> {
                 let count = (width - at[0]).min(cells.end - cells.start);
                 let cell = [0, 1, 2].map(|axis| self.ranges[axis].start + at[axis] as u32);
                 thread.context.cell = cell;
-                thread.context.row_end = cell[0] + count as u32;
                 for operand in &self.operands {
                     let offset = (0..3).map(|axis| cell[axis] as usize * operand.pitches[axis]).sum();
                     thread.context.cursors[operand.position] = Cursor { offset, ..operand.origin };
                 }
                 // SAFETY: `Grid::new` checked the last cell of each operand, and the assertion above the buffer.
-                unsafe { thread.call(self.entry) }?;
+                unsafe { thread.run_row(self.entry, cell[0] + count as u32) }?;
                 cells.start += count;
                 at = if at[1] + 1 < height { [0, at[1] + 1, at[2]] } else { [0, 0, at[2] + 1] };
             }

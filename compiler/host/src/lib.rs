@@ -1,19 +1,25 @@
 //! The host engine: runs invokables, kernels and reductions on the processor, from the IR, through Cranelift.
 //!
-//! `translate` writes code that cannot trap and checks every access against its region; `code` compiles and owns
-//! it. While it runs, each thread has a `Context`, which the code shares with the `callbacks`
-//! that take it back into Rust. `docs/host-engine.md` has the design.
+//! `simd` turns a kernel into a function for groups of cells, `translate` writes code that cannot trap or leave its
+//! regions, and `compile` links it. While it runs, each thread has a `Context`, which the code shares with the
+//! `callbacks` that take it back into Rust. `docs/host-engine.md` has the design.
 
+mod binning;
 mod bins;
 mod callbacks;
 mod code;
+mod compile;
 mod context;
+mod contract;
 mod environment;
 mod executable;
 mod fault;
 mod launch;
 mod machine;
+mod pieces;
+mod row;
 mod script_memory;
+mod simd;
 #[cfg(test)]
 mod tests;
 mod thread;

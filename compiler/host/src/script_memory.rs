@@ -1,6 +1,7 @@
 //! A running script's memory, as a service sees it.
 
-use super::thread::{Thread, View};
+use super::context::View;
+use super::thread::Thread;
 use super::{Access, Cause};
 use rsc_ir::region;
 use std::ptr;

@@ -250,3 +250,25 @@ fn code_is_ready_once_prepared_and_a_compilation_holds_up_no_other() {
     assert!(engine.is_ready(export, true) && !engine.is_ready(export, false));
     drop(compiling);
 }
+
+#[test]
+fn the_polynomials_are_within_three_ulp_and_exact_where_a_script_may_truncate() {
+    let ops = [UnaryOp::Exp2, UnaryOp::Log2, UnaryOp::Sin, UnaryOp::Cos].map(Op::Unary);
+    let module = module_of(function_of(&ops.map(|op| (op, vec![Type::F32], Type::F32)), Second::Any), 4 * SLOT);
+    let (environment, engine) = (Bare::new(&module), Engine::new(module, &[], true));
+    let edges = [0.0, 1.0, 2.0, 8.0, 127.0, 128.0, -149.0, 1e-42, f32::MAX, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+    for x in (-4000..4000).map(|step| step as f32 * 0.003_7).chain((-200..200).map(|it| it as f32 * 0.77)).chain(edges)
+    {
+        let mut arguments = vec![0; 12 * SLOT as usize];
+        arguments.chunks_mut(3 * SLOT as usize).for_each(|room| room[..4].copy_from_slice(&x.to_le_bytes()));
+        engine.invoke(&environment, FunctionId(0), &arguments, false).unwrap();
+        for (index, op) in (0..).zip(ops).take(if x.abs() <= std::f32::consts::PI { 4 } else { 2 }) {
+            let operand = Constant::from_fn(Type::F32, |_| x.to_bits().into());
+            let expected = Constant::evaluate(op, &[operand], Type::F32).unwrap().lanes()[0];
+            let found = Constant::from_bytes(Type::F32, |offset| environment.byte(index * SLOT + offset)).lanes()[0];
+            let allowed = if x.fract() == 0.0 && Scalar::F32.float(expected).fract() == 0.0 { 0 } else { 3 };
+            let are_nan = [expected, found].iter().all(|&bits| Scalar::F32.float(bits).is_nan());
+            assert!(are_nan || found.abs_diff(expected) <= allowed, "{op:?} of {x}: {found:x}, not {expected:x}");
+        }
+    }
+}

@@ -1,8 +1,8 @@
 //! One thread's share of a run: it calls entry points, and finds the regions that they name.
 
 use super::bins::Bins;
-use super::code::{Code, Entry};
-use super::context::{Context, Cursor, FACT_SLOTS, Facts, LocalRecord, QUERIES, REGION_SLOTS, RegionEntry, slot};
+use super::code::{Code, Entry, Generated};
+use super::context::{Context, Cursor, FACT_SLOTS, Facts, LocalRecord, QUERIES, REGION_SLOTS, RegionEntry, View, slot};
 use super::executable::discard_prefetched_code;
 use super::fault::Stop;
 use super::{Access, Cause, Engine, Environment, Failure, MAX_LOCAL_BYTES, MAX_STACK_BYTES};
@@ -70,18 +70,6 @@ impl Buffer {
     }
 }
 
-/// The bytes of a region that are open to some access.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct View {
-    pub base: *mut u8,
-    pub bytes: u32,
-}
-
-impl View {
-    pub const EMPTY: Self = Self { base: ptr::null_mut(), bytes: 0 };
-}
-
 /// Why a callback failed.
 pub(crate) enum Pending {
     Cause(Cause),
@@ -96,6 +84,10 @@ pub(crate) struct Thread<'a> {
     pub pending: Option<Pending>,
     /// The memory of the context's tables.
     pub bins: Vec<Bins>,
+    /// How many of the entry's functions for groups were made for other layouts than this launch's.
+    pub unsuited: usize,
+    /// The cells that it has run in groups.
+    pub grouped_cells: u64,
     /// These two stand behind the context's caches, so that regions which share a slot do not contend for the runtime.
     views: FxHashMap<(u32, Access), View>,
     facts: FxHashMap<u32, Facts>,
@@ -119,7 +111,19 @@ impl<'a> Thread<'a> {
             context.stack_limit = ptr::from_ref(&context).addr().saturating_sub(budget);
         }
         let (bins, views, facts, heap) = Default::default();
-        Box::new(Self { context, run, pending: None, bins, views, facts, heap, heap_bytes: 0, random: None })
+        Box::new(Self {
+            context,
+            run,
+            pending: None,
+            bins,
+            unsuited: 0,
+            grouped_cells: 0,
+            views,
+            facts,
+            heap,
+            heap_bytes: 0,
+            random: None,
+        })
     }
 
     /// Runs an entry point that is not for cells, with a pointer to each buffer.
@@ -166,10 +170,16 @@ impl<'a> Thread<'a> {
     /// It must be called within [`with_buffers`](Self::with_buffers). At each step up to the row's end, each cursor
     /// must point at as many valid bytes as the entry's shape says that it owns.
     pub unsafe fn call(&mut self, entry: &Entry) -> Result<(), Failure> {
+        // SAFETY: The caller vouches for it.
+        unsafe { self.enter(entry, entry.function) }.map(drop)
+    }
+
+    /// As [`call`](Self::call), for any of the entry's functions.
+    pub unsafe fn enter(&mut self, entry: &Entry, function: Generated) -> Result<u32, Failure> {
         // SAFETY: The code lives as long as the run, and checks every access but those that the caller vouches for.
-        unsafe { (entry.function)(ptr::from_mut(self).cast()) };
+        let result = unsafe { function(ptr::from_mut(self).cast()) };
         let cause = match self.context.stop {
-            Stop::Running => return Ok(()),
+            Stop::Running => return Ok(result),
             Stop::OutOfRange => Cause::OutOfRange,
             Stop::Null => Cause::Null,
             Stop::NotAFunction => Cause::NotAFunction,
@@ -237,6 +247,21 @@ impl<'a> Thread<'a> {
         entry.tags[access as usize] = region;
         entry.bytes[access as usize] = bytes;
         Ok(())
+    }
+
+    /// As [`cache_region`](Self::cache_region), but leaves alone what would have to be fetched, or could fail.
+    pub fn cache_if_ready(&mut self, region: u32, access: Access) -> Result<(), Cause> {
+        let is_plain = |global: GlobalId| self.run.engine.shared.get(global.index()) == Some(&false);
+        let is_own = region >= region::FIRST_LOCAL && self.local(region).is_some();
+        if is_own || GlobalId::from_region(region).is_some_and(is_plain) || self.views.contains_key(&(region, access)) {
+            self.cache_region(region, access)?;
+        }
+        Ok(())
+    }
+
+    /// Notes a region that the environment has given for this run.
+    pub fn remember(&mut self, region: u32, access: Access, view: View) {
+        self.views.insert((region, access), view);
     }
 
     /// Puts an object's facts in the context's cache.

@@ -3,7 +3,7 @@
 //! Arithmetic works lane by lane, on operands of one type unless it says otherwise. Parentheses list the operands.
 
 use crate::interface::Number;
-use crate::{FunctionId, GlobalId, LocalId, index_type};
+use crate::{FunctionId, GlobalId, HostOp, LocalId, index_type};
 
 /// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +71,8 @@ pub enum Op {
 
     /// An operation of a compute shader. Only the SPIR-V back end makes these.
     Gpu(GpuOp),
+    /// An operation of a processor. Only the host engine makes these.
+    Host(HostOp),
 }
 
 /// Operations on one value.
@@ -448,6 +450,9 @@ impl Op {
             Self::Reserve(_) | Self::Store | Self::Copy(_) | Self::Zero(_) | Self::Atomic(_) => Effect::Writes,
             Self::Service(_) | Self::Call(_) | Self::CallIndirect => Effect::Writes,
             Self::Gpu(GpuOp::Barrier | GpuOp::Write(_) | GpuOp::Atomic(..)) => Effect::Writes,
+            Self::Host(HostOp::Read(_) | HostOp::Gather(_)) => Effect::Reads,
+            Self::Host(HostOp::Require) => Effect::Observable,
+            Self::Host(HostOp::Write(_)) => Effect::Writes,
             _ => Effect::Pure,
         }
     }

@@ -7,7 +7,7 @@
 use crate::interface::{DataType, Number, ObjectKind};
 use crate::{
     AtomicOp, Axis, BinaryOp, BlockId, Comparison, Conversion, ExitKind, Fault, FloatOp, FunctionId, GlobalId, GpuOp,
-    LocalId, MemoryId, Op, Precision, Query, Scalar, Service, Type, UnaryOp,
+    HostOp, LocalId, MemoryId, NarrowOp, Op, Precision, Query, Scalar, Service, Type, UnaryOp,
 };
 
 /// Each row is a name, a variable if the operation carries a number, and the operation as both pattern and expression.
@@ -204,6 +204,27 @@ operations! {
     "gpu.atomic.umin" n => [Op::Gpu(GpuOp::Atomic(MemoryId(n), AtomicOp::UMin))],
     "gpu.atomic.umax" n => [Op::Gpu(GpuOp::Atomic(MemoryId(n), AtomicOp::UMax))],
     "gpu.atomic.compare_swap" n => [Op::Gpu(GpuOp::Atomic(MemoryId(n), AtomicOp::CompareSwap))],
+    "host.require" => [Op::Host(HostOp::Require)],
+    "host.any" => [Op::Host(HostOp::Any)],
+    "host.shuffle" => [Op::Host(HostOp::Shuffle)],
+    "host.saturate" => [Op::Host(HostOp::Saturate)],
+    "host.pair" n => [Op::Host(HostOp::Pair(n))],
+    "host.readable" => [Op::Host(HostOp::Readable)],
+    "host.writable" => [Op::Host(HostOp::Writable)],
+    "host.table" n => [Op::Host(HostOp::Table(n))],
+    "host.read" n => [Op::Host(HostOp::Read(n))],
+    "host.gather" n => [Op::Host(HostOp::Gather(n))],
+    "host.write" n => [Op::Host(HostOp::Write(n))],
+    "host.narrow.add" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Add))],
+    "host.narrow.sub" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Sub))],
+    "host.narrow.mul" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Mul))],
+    "host.narrow.shl" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Shl))],
+    "host.narrow.lshr" n => [Op::Host(HostOp::Narrow(n, NarrowOp::LShr))],
+    "host.narrow.ashr" n => [Op::Host(HostOp::Narrow(n, NarrowOp::AShr))],
+    "host.narrow.smin" n => [Op::Host(HostOp::Narrow(n, NarrowOp::SMin))],
+    "host.narrow.smax" n => [Op::Host(HostOp::Narrow(n, NarrowOp::SMax))],
+    "host.narrow.umin" n => [Op::Host(HostOp::Narrow(n, NarrowOp::UMin))],
+    "host.narrow.umax" n => [Op::Host(HostOp::Narrow(n, NarrowOp::UMax))],
 }
 
 impl Op {

@@ -2,10 +2,9 @@
 //! runs lane by lane.
 
 use super::Translator;
-use super::values::{Parts, is_packed};
-use crate::callbacks::transcendental;
+use super::values::{Parts, is_packed, is_paired};
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{I32, I32X4, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use rsc_ir::{BinaryOp, Comparison, FloatOp, Inst, Op, Scalar, UnaryOp, Value};
 use smallvec::smallvec;
@@ -15,11 +14,17 @@ impl Translator<'_> {
         let function = self.function;
         let ty = function.ty(inst.results[0]);
         let operand = function.ty(inst.args[inst.args.len() - 1]);
+        if is_paired(operand) {
+            return self.paired_arithmetic(inst);
+        }
         if is_packed(ty) && is_packed(operand) && self.has_simd_form(inst) {
             let mut args: Parts = inst.args.iter().map(|&arg| self.scalar(arg)).collect();
             if let Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr) = inst.op {
-                let count = self.lane(inst.args[1], 0);
-                args[1] = self.ins().band_imm_u(count, i64::from(ty.scalar.bits() - 1));
+                let (count, most) = (self.lane(inst.args[1], 0), u64::from(ty.scalar.bits() - 1));
+                args[1] = match function.constant_bits(inst.args[1]) {
+                    Some(count) => self.uniform(I32, count & most),
+                    None => self.ins().band_imm_u(count, most as i64),
+                };
             }
             return smallvec![self.operate(inst, operand.scalar, &args)];
         }
@@ -32,8 +37,8 @@ impl Translator<'_> {
     fn has_simd_form(&self, inst: &Inst) -> bool {
         use BinaryOp::*;
         match inst.op {
-            Op::Unary(op) => op != UnaryOp::LeadingZeros && transcendental(op).is_none(),
-            Op::Binary(MulHigh | SDiv | UDiv | SRem | URem) => false,
+            Op::Unary(op) => op != UnaryOp::LeadingZeros,
+            Op::Binary(MulHigh) => false,
             Op::Binary(Shl | LShr | AShr) => match self.function.op_of(inst.args[1]) {
                 Some((Op::Construct, lanes)) => lanes.iter().all(|&lane| lane == lanes[0]),
                 _ => self.function.constant_bits(inst.args[1]).is_some(),
@@ -42,11 +47,14 @@ impl Translator<'_> {
         }
     }
 
-    fn operate(&mut self, inst: &Inst, scalar: Scalar, args: &[ir::Value]) -> ir::Value {
+    pub(super) fn operate(&mut self, inst: &Inst, scalar: Scalar, args: &[ir::Value]) -> ir::Value {
         match inst.op {
             Op::Unary(op) => self.unary(op, scalar, args[0]),
             Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax)) => self.extreme(op, &inst.args, args[0], args[1]),
             Op::Binary(op @ (BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem)) => {
+                if self.type_of(args[0]).is_vector() {
+                    return self.divide_packed(op, &inst.args, [args[0], args[1]]);
+                }
                 self.divide(op, inst.args[1], args[0], args[1])
             }
             Op::Binary(BinaryOp::Mul) if let Some(bits) = self.power_of_two(inst.args[1]) => {
@@ -57,6 +65,10 @@ impl Translator<'_> {
             Op::Float(op, _) => self.rounding(op, scalar, args),
             Op::Clamp => self.clamp(&inst.args, args[0], args[1], args[2]),
             Op::Compare(comparison) => self.compare(comparison, false, scalar, [args[0], args[1]]),
+            _ if self.type_of(args[0]).is_vector() && self.function.constant_bits(inst.args[2]) == Some(0) => {
+                let mask = self.reinterpret(self.type_of(args[1]), args[0]);
+                self.ins().band(args[1], mask)
+            }
             _ => self.choose(args[0], args[1], args[2]),
         }
     }
@@ -67,9 +79,6 @@ impl Translator<'_> {
     }
 
     fn unary(&mut self, op: UnaryOp, scalar: Scalar, a: ir::Value) -> ir::Value {
-        if let Some(function) = transcendental(op) {
-            return self.call_rust(function as _, &[a], &[F32])[0];
-        }
         match op {
             UnaryOp::Not => {
                 let ty = self.type_of(a);
@@ -87,7 +96,7 @@ impl Translator<'_> {
                 let (one, root) = (self.float(self.type_of(a), 1.0), self.ins().sqrt(a));
                 self.ins().fdiv(one, root)
             }
-            UnaryOp::Exp2 | UnaryOp::Log2 | UnaryOp::Sin | UnaryOp::Cos => unreachable!("Rust computes these"),
+            UnaryOp::Exp2 | UnaryOp::Log2 | UnaryOp::Sin | UnaryOp::Cos => self.transcendental(op, a),
         }
     }
 
@@ -206,13 +215,13 @@ impl Translator<'_> {
     /// `a < b ? a : b`, which x86-64 has an instruction for.
     pub(super) fn lesser(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
         let less = self.ins().fcmp(FloatCC::LessThan, a, b);
-        self.choose(less, a, b)
+        self.choose_bits(less, a, b)
     }
 
     /// `b < a ? a : b`, likewise.
     pub(super) fn greater(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
         let more = self.ins().fcmp(FloatCC::LessThan, b, a);
-        self.choose(more, a, b)
+        self.choose_bits(more, a, b)
     }
 
     fn extreme(&mut self, op: BinaryOp, operands: &[Value], a: ir::Value, b: ir::Value) -> ir::Value {

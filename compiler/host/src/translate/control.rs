@@ -18,6 +18,12 @@ pub(super) struct Targets {
     continues: FxHashMap<BlockId, ir::Block>,
 }
 
+impl Targets {
+    pub fn end_of(&self, label: BlockId) -> ir::Block {
+        self.breaks[&label]
+    }
+}
+
 impl<'a> Translator<'a> {
     /// Translates the function's body, and gives the block that takes its results.
     pub(super) fn body(&mut self) -> ir::Block {
@@ -64,6 +70,11 @@ impl<'a> Translator<'a> {
         }
         self.loop_depth -= u32::from(inst.op == Op::Loop);
         self.enter(after, &inst.results);
+    }
+
+    /// Branches on a condition that nearly always holds.
+    pub(super) fn expect(&mut self, condition: Value, holds: ir::Block, fails: ir::Block) {
+        self.branch_on(condition, [holds, fails], true, MAX_CONDITION_DEPTH);
     }
 
     /// Branches on each comparison of a condition in turn, as the source did. Cranelift lays out a branch's second

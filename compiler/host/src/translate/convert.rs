@@ -2,7 +2,8 @@
 
 use super::Translator;
 use super::memory::Place;
-use super::values::{Parts, is_packed, packed_type, scalar_type};
+use super::values::{Parts, is_packed, is_paired, packed_type, scalar_type};
+use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F32X4, F64, I32X4};
 use cranelift_codegen::ir::{self, InstBuilder};
 use rsc_ir::{Bounds, Conversion, Scalar, Type, Value};
@@ -20,6 +21,11 @@ impl Translator<'_> {
         if is_packed(from) && is_packed(to) {
             let vector = self.scalar(value);
             return smallvec![self.convert_packed(conversion, vector, bounds, from.scalar, to.scalar)];
+        }
+        if let Some(parts) =
+            (is_paired(from) || is_paired(to)).then(|| self.convert_paired(conversion, value, to)).flatten()
+        {
+            return parts;
         }
         self.by_lanes(to, |t, lane| {
             let lane = t.lane(value, lane);
@@ -81,18 +87,26 @@ impl Translator<'_> {
         if to == Scalar::F16 { self.round_to_half(converted) } else { converted }
     }
 
-    /// x86-64 takes up to fourteen instructions to saturate, and one where the range is known.
-    fn saturate_packed(&mut self, signed: bool, vector: ir::Value, bounds: Bounds) -> ir::Value {
+    /// x86-64 gives the least integer for whatever it cannot convert, so only what the bounds allow needs putting right.
+    fn saturate_packed(&mut self, signed: bool, mut vector: ir::Value, bounds: Bounds) -> ir::Value {
         let bounds = bounds.float();
-        if self.isa().name() == "x64" && bounds.max <= LARGEST_INT_FLOAT {
-            if !bounds.nan && (signed || bounds.min >= 0.0) {
-                return self.ins().x86_cvtt2dq(I32X4, vector);
-            }
-            if !signed || bounds.min >= 0.0 {
+        let may_overflow = bounds.max > LARGEST_INT_FLOAT;
+        if self.isa().name() == "x64" && (signed || !may_overflow) {
+            if bounds.nan && bounds.min >= 0.0 || !signed && (bounds.nan || bounds.min < 0.0) {
                 let zero = self.float(F32X4, 0.0);
-                let number = self.greater(vector, zero);
-                return self.ins().x86_cvtt2dq(I32X4, number);
+                vector = self.greater(vector, zero);
+            } else if bounds.nan {
+                let is_number = self.ins().fcmp(FloatCC::Ordered, vector, vector);
+                let is_number = self.reinterpret(F32X4, is_number);
+                vector = self.ins().band(vector, is_number);
             }
+            let converted = self.ins().x86_cvtt2dq(I32X4, vector);
+            if !may_overflow {
+                return converted;
+            }
+            let largest = self.float(F32X4, LARGEST_INT_FLOAT);
+            let overflows = self.ins().fcmp(FloatCC::LessThan, largest, vector);
+            return self.ins().bxor(converted, overflows);
         }
         if signed { self.ins().fcvt_to_sint_sat(I32X4, vector) } else { self.ins().fcvt_to_uint_sat(I32X4, vector) }
     }

@@ -1,15 +1,15 @@
 //! Loads, stores, copies and atomics: the bytes of each type, at an address that [`regions`](super::regions) found.
 
 use super::Translator;
-use super::values::{Parts, is_packed, packed_type, scalar_type};
+use super::values::{Parts, is_packed, is_paired, packed_type, scalar_type};
 use crate::{Access, callbacks};
-use cranelift_codegen::ir::types::{F32X4, I8X16, I16, I16X8, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16, I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData};
 use rsc_ir::{AtomicOp, Inst, Scalar, Type, Value};
 use smallvec::smallvec;
 
 /// For a script's memory.
-const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
+pub(super) const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// A longer copy calls Rust.
 const MAX_INLINE_BYTES: u32 = 128;
 
@@ -42,8 +42,8 @@ fn pieces(bytes: u32) -> impl Iterator<Item = (u32, ir::Type)> {
 }
 
 /// The 128-bit vector of this type of lane.
-fn vector_of(lane: ir::Type) -> ir::Type {
-    lane.by(16 / lane.bytes()).expect("every integer has a vector")
+pub(super) fn vector_of(lane: ir::Type) -> ir::Type {
+    lane.by(16 / lane.bytes()).expect("every scalar has a vector")
 }
 
 impl Translator<'_> {
@@ -115,23 +115,11 @@ impl Translator<'_> {
             if ty.bytes() == 16 {
                 return smallvec![self.get(packed_type(ty.scalar), place)];
             }
-            let mut vector = None;
-            for (offset, piece) in pieces(ty.bytes()) {
-                let bits = self.get(piece, place.plus(offset));
-                vector = Some(match vector {
-                    // x86-64 moves no less than a word into a vector.
-                    None if piece == I16 => {
-                        let word = self.ins().uextend(I32, bits);
-                        self.ins().scalar_to_vector(I32X4, word)
-                    }
-                    None => self.ins().scalar_to_vector(vector_of(piece), bits),
-                    Some(vector) => {
-                        let vector = self.reinterpret(vector_of(piece), vector);
-                        self.ins().insertlane(vector, bits, (offset / piece.bytes()) as u8)
-                    }
-                });
-            }
-            return smallvec![self.spread_lanes(ty.scalar, vector.expect("a vector has bytes"))];
+            let bytes = self.read_register(place, ty.bytes());
+            return smallvec![self.spread_lanes(ty.scalar, bytes)];
+        }
+        if is_paired(ty) {
+            return [0, 16].into_iter().map(|offset| self.get(F64X2, place.plus(offset))).collect();
         }
         self.by_lanes(ty, |t, lane| {
             let place = place.plus(u32::from(lane) * ty.scalar.bytes());
@@ -150,11 +138,10 @@ impl Translator<'_> {
             self.put(place, parts[0]);
         } else if is_packed(ty) {
             let bytes = self.gather_lanes(ty.scalar, parts[0]);
-            for (offset, piece) in pieces(ty.bytes()) {
-                let lanes = self.reinterpret(vector_of(piece), bytes);
-                let bits = self.ins().extractlane(lanes, (offset / piece.bytes()) as u8);
-                self.put(place.plus(offset), bits);
-            }
+            self.write_register(place, bytes, ty.bytes());
+        } else if is_paired(ty) {
+            self.put(place, parts[0]);
+            self.put(place.plus(16), parts[1]);
         } else {
             for (lane, mut part) in (0..).zip(parts.iter().copied()) {
                 if ty.scalar == Scalar::F16 {
@@ -165,6 +152,40 @@ impl Translator<'_> {
                 }
                 self.put(place.plus(lane * ty.scalar.bytes()), part);
             }
+        }
+    }
+
+    /// Words that start with so many bytes of memory.
+    pub(super) fn read_register(&mut self, place: Place, bytes: u32) -> ir::Value {
+        let mut vector = None;
+        for (offset, piece) in pieces(bytes) {
+            let bits = self.get(if piece == I8X16 { I32X4 } else { piece }, place.plus(offset));
+            vector = Some(match vector {
+                None if piece == I8X16 => bits,
+                // x86-64 moves no less than a word into a vector.
+                None if piece == I16 => {
+                    let word = self.ins().uextend(I32, bits);
+                    self.ins().scalar_to_vector(I32X4, word)
+                }
+                None => self.ins().scalar_to_vector(vector_of(piece), bits),
+                Some(vector) => {
+                    let vector = self.reinterpret(vector_of(piece), vector);
+                    self.ins().insertlane(vector, bits, (offset / piece.bytes()) as u8)
+                }
+            });
+        }
+        self.reinterpret(I32X4, vector.expect("a vector has bytes"))
+    }
+
+    /// Stores the first bytes of a register.
+    pub(super) fn write_register(&mut self, place: Place, register: ir::Value, bytes: u32) {
+        if bytes == 16 {
+            return self.put(place, register);
+        }
+        for (offset, piece) in pieces(bytes) {
+            let lanes = self.reinterpret(vector_of(piece), register);
+            let bits = self.ins().extractlane(lanes, (offset / piece.bytes()) as u8);
+            self.put(place.plus(offset), bits);
         }
     }
 

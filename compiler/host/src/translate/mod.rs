@@ -8,16 +8,21 @@ mod binning;
 mod calls;
 mod control;
 mod convert;
+mod doubles;
 mod half;
 mod locals;
 mod memory;
+mod pressure;
 mod regions;
+mod registers;
+mod transcendental;
 mod unit;
 mod values;
 
-pub(super) use unit::{Pointer, Shape, Unit};
+pub(super) use unit::Unit;
 
 use super::callbacks;
+use super::code::{Pointer, Shape};
 use super::context::{Context, Cursor};
 use super::executable::Symbol;
 use super::fault::Stop;
@@ -60,7 +65,8 @@ pub(super) fn callee(
     output
 }
 
-/// `extern "C" fn(*mut Context)`: runs a function once, or for each cell from the context's up to its row's end.
+/// `extern "C" fn(*mut Context) -> u32`: runs a function once, or for each cell from the context's up to its row's end.
+/// It gives 0.
 pub(super) fn entry(
     unit: &Unit<'_>,
     function: &Function,
@@ -69,7 +75,7 @@ pub(super) fn entry(
     scratch: &mut FunctionBuilderContext,
 ) -> ir::Function {
     let mut output = ir::Function::new();
-    output.signature = signature(unit.isa.default_call_conv(), &[I64], &[]);
+    output.signature = signature(unit.isa.default_call_conv(), &[I64], &[I32]);
     let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), services);
     t.open_locals();
     let cursor = |index, field| offset_of!(Context, cursors) + index * size_of::<Cursor>() + field;
@@ -123,8 +129,34 @@ pub(super) fn entry(
         t.builder.switch_to_block(done);
     }
     t.close_locals();
-    t.ins().return_(&[]);
+    let zero = t.uniform(I32, 0);
+    t.ins().return_(&[zero]);
     t.finish();
+    output
+}
+
+/// `extern "C" fn(*mut Context) -> u32`: runs a function of [`simd`](crate::simd) from the context's cell.
+pub(super) fn groups(unit: &Unit<'_>, function: &Function, scratch: &mut FunctionBuilderContext) -> ir::Function {
+    let (mut output, mut services) = (ir::Function::new(), Vec::new());
+    output.signature = signature(unit.isa.default_call_conv(), &[I64], &[I32]);
+    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), &mut services);
+    let cell = offset_of!(Context, cell);
+    let cursors = (0..).map(|index| offset_of!(Context, cursors) + index * size_of::<Cursor>()).flat_map(|cursor| {
+        [offset_of!(Cursor, offset), offset_of!(Cursor, region), offset_of!(Cursor, step)].map(|field| cursor + field)
+    });
+    let fields = [cell, offset_of!(Context, row_end), cell + 4, cell + 8].into_iter().chain(cursors);
+    for (&param, field) in function.params().iter().zip(fields) {
+        let word = t.field(I32, field);
+        t.bind(&[param], &[word]);
+    }
+    t.open_locals();
+    let end = t.body();
+    t.builder.switch_to_block(end);
+    t.close_locals();
+    let reached = t.builder.block_params(end).to_vec();
+    t.ins().return_(&reached);
+    t.finish();
+    pressure::relieve(&mut output, unit.isa);
     output
 }
 
@@ -268,6 +300,7 @@ impl<'a> Translator<'a> {
             Op::Call(callee) => return self.call(callee, inst),
             Op::CallIndirect => return self.call_indirect(inst),
             Op::If | Op::Switch | Op::Loop | Op::Scope => return self.construct_blocks(inst),
+            Op::Host(op) => self.host_op(op, inst),
             Op::Gpu(_) => unreachable!("only the SPIR-V back end makes these"),
         };
         self.bind(&inst.results, &parts);

@@ -5,10 +5,10 @@
 //! same answer, and cost one comparison each. If the region is the same in every round of a loop, so do later rounds.
 
 use super::memory::Place;
-use super::unit::parameter_lane;
 use super::values::Parts;
 use super::{TRUSTED, Translator, Unit};
 use crate::Access;
+use crate::binning::parameter_lane;
 use crate::callbacks::Missing;
 use crate::context::{Context, FACT_SLOTS, Facts, QUERIES, REGION_SLOTS, RegionEntry, SLOT_SHIFT};
 use crate::fault::Stop;
@@ -309,6 +309,30 @@ impl Translator<'_> {
             base: self.ins().load(I64, TRUSTED, entry, field(offset_of!(RegionEntry, base))),
             bytes: self.ins().uload32(TRUSTED, entry, field(offset_of!(RegionEntry, bytes) + side)),
         }
+    }
+
+    /// A region's address and its size, which is 0 unless the thread already has it.
+    pub(super) fn extent_if_ready(&mut self, region: Value, access: Access) -> Parts {
+        if let Some((fixed, bytes)) = self.fixed_region(region, access) {
+            let start = self.start(fixed);
+            return [
+                self.ins().iadd_imm_s(start.address, i64::from(start.displacement)),
+                self.uniform(I32, bytes.into()),
+            ]
+            .into_iter()
+            .collect();
+        }
+        let number = self.scalar(region);
+        let entry = self.cache_entry(number, REGION_SLOTS, size_of::<RegionEntry>());
+        let field = |offset: usize| (offset_of!(Context, regions) + offset) as i32;
+        let [tag, bytes] =
+            [offset_of!(RegionEntry, tags), offset_of!(RegionEntry, bytes)].map(|it| field(it + 4 * access as usize));
+        let missing = if access == Access::Read { Missing::ReadyToRead } else { Missing::ReadyToWrite };
+        self.fill_on_miss(number, entry, tag, missing);
+        let [tag, bytes] = [tag, bytes].map(|offset| self.ins().load(I32, TRUSTED, entry, offset));
+        let (is_ready, none) = (self.ins().icmp(IntCC::Equal, tag, number), self.uniform(I32, 0));
+        let base = self.ins().load(I64, TRUSTED, entry, field(offset_of!(RegionEntry, base)));
+        [base, self.ins().select(is_ready, bytes, none)].into_iter().collect()
     }
 
     /// Fetches all that the function asks of a handle at once, since another may take its entry.

@@ -2,40 +2,22 @@
 
 use super::values::parts;
 use crate::Engine;
-use crate::bins::Binning;
+use crate::binning::Binning;
+use crate::code::Shape;
+use crate::contract::fuse_products;
 use crate::environment::moves_memory;
 use crate::executable::Symbol;
+use crate::simd::{self, Kernel, Output, Vectorized};
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use rsc_ir::passes::{Inlining, Prepared};
-use rsc_ir::{Assumptions, Def, Function, FunctionId, Inst, Op, Type, Value};
+use rsc_ir::{Assumptions, Function, FunctionId, Inst, Op, Type, Value};
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 /// Beyond this many instructions, inlining everything costs more time in Cranelift than it saves.
 const MAX_INLINED_SIZE: usize = 6_000;
 /// See [`Assumptions::unroll_budget`].
 const UNROLL_BUDGET: usize = 400;
-
-/// How an entry point calls its function.
-#[derive(Clone, Debug)]
-pub(crate) struct Shape {
-    pub function: FunctionId,
-    /// Whether it runs along a row, and takes the coordinates first.
-    pub for_cells: bool,
-    /// The other parameters, each from a [`Cursor`](crate::context::Cursor).
-    pub pointers: Vec<Pointer>,
-}
-
-/// A pointer parameter of an entry point.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Pointer {
-    /// How many bytes there the caller vouches for. Accesses to them are not checked.
-    pub own_bytes: u32,
-    /// Whether they may be written as well as read.
-    pub writable: bool,
-    /// Whether it moves from cell to cell.
-    pub steps: bool,
-}
 
 /// Some entry points, and every function that they may call.
 pub(crate) struct Unit<'u> {
@@ -44,6 +26,8 @@ pub(crate) struct Unit<'u> {
     pub checked: bool,
     /// The function of each [`Shape`], optimised for being entered.
     pub entries: Vec<Function>,
+    /// For the entry point that is for cells.
+    pub groups: Vec<Vectorized>,
     pub callees: BTreeMap<FunctionId, &'u Function>,
     pub recursive: bool,
     /// By global: whether it stays as it is during a run.
@@ -88,10 +72,16 @@ impl<'u> Unit<'u> {
             [kernel] if kernel.for_cells && engine.optimize => Binning::of(&entries[0], &unchanging),
             _ => Binning::default(),
         };
+        // An x86-64 with no instruction to round has none to shuffle or to multiply words either.
+        let may_group = engine.optimize && !prepared.assumptions().checked && isa.has_round();
+        let assumptions = Assumptions { unchanging: unchanging.clone(), ..prepared.assumptions().clone() };
+        let for_cells = shapes.iter().zip(&entries).find(|(shape, _)| shape.for_cells && may_group);
+        let groups = for_cells.map(|(shape, function)| vectorize(engine, function, shape, &assumptions, &binning));
         let mut unit = Self {
             engine,
             checked: prepared.assumptions().checked,
             entries,
+            groups: groups.unwrap_or_default(),
             callees,
             isa,
             recursive: has_cycle(&calls),
@@ -146,7 +136,29 @@ fn optimize_entry(prepared: &Prepared<'_>, shape: &Shape, optimize: bool) -> (Fu
     let mut assumptions = Assumptions { unroll_budget: UNROLL_BUDGET, ..prepared.assumptions().clone() };
     let inlined = prepared.optimize(function, inlining, &assumptions);
     assumptions.unchanging = prepared.unchanging_globals(&inlined);
-    (prepared.optimize(&inlined, Inlining::Sensible, &assumptions), assumptions.unchanging)
+    let optimized = prepared.optimize(&inlined, Inlining::Sensible, &assumptions);
+    (fuse_products(&optimized, &assumptions).unwrap_or(optimized), assumptions.unchanging)
+}
+
+fn vectorize(
+    engine: &Engine,
+    function: &Function,
+    shape: &Shape,
+    assumptions: &Assumptions<'_>,
+    binning: &Binning,
+) -> Vec<Vectorized> {
+    let cells = shape.pointers.iter().filter(|pointer| pointer.steps || pointer.writable);
+    let cell_bytes: &Vec<_> = &cells.map(|cell| cell.own_bytes).collect();
+    let written = shape.pointers.iter().find(|pointer| pointer.writable);
+    let output = written.map(|pointer| if pointer.steps { Output::Cell } else { Output::Accumulator });
+    let (shared, tables) = (&engine.shared, &binning.sites);
+    let vectorized = simd::vectorize(Kernel { function, assumptions, shared, cell_bytes, output, tables });
+    for groups in vectorized.iter().flatten() {
+        log::trace!("for groups of {} cells:\n{}", groups.cells, groups.function);
+    }
+    vectorized
+        .inspect_err(|reason| log::debug!("`{}` runs a cell at a time, for {reason}", function.name))
+        .unwrap_or_default()
 }
 
 /// The instructions of a function with every call inlined, save those that recurse.
@@ -172,13 +184,6 @@ fn called_by(engine: &Engine, function: &Function) -> BTreeSet<FunctionId> {
         _ => {}
     });
     called
-}
-
-/// The position of the function's parameter that `value` is this lane of.
-pub(super) fn parameter_lane(function: &Function, value: Value, lane: u8) -> Option<usize> {
-    let (Op::Extract(extracted), &[vector]) = function.op_of(value)? else { return None };
-    let Def::Parameter(Function::BODY, position) = function.def(vector) else { return None };
-    (extracted == lane).then_some(position as usize)
 }
 
 /// The functions that have the type of an indirect call.

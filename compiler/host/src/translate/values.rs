@@ -1,13 +1,14 @@
 //! How the IR's values lie in registers.
 //!
 //! A vector of three or four lanes of at most 32 bits is *packed*: one SIMD register of four 32-bit lanes, in which
-//! narrow integers are zero-extended and a `Bool` is all ones or all zeros. A spare lane holds anything. Wider vectors
-//! take a register for each lane, and so do pairs: they are pointers or coordinates, whose lanes go separate ways.
+//! narrow integers are zero-extended and a `Bool` is all ones or all zeros. A spare lane holds anything. Four `double`s are
+//! *paired*: two such registers. Other vectors take a register for each lane; those of two are mostly pointers or
+//! coordinates, whose lanes go separate ways.
 //! A `half` is the `f32` of the same value.
 
 use super::{Translator, at_start};
 use cranelift_codegen::cursor::FuncCursor;
-use cranelift_codegen::ir::types::{F32, F32X4, F64, I8, I8X16, I16, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I8, I8X16, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData};
 use rsc_ir::{Constant, Op, Scalar, Type, Value};
 use smallvec::{SmallVec, smallvec};
@@ -17,6 +18,10 @@ pub(super) type Parts = SmallVec<[ir::Value; 4]>;
 
 pub(super) fn is_packed(ty: Type) -> bool {
     ty.lanes > 2 && ty.scalar.bits() <= 32
+}
+
+pub(super) fn is_paired(ty: Type) -> bool {
+    ty == Type::new(Scalar::F64, 4)
 }
 
 pub(super) fn scalar_type(scalar: Scalar) -> ir::Type {
@@ -38,6 +43,8 @@ pub(super) fn packed_type(scalar: Scalar) -> ir::Type {
 pub(super) fn parts(ty: Type) -> impl ExactSizeIterator<Item = ir::Type> {
     if is_packed(ty) {
         std::iter::repeat_n(packed_type(ty.scalar), 1)
+    } else if is_paired(ty) {
+        std::iter::repeat_n(F64X2, 2)
     } else {
         std::iter::repeat_n(scalar_type(ty.scalar), ty.lanes.into())
     }
@@ -89,6 +96,10 @@ impl Translator<'_> {
         if let Some((Op::Construct, lanes)) = self.function.op_of(value) {
             return self.scalar(lanes[index]);
         }
+        if is_paired(ty) {
+            let half = self.values[value.index()][index / 2];
+            return self.ins().extractlane(half, lane % 2);
+        }
         if !is_packed(ty) {
             return self.values[value.index()][index];
         }
@@ -104,6 +115,13 @@ impl Translator<'_> {
     /// A value from a function of each lane's index.
     pub(super) fn by_lanes(&mut self, ty: Type, mut lane: impl FnMut(&mut Self, u8) -> ir::Value) -> Parts {
         let lanes: Parts = (0..ty.lanes).map(|index| lane(self, index)).collect();
+        if is_paired(ty) {
+            let half = |pair: &[ir::Value]| {
+                let both = self.ins().splat(F64X2, pair[0]);
+                if pair[0] == pair[1] { both } else { self.ins().insertlane(both, pair[1], 1) }
+            };
+            return lanes.chunks(2).map(half).collect();
+        }
         if !is_packed(ty) {
             return lanes;
         }
@@ -166,6 +184,10 @@ impl Translator<'_> {
     fn constant(&mut self, constant: Constant) -> Parts {
         let scalar = constant.ty.scalar;
         let lanes = constant.lanes().iter().map(|&bits| register_bits(scalar, bits));
+        if is_paired(constant.ty) {
+            let bytes: Vec<_> = lanes.flat_map(u64::to_le_bytes).collect();
+            return bytes.chunks(16).map(|half| self.vector_constant(F64X2, half)).collect();
+        }
         if !is_packed(constant.ty) {
             return lanes.map(|bits| self.uniform(scalar_type(scalar), bits)).collect();
         }
@@ -221,6 +243,20 @@ impl Translator<'_> {
 
     /// Chooses by a scalar condition, or lane by lane by a mask.
     pub(super) fn choose(&mut self, condition: ir::Value, yes: ir::Value, no: ir::Value) -> ir::Value {
+        if !self.type_of(condition).is_vector() {
+            return self.ins().select(condition, yes, no);
+        }
+        let ty = self.type_of(yes);
+        if self.isa().has_blendv_lowering(I32X4) {
+            let [mask, yes, no] = [condition, yes, no].map(|register| self.reinterpret(I32X4, register));
+            let blended = self.ins().blendv(mask, yes, no);
+            return self.reinterpret(ty, blended);
+        }
+        self.choose_bits(condition, yes, no)
+    }
+
+    /// As [`choose`](Self::choose), in the form that Cranelift knows a minimum or a maximum by.
+    pub(super) fn choose_bits(&mut self, condition: ir::Value, yes: ir::Value, no: ir::Value) -> ir::Value {
         if !self.type_of(condition).is_vector() {
             return self.ins().select(condition, yes, no);
         }

@@ -38,6 +38,11 @@ impl Builder<'_> {
         !self.open_loops.is_empty()
     }
 
+    /// Whether a value is in sight, and was defined outside an open block.
+    pub fn is_invariant(&self, value: Value, block: BlockId) -> bool {
+        self.depth_of(value).zip(self.depth_of_block(block)).is_some_and(|(defined, depth)| defined < depth)
+    }
+
     /// Whether control cannot reach this point.
     pub fn is_dead(&self) -> bool {
         self.blocks[self.current().index()].dead
@@ -220,9 +225,19 @@ impl Builder<'_> {
 
     /// Closes the body of a loop, which must have ended; each `Break` has values of `types`.
     pub fn close_loop(&mut self, types: &[Type]) -> Values {
+        let body = self.close_loop_body();
+        self.add_loop(body, types)
+    }
+
+    /// The first half of [`close_loop`](Self::close_loop). What is written before the second runs before the loop.
+    pub fn close_loop_body(&mut self) -> BlockId {
         debug_assert!(self.is_dead(), "a loop's body must end in an exit");
-        let body = self.close_block(&[]);
         self.open_loops.pop();
+        self.close_block(&[])
+    }
+
+    /// Adds the loop that has this closed body.
+    pub fn add_loop(&mut self, body: BlockId, types: &[Type]) -> Values {
         let initial = std::mem::take(&mut self.blocks[body.index()].initial);
         self.add_construct(Op::Loop, &initial, &[body], types)
     }

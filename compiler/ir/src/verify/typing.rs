@@ -1,6 +1,6 @@
 //! The types that each operation takes and gives.
 
-use crate::{AtomicOp, BinaryOp, Comparison, Conversion, Op, Scalar, Service, Type, UnaryOp};
+use crate::{AtomicOp, BinaryOp, Comparison, Conversion, HostOp, Op, Scalar, Service, Type, UnaryOp};
 
 /// Whether an operation can take `args` to `results`. A call's types are for its callee to say, and a construct's
 /// results for its blocks.
@@ -17,9 +17,29 @@ pub(super) fn is_well_typed(op: Op, args: &[Type], results: &[Type]) -> bool {
         (Op::Query(_), [Type::I32], [Type::I32]) | (Op::Check(_), [Type::BOOL], []) => true,
         (Op::Service(service), ..) => words(args, args.len()) && service_takes(service, args.len(), results),
         (Op::Gpu(_), ..) => words(args, args.len()) && words(results, results.len()),
+        (Op::Host(op), ..) => host_op_takes(op, args, results),
         (Op::Call(_), ..) | (Op::CallIndirect, [Type::I32, Type::I32, ..], _) => true,
         (Op::If, [Type::BOOL], _) | (Op::Switch, [Type::I32], _) | (Op::Scope, [], _) | (Op::Loop, ..) => true,
         (op, [_, ..], &[ty]) => arithmetic_is_well_typed(op, args, ty),
+        _ => false,
+    }
+}
+
+fn host_op_takes(op: HostOp, args: &[Type], results: &[Type]) -> bool {
+    const REGISTER: Type = Type::new(Scalar::I32, 4);
+    match (op, args, results) {
+        (HostOp::Require, [Type::BOOL, _], [])
+        | (HostOp::Any, [Type { scalar: Scalar::Bool, lanes: 4 }], [Type::BOOL])
+        | (HostOp::Shuffle, [REGISTER, REGISTER, REGISTER], [REGISTER])
+        | (HostOp::Narrow(1 | 2, _), [REGISTER, REGISTER | Type::I32], [REGISTER])
+        | (HostOp::Pair(0 | 1), [REGISTER], [Type::I64])
+        | (HostOp::Readable | HostOp::Writable, [Type::I32], [Type::I64, Type::I32])
+        | (HostOp::Table(_), [], [Type::I64, Type::I32])
+        | (HostOp::Gather(1 | 2 | 4), [Type::I64, Type::I64, Type::I64, Type::I64], [REGISTER]) => true,
+        (HostOp::Saturate, [_, _, _, _], [REGISTER]) => args.iter().all(|ty| ty.lanes == 4 && ty.scalar.bytes() == 4),
+        (HostOp::Read(bytes), [Type::I64], &[ty]) | (HostOp::Write(bytes), &[Type::I64, ty], []) => {
+            ty == REGISTER && bytes <= 16 || ty.lanes == 1 && ty.bytes() == bytes.into()
+        }
         _ => false,
     }
 }

@@ -1,0 +1,52 @@
+//! Runs a row of cells: in groups wherever a [`simd`](crate::simd) function takes them, and the rest one at a time.
+
+use super::Failure;
+use super::code::Entry;
+use super::simd::{ALIGNMENT, UNSUITED};
+use super::thread::Thread;
+
+impl Thread<'_> {
+    /// Runs the cells from the context's up to `end`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`call`](Self::call), with `end` for the row's end.
+    pub unsafe fn run_row(&mut self, entry: &Entry, end: u32) -> Result<(), Failure> {
+        // Each attempt that gets nowhere doubles the wait for the next, so a wrong guess costs next to nothing.
+        let mut pause = ALIGNMENT;
+        while self.context.cell[0] < end {
+            let mut x = self.context.cell[0];
+            self.context.row_end = end;
+            if let Some(groups) = entry.groups.get(self.unsuited) {
+                if x.is_multiple_of(ALIGNMENT) && end - x >= groups.cells {
+                    // SAFETY: It checks every access, and the conditions above are those that it needs.
+                    let reached = unsafe { self.enter(entry, groups.function) }?;
+                    if reached == UNSUITED {
+                        self.unsuited += 1;
+                        continue;
+                    }
+                    pause = if reached > x { ALIGNMENT } else { pause };
+                    self.grouped_cells += u64::from(reached - x);
+                    self.move_along_row(x, reached);
+                    x = reached;
+                }
+                let resumption = x.saturating_add(pause) / ALIGNMENT * ALIGNMENT;
+                if end.saturating_sub(resumption) >= groups.cells {
+                    self.context.row_end = resumption;
+                }
+                pause = pause.saturating_mul(2);
+            }
+            if x < end {
+                // SAFETY: The cursors have moved only along the row that the caller vouches for.
+                unsafe { self.call(entry) }?;
+                self.move_along_row(x, self.context.row_end);
+            }
+        }
+        Ok(())
+    }
+
+    fn move_along_row(&mut self, from: u32, to: u32) {
+        self.context.cell[0] = to;
+        self.context.cursors.iter_mut().for_each(|cursor| cursor.offset += (to - from) as usize * cursor.step);
+    }
+}

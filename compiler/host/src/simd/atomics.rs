@@ -1,0 +1,73 @@
+//! Atomics whose results are unused, as plain updates of the thread's own table; see [`bins`](crate::bins).
+
+use super::lanes::Lanes;
+use super::{Result, Stop, Vectorizer};
+use rsc_ir::{AtomicOp, BinaryOp, Comparison, HostOp, Inst, KnownRegion, Op, Scalar, Type};
+
+impl Vectorizer<'_> {
+    pub(super) fn atomic(&mut self, op: AtomicOp, inst: &Inst) -> Result<()> {
+        let (Some(&table), Some(identity)) = (self.kernel.tables.get(&inst.results[0]), op.identity()) else {
+            return Err(Stop::Refused("an atomic"));
+        };
+        let found = self.b.emit_many(Op::Host(HostOp::Table(table as u8)), &[], &[Type::I64, Type::I32]);
+        let (offset, operand) = (self.lanes(inst.args[1]), self.lanes(inst.args[2]));
+        let whole_words = Lanes::Uniform(self.b.i32(-4));
+        let offset = self.binary(BinaryOp::And, &offset, &whole_words);
+        // The table ends where the region does, or where the offsets do.
+        let most = self.source.bounds(inst.args[1]).int().unsigned(Scalar::I32).1 & !3;
+        let never_strays = matches!(self.source.region_of(inst.args[0]), KnownRegion::Global(id)
+            if self.kernel.assumptions.module.globals.get(id.index()).is_some_and(|it| most + 4 <= it.ty.size().into()));
+        let last = if never_strays { self.b.u32(most as u32) } else { self.b.add_i32(found[1], -4) };
+        let fits = self.b.compare(Comparison::ULt, last, found[1]);
+        if !self.require(fits) {
+            return Err(Stop::Refused("an atomic"));
+        }
+        self.guards.has_stored = true;
+
+        let safe = self.binary(BinaryOp::UMin, &offset, &Lanes::Uniform(last));
+        let within = self.apply(Op::Compare(Comparison::Eq), &[&safe, &offset], Scalar::Bool);
+        let within = self.vectors(&within);
+        let (mask, identity) = (self.both(&self.flow.mask.clone(), &within), Lanes::Uniform(self.b.i32(identity)));
+        let operand = self.blend(&mask, vec![operand], Some(vec![identity])).swap_remove(0);
+        let updates = match safe {
+            Lanes::Uniform(offset) => {
+                let parts = self.vectors(&operand);
+                let lanes = parts[1..].iter().fold(parts[0], |so_far, &part| self.combine(op, so_far, part));
+                let lanes = self.b.lanes(lanes);
+                let all = lanes[1..].iter().fold(lanes[0], |so_far, &lane| self.combine(op, so_far, lane));
+                let offset = self.b.resize_int(offset, Scalar::I64, false);
+                vec![(self.b.add(found[0], offset), all)]
+            }
+            _ => {
+                let offsets = self.vectors(&safe);
+                let addresses: Vec<_> = offsets.into_iter().flat_map(|part| self.add_offsets(found[0], part)).collect();
+                addresses
+                    .into_iter()
+                    .enumerate()
+                    .map(|(cell, address)| (address, self.of_cell(&operand, cell)))
+                    .collect()
+            }
+        };
+        for (address, operand) in updates {
+            let old = self.b.emit(Op::Host(HostOp::Read(4)), &[address], Type::I32);
+            let new = self.combine(op, old, operand);
+            self.b.emit_many(Op::Host(HostOp::Write(4)), &[address, new], &[]);
+        }
+        Ok(())
+    }
+
+    fn combine(&mut self, op: AtomicOp, a: rsc_ir::Value, b: rsc_ir::Value) -> rsc_ir::Value {
+        let op = match op {
+            AtomicOp::Add => BinaryOp::Add,
+            AtomicOp::And => BinaryOp::And,
+            AtomicOp::Or => BinaryOp::Or,
+            AtomicOp::Xor => BinaryOp::Xor,
+            AtomicOp::SMin => BinaryOp::SMin,
+            AtomicOp::SMax => BinaryOp::SMax,
+            AtomicOp::UMin => BinaryOp::UMin,
+            AtomicOp::UMax => BinaryOp::UMax,
+            AtomicOp::CompareSwap => unreachable!("it has no identity"),
+        };
+        self.b.binary(op, a, b)
+    }
+}

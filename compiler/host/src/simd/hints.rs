@@ -1,0 +1,162 @@
+//! What is worked out before the function is written. All of it is a guide to speed, and proves nothing.
+
+use super::Kernel;
+use rsc_ir::analysis::{Varying, accesses};
+use rsc_ir::passes::{Counter, LoopShape};
+use rsc_ir::{BlockId, Def, Function, Op, Query, Scalar, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) struct Hints {
+    /// The registers that a varying value takes.
+    pub parts: usize,
+    /// By value: whether an offset is computed from it, or it ends a loop whose counter is such a value.
+    pub steers: Vec<bool>,
+    /// What may differ from cell to cell.
+    pub varying: Varying,
+    /// The likeliest first.
+    pub layouts: Vec<Layout>,
+    pub first_lessons: Lessons,
+}
+
+/// Guesses at how allocations lie in memory, which make neighbouring cells' accesses one.
+#[derive(Default, PartialEq)]
+pub(super) struct Layout {
+    /// By input and output, the bytes from cell to cell.
+    pub steps: Vec<Option<u32>>,
+    /// By the result of a query.
+    pub answers: FxHashMap<Value, u32>,
+}
+
+/// Where hope has proved false. An attempt takes any other parameter or result to be as regular as the first value
+/// that it gets, and any other loop or scope to be left by all cells together.
+#[derive(Clone, Default)]
+pub(super) struct Lessons {
+    pub varying: FxHashSet<Value>,
+    pub masked: FxHashSet<BlockId>,
+}
+
+/// About the instructions that four cells take.
+pub(super) fn size(function: &Function) -> usize {
+    let mut size = 0;
+    function.walk(Function::BODY, &mut |inst| {
+        if !matches!(inst.op, Op::Construct | Op::Extract(_)) {
+            size += inst.results.first().map_or(1, |&result| usize::from(function.ty(result).lanes));
+        }
+    });
+    size
+}
+
+impl Hints {
+    pub fn of(kernel: Kernel<'_>) -> Self {
+        let function = kernel.function;
+        let own = &function.params()[3..][..kernel.cell_bytes.len()];
+        let varying = Varying::across_cells(function, own.iter().copied().chain([function.params()[0]]));
+        let first_lessons = foreseen(function, &varying);
+        let mut layouts = vec![layout(kernel, true), layout(kernel, false)];
+        layouts.dedup();
+        Self { parts: parts(function, &varying), steers: steering(function), varying, layouts, first_lessons }
+    }
+}
+
+/// More registers share the work of a loop among more cells, and give the processor several chains to overlap. They
+/// pay until the values no longer fit.
+fn parts(function: &Function, varying: &Varying) -> usize {
+    let (mut work, mut widest, mut carried) = (0, 1, None);
+    let components = |values: &[Value]| -> usize {
+        values.iter().filter(|&&value| varying.value(value)).map(|&value| usize::from(function.ty(value).lanes)).sum()
+    };
+    function.walk(Function::BODY, &mut |inst| match inst.op {
+        Op::Loop => carried = carried.max(Some(components(&function[inst.blocks[0]].params))),
+        Op::Construct | Op::Extract(_) => {}
+        _ => {
+            work += components(&inst.results);
+            widest = widest.max(components(&inst.results));
+        }
+    });
+    match carried {
+        Some(0..=1) if work <= 40 && widest == 1 => 4,
+        Some(0..=5) if work <= 300 => 2,
+        None if work <= 40 => 4,
+        None if work <= 300 => 2,
+        _ => 1,
+    }
+}
+
+/// What depends on the cells' data, rather than on their coordinates alone, is sure to vary.
+fn foreseen(function: &Function, varying: &Varying) -> Lessons {
+    let mut data = Vec::new();
+    function.walk(Function::BODY, &mut |inst| {
+        let is_data = |&result: &Value| inst.op == Op::Load || function.ty(result).scalar.is_float();
+        data.extend(inst.results.iter().copied().filter(|result| is_data(result) && varying.value(*result)));
+    });
+    let from_data = Varying::across_cells(function, data);
+    let mut lessons = Lessons::default();
+    function.walk(Function::BODY, &mut |inst| {
+        if !inst.op.is_construct() {
+            return;
+        }
+        if from_data.diverges(inst) {
+            lessons.masked.insert(inst.blocks[0]);
+        }
+        lessons.varying.extend(inst.results.iter().filter(|&&result| from_data.value(result)));
+        if inst.op == Op::Loop {
+            // The cells that are still in a loop have all counted alike.
+            let params = function[inst.blocks[0]].params.iter().zip(LoopShape::of(function, inst).counters);
+            let irregular = params.filter(|&(&param, counter)| counter == Counter::Varies && from_data.value(param));
+            lessons.varying.extend(irregular.map(|(&param, _)| param));
+        }
+    });
+    lessons
+}
+
+fn steering(function: &Function) -> Vec<bool> {
+    let mut sources = FxHashMap::<Value, Vec<Value>>::default();
+    function.for_each_flow(&mut |receiver, value| sources.entry(receiver).or_default().push(value));
+    function.walk(Function::BODY, &mut |inst| {
+        if let (Op::Compare(_), &[a, b]) = (inst.op, &inst.args[..]) {
+            for (counter, limit) in [(a, b), (b, a)] {
+                if matches!(function.def(counter), Def::Parameter(block, _) if block != Function::BODY) {
+                    sources.entry(counter).or_default().push(limit);
+                }
+            }
+        }
+    });
+    let mut steers = vec![false; function.value_count()];
+    let mut pending: Vec<_> = accesses(function).iter().map(|access| access.offset).collect();
+    while let Some(value) = pending.pop() {
+        if function.ty(value).scalar == Scalar::I32 && !std::mem::replace(&mut steers[value.index()], true) {
+            let computed = function.op_of(value).filter(|&(op, _)| op != Op::Load && !op.is_construct());
+            pending.extend(computed.into_iter().flat_map(|(_, args)| args));
+            pending.extend(sources.get(&value).into_iter().flatten());
+        }
+    }
+    steers
+}
+
+/// With `likely`, cells of no declared type are as large as their accesses and chroma is interleaved, as in NV21.
+fn layout(kernel: Kernel<'_>, likely: bool) -> Layout {
+    let function = kernel.function;
+    let all = accesses(function);
+    let accessed_bytes = |is_region: &dyn Fn(Value) -> bool| {
+        let ends = all.iter().filter(|access| is_region(access.region_value)).map(|access| {
+            let field = function.base_and_offset(access.offset).1;
+            u32::try_from(field).ok().filter(|&field| field < 16).unwrap_or(0) + access.bytes
+        });
+        ends.max().map(u32::next_power_of_two).filter(|_| likely)
+    };
+    let step = |(&bytes, &pointer): (&u32, &Value)| match bytes {
+        0 => accessed_bytes(&|region| function.op_of(region) == Some((Op::Extract(1), &[pointer]))),
+        _ => Some(bytes),
+    };
+    let steps = kernel.cell_bytes.iter().zip(&function.params()[3..]).map(step).collect();
+    let mut answers = FxHashMap::default();
+    function.walk(Function::BODY, &mut |inst| {
+        let guess = match inst.op {
+            Op::Query(Query::CellBytes) => accessed_bytes(&|region| region == inst.args[0]),
+            Op::Query(Query::ChromaStep) => Some(if likely { 2 } else { 1 }),
+            _ => None,
+        };
+        answers.extend(guess.map(|guess| (inst.results[0], guess)));
+    });
+    Layout { steps, answers }
+}

@@ -1,0 +1,255 @@
+//! SIMD across cells: turns a kernel into a function that runs along a row, a *group* of neighbouring cells at a time.
+//!
+//! The way is that of Pharr and Mark's ISPC (2012): a value is the same for the group, steps regularly from cell to
+//! cell, or varies, and branches that cells take differently run under masks. What is new is that the function may
+//! *give up* on a group, as long as it has stored nothing for it, and leave it to the code for single cells. So it holds
+//! no code for edges or faults: it requires that clamps do nothing and that accesses lie in their regions, and
+//! [`guards`] moves those requirements out of the loops.
+//!
+//! The function takes `(x, end, y, z)`, then `(offset, region, step)` for each pointer of the kernel, and gives the x
+//! of the first cell that it has not run. `x` must be a multiple of [`ALIGNMENT`], with a whole group before `end`.
+
+mod aliases;
+mod atomics;
+mod branches;
+mod control;
+mod guards;
+mod hints;
+mod lanes;
+mod locals;
+mod masks;
+mod memory;
+mod narrow;
+mod output;
+mod shuffle;
+mod stepped;
+
+use lanes::Lanes;
+use rsc_ir::{
+    Assumptions, Bounds, Builder, Comparison, ExitKind, Function, Inst, MAX_DIMENSION, Op, Scalar, Type, Value, Values,
+};
+use rustc_hash::FxHashMap;
+
+/// The cells in one register.
+const WIDTH: usize = 4;
+const MAX_CELLS: usize = 4 * WIDTH;
+/// Groups start at multiples of this, so that `x / 2` and `x & 1` go alike in all of them.
+pub(crate) const ALIGNMENT: u32 = 4;
+/// What the function gives if it was made for allocations of another layout.
+pub(crate) const UNSUITED: u32 = u32::MAX;
+/// Past this [size](hints::size), compiling takes longer than most launches would gain.
+const MAX_SIZE: usize = 6_000;
+const MAX_ATTEMPTS: usize = 16;
+
+/// A kernel's optimised function, with what is known around it.
+#[derive(Clone, Copy)]
+pub(crate) struct Kernel<'k> {
+    pub function: &'k Function,
+    pub assumptions: &'k Assumptions<'k>,
+    /// By global: whether it must be fetched before it is touched.
+    pub shared: &'k [bool],
+    /// The size of the cell of each pointer but that to user data; 0 where it has no type.
+    pub cell_bytes: &'k [u32],
+    pub output: Option<Output>,
+    /// The table of each atomic that has one, by its result.
+    pub tables: &'k FxHashMap<Value, usize>,
+}
+
+/// The pointer that a kernel writes through.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Output {
+    /// The last of those with cells.
+    Cell,
+    /// The first. Its region is to hold an accumulator for each cell of a group.
+    Accumulator,
+}
+
+/// A function for groups of cells.
+pub(crate) struct Vectorized {
+    pub function: Function,
+    /// The cells in a group.
+    pub cells: u32,
+}
+
+/// Why a function was not finished.
+enum Stop {
+    /// It has learnt something that changes what it wrote before.
+    Again,
+    Refused(&'static str),
+}
+
+type Result<T> = std::result::Result<T, Stop>;
+
+/// The functions to try in turn until one is not [`UNSUITED`], or what in the kernel stands in the way.
+pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorized>, &'static str> {
+    if hints::size(kernel.function) > MAX_SIZE {
+        return Err("its size");
+    }
+    if kernel.output == Some(Output::Accumulator) && !output::may_spread_accumulator(kernel) {
+        return Err("an accumulator that is large, or depends on more than its inputs");
+    }
+    let promoted = output::keep_in_registers(kernel);
+    let is_output_late = promoted.as_ref().is_some_and(|it| it.delays_stores);
+    let kernel = Kernel { function: promoted.as_ref().map_or(kernel.function, |it| &it.function), ..kernel };
+    let mut hints = hints::Hints::of(kernel);
+    let mut functions = Vec::new();
+    for layout in std::mem::take(&mut hints.layouts) {
+        let mut lessons = hints.first_lessons.clone();
+        let attempt = |_| match Vectorizer::new(kernel, &hints, &layout, &mut lessons).row(is_output_late) {
+            Ok(function) => Some(Ok(function)),
+            Err(Stop::Refused(reason)) => Some(Err(reason)),
+            Err(Stop::Again) => None,
+        };
+        let function = (0..MAX_ATTEMPTS).find_map(attempt).unwrap_or(Err("its tangled branches"))?;
+        functions.push(Vectorized { function, cells: (hints.parts * WIDTH) as u32 });
+    }
+    Ok(functions)
+}
+
+/// One attempt at the function.
+struct Vectorizer<'a> {
+    kernel: Kernel<'a>,
+    source: &'a Function,
+    hints: &'a hints::Hints,
+    layout: &'a hints::Layout,
+    lessons: &'a mut hints::Lessons,
+    /// Whether a lesson was learnt too late for this attempt.
+    is_spoilt: bool,
+    b: Builder<'a>,
+    /// The registers that a varying value takes.
+    parts: usize,
+    /// By value of the source, each of its components; empty until it is reached, and for a constant.
+    values: Vec<Vec<Lanes>>,
+    flow: control::Flow,
+    guards: guards::Guards,
+    touches: Vec<aliases::Touch>,
+    locals: Vec<locals::Spread>,
+}
+
+impl<'a> Vectorizer<'a> {
+    fn new(
+        kernel: Kernel<'a>,
+        hints: &'a hints::Hints,
+        layout: &'a hints::Layout,
+        lessons: &'a mut hints::Lessons,
+    ) -> Self {
+        let source = kernel.function;
+        let params = vec![Type::I32; 4 + 3 * (source.params().len() - 3)];
+        let mut b = Builder::new(&source.name, &params, &[Type::I32]).assuming(kernel.assumptions);
+        let everyone = b.bits(Type::new(Scalar::Bool, WIDTH as u8), 1);
+        Self {
+            kernel,
+            source,
+            hints,
+            layout,
+            lessons,
+            is_spoilt: false,
+            b,
+            parts: hints.parts,
+            values: vec![Vec::new(); source.value_count()],
+            flow: control::Flow::new(Values::from_elem(everyone, hints.parts)),
+            guards: guards::Guards::default(),
+            touches: Vec::new(),
+            locals: Vec::new(),
+        }
+    }
+
+    fn cells(&self) -> usize {
+        self.parts * WIDTH
+    }
+
+    fn row(mut self, is_output_late: bool) -> Result<Function> {
+        let (params, cells) = (self.b.params(), self.cells() as i32);
+        let aligned = Bounds::i32(0, MAX_DIMENSION as i32, ALIGNMENT.ilog2());
+        self.b.assume(params[0], aligned);
+        params[1..4].iter().for_each(|&param| self.b.assume(param, Bounds::i32(0, MAX_DIMENSION as i32, 0)));
+        let length = self.b.sub(params[1], params[0]);
+        let groups = self.b.binary_int(rsc_ir::BinaryOp::UDiv, length, cells.into());
+        let (groups, zero) = (self.b.resize_int(groups, Scalar::I64, false), self.b.zero(Type::I64));
+
+        let (label, counters) = self.b.open_loop(&[zero, params[0]], true);
+        let (round, x) = (counters[0], counters[1]);
+        self.b.assume(x, aligned);
+        self.open_row(label, round, [x, params[0]]);
+        self.define_parameters(x, &params);
+        self.open_locals()?;
+        self.scope(Function::BODY, &[])?;
+        self.require_no_aliases(is_output_late)?;
+        let groups = self.allowed_groups(groups);
+        let next = [self.b.add_i32(round, 1), self.b.add_i32(x, cells)];
+        let more = self.b.compare(Comparison::SLt, next[0], groups);
+        self.b.when(more, |b| b.exit(ExitKind::Continue(label), &next));
+        self.b.exit(ExitKind::Break(label), &next[1..]);
+        let reached = self.close_guarded_loop(&[Type::I32]);
+        self.b.exit(ExitKind::Return, &reached);
+        if self.is_spoilt {
+            return Err(Stop::Again);
+        }
+        let mut function = self.b.finish();
+        rsc_ir::passes::sweep(&mut function);
+        debug_assert_eq!(rsc_ir::verify_function(&function).map_err(|error| error.to_string()), Ok(()));
+        Ok(function)
+    }
+
+    fn define_parameters(&mut self, x: Value, params: &[Value]) {
+        let source = self.source.params();
+        let across = self.stepped(x, None, |cell| cell as i32);
+        for (axis, lanes) in [across, Lanes::Uniform(params[2]), Lanes::Uniform(params[3])].into_iter().enumerate() {
+            self.values[source[axis].index()] = vec![lanes];
+        }
+        for (index, (pointer, given)) in source[3..].iter().zip(params[4..].chunks(3)).enumerate() {
+            let (offset, region, step) = (given[0], given[1], given[2]);
+            let stays = index == 0 && self.kernel.output == Some(Output::Accumulator);
+            let travelled = if stays { self.b.i32(0) } else { self.b.sub(x, params[0]) };
+            let step = if stays { self.b.u32(self.kernel.cell_bytes[0]) } else { step };
+            let offset = match self.layout.steps.get(index) {
+                None => Lanes::Uniform(offset),
+                Some(&guess) => {
+                    let step = self.guess(step, guess);
+                    let [offset, step] = [offset, step].map(Lanes::Uniform);
+                    let travelled = self.stepped(travelled, None, |cell| cell as i32);
+                    let travelled = self.binary(rsc_ir::BinaryOp::Mul, &travelled, &step);
+                    self.binary(rsc_ir::BinaryOp::Add, &offset, &travelled)
+                }
+            };
+            self.values[pointer.index()] = vec![offset, Lanes::Uniform(region)];
+        }
+    }
+
+    fn instruction(&mut self, inst: &'a Inst) -> Result<()> {
+        self.b.set_span(inst.span);
+        let components = match inst.op {
+            Op::Unary(_) | Op::Binary(_) | Op::Float(..) | Op::Clamp | Op::Compare(_) | Op::Select | Op::Convert(_) => {
+                self.arithmetic(inst)
+            }
+            Op::Construct => self.components(&inst.args),
+            Op::Extract(lane) => vec![self.components(&inst.args).swap_remove(lane.into())],
+            Op::Global(_) | Op::Launch(_) => vec![Lanes::Uniform(self.b.emit(inst.op, &[], Type::I32))],
+            Op::Query(_) => {
+                let handle = self.object(inst.args[0])?;
+                let answer = self.b.emit(inst.op, &[handle], Type::I32);
+                vec![Lanes::Uniform(self.guess(answer, self.layout.answers.get(&inst.results[0]).copied()))]
+            }
+            // Only accesses name it, and they look at the source.
+            Op::Local(_) => return Ok(()),
+            Op::Load => self.load(inst)?,
+            Op::Store => return self.store(inst),
+            Op::Zero(bytes) => return self.clear_local(inst, bytes),
+            Op::Check(_) => return self.check(inst.args[0]),
+            Op::If | Op::Switch | Op::Loop | Op::Scope => return self.construct(inst),
+            Op::Atomic(op) => return self.atomic(op, inst),
+            Op::Copy(_) | Op::Reserve(_) => return Err(Stop::Refused("a large struct or array")),
+            _ => return Err(Stop::Refused("a call")),
+        };
+        self.define(&inst.results, components);
+        Ok(())
+    }
+
+    /// A region or a handle, which a group must share.
+    fn object(&mut self, value: Value) -> Result<Value> {
+        match self.lanes(value) {
+            Lanes::Uniform(value) => Ok(value),
+            _ => Err(Stop::Refused("a pointer or a handle that names different objects for different cells")),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Computes bytes that are about to be stored in lanes of 8 or 16 bits, where their ranges allow.
+//!
+//! It works back from a store, through several words that are computed alike, until it comes to loads and to what is
+//! the same for the row. What it has replaced is left for the sweep.
+
+use super::Vectorizer;
+use super::lanes::WORDS;
+use super::shuffle::Picks;
+use rsc_ir::{BinaryOp, Bounds, Conversion, HostOp, IntBounds, NarrowOp, Op, Scalar, UnaryOp, Value, Values};
+use rustc_hash::FxHashMap;
+
+/// How the lanes of two or four vectors share a register.
+struct Narrowing {
+    /// Whether the vectors follow one another, or take turns in each word.
+    in_sequence: bool,
+    done: FxHashMap<Values, Option<Value>>,
+}
+
+impl Vectorizer<'_> {
+    /// The words of four cells, from their four bytes.
+    pub(super) fn narrow_channels(&mut self, [r, g, b, a]: [Value; 4]) -> Option<Value> {
+        let narrowing = &mut Narrowing { in_sequence: false, done: FxHashMap::default() };
+        let mut pixels = |this: &mut Self, last| {
+            this.narrow(narrowing, &[r, g, b, last]).or_else(|| {
+                let (even, odd) = (this.narrow(narrowing, &[r, b])?, this.narrow(narrowing, &[g, last])?);
+                let odd = this.shift_halves(NarrowOp::Shl, odd, 8);
+                Some(this.b.or(even, odd))
+            })
+        };
+        pixels(self, a).or_else(|| {
+            // Alpha often goes its own way.
+            let colour = pixels(self, g).filter(|_| r != g)?;
+            let colour = self.b.binary_int(BinaryOp::And, colour, 0xff_ffff);
+            let alpha = self.shuffle(std::array::from_fn(|byte| (byte % 4 == 3).then(|| (a, byte as u8 - 3))));
+            Some(self.b.or(colour, alpha))
+        })
+    }
+
+    /// The bytes of a group's cells, in order.
+    pub(super) fn narrow_run(&mut self, parts: &[Value]) -> Option<Value> {
+        let narrowing = &mut Narrowing { in_sequence: true, done: FxHashMap::default() };
+        let four: Values = parts.iter().copied().cycle().take(4).collect();
+        (parts.len() > 1).then_some(())?;
+        self.narrow(narrowing, &four).or_else(|| {
+            let halves = [self.narrow(narrowing, &four[..2])?, self.narrow(narrowing, &four[2..])?];
+            Some(self.shuffle(std::array::from_fn(|byte| Some((halves[byte / 8], (byte % 8 * 2) as u8)))))
+        })
+    }
+
+    /// A register with as many of the low bits of each of the values' lanes as fit. Above a narrower type's own bits
+    /// there may be anything.
+    fn narrow(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
+        if let Some(&done) = narrowing.done.get(values) {
+            return done;
+        }
+        let register = self.narrow_leaf(narrowing, values).or_else(|| self.narrow_operation(narrowing, values));
+        narrowing.done.insert(values.into(), register);
+        register
+    }
+
+    fn narrow_leaf(&mut self, narrowing: &Narrowing, values: &[Value]) -> Option<Value> {
+        let is_fixed = values.iter().all(|&value| self.is_fixed_for_row(value));
+        let is_loaded = |&value: &Value| {
+            matches!(self.b.function().op_of(value), Some((Op::Host(HostOp::Shuffle | HostOp::Read(_)), _)))
+        };
+        (self.b.ty(values[0]).scalar.is_int() && (is_fixed || values.iter().all(is_loaded))).then_some(())?;
+        let words: Values = values.iter().map(|&value| self.b.resize_int(value, Scalar::I32, false)).collect();
+        let width = 4 / values.len();
+        let picks: Picks = std::array::from_fn(|byte| {
+            let lane = byte / width;
+            let (index, cell) =
+                if narrowing.in_sequence { (lane / 4, lane % 4) } else { (lane % words.len(), byte / 4) };
+            Some((words[index], (4 * cell + byte % width) as u8))
+        });
+        if is_fixed { Some(self.shuffle(picks)) } else { self.shortcut(&picks) }
+    }
+
+    fn narrow_operation(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
+        use BinaryOp::*;
+        let function = self.b.function();
+        let insts: Vec<_> = values.iter().map(|&value| function.inst_of(value)).collect::<Option<_>>()?;
+        let (op, scalar) = (insts[0].op, function.ty(*insts[0].args.first()?).scalar);
+        let is_alike = insts.iter().all(|inst| inst.op == op && function.ty(inst.args[0]).scalar == scalar);
+        (is_alike && scalar.is_int() && scalar != Scalar::I64).then_some(())?;
+        let operand = |index| insts.iter().filter_map(|inst| inst.args.get(index).copied()).collect::<Values>();
+        let (a, b, lane) = (operand(0), operand(1), Scalar::int(4 / values.len() as u32));
+        let emit = |this: &mut Self, op, args: [Value; 2]| {
+            Some(this.b.emit(Op::Host(HostOp::Narrow(lane.bytes() as u8, op)), &args, WORDS))
+        };
+        let op = match op {
+            Op::Convert(Conversion::Truncate) => {
+                let is_byte = self.b.ty(values[0]).scalar < lane;
+                return is_byte
+                    .then(|| self.middle_byte(narrowing, &a))
+                    .flatten()
+                    .or_else(|| self.narrow(narrowing, &a));
+            }
+            Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend) if scalar >= lane => {
+                return self.narrow(narrowing, &a);
+            }
+            Op::Convert(Conversion::ZeroExtend) => return self.whole(narrowing, &a, false),
+            Op::Unary(UnaryOp::Not) => return self.narrow(narrowing, &a).map(|a| self.b.not(a)),
+            Op::Binary(op) => op,
+            _ => return None,
+        };
+        match op {
+            And | Or | Xor | Add | Sub | Mul if op != Mul || lane == Scalar::I16 => {
+                let args = [self.narrow(narrowing, &a)?, self.narrow(narrowing, &b)?];
+                match op {
+                    Add => emit(self, NarrowOp::Add, args),
+                    Sub => emit(self, NarrowOp::Sub, args),
+                    Mul => emit(self, NarrowOp::Mul, args),
+                    _ => Some(self.b.binary(op, args[0], args[1])),
+                }
+            }
+            Shl | LShr | AShr if lane == Scalar::I16 && b.iter().all(|&count| count == b[0]) => {
+                let count =
+                    self.b.function().constant_bits(b[0]).filter(|&count| count < scalar.bits().min(16).into())?;
+                let (op, a) = match op {
+                    Shl => (NarrowOp::Shl, self.narrow(narrowing, &a)?),
+                    LShr => (NarrowOp::LShr, self.whole(narrowing, &a, false)?),
+                    _ => (NarrowOp::AShr, self.whole(narrowing, &a, true)?),
+                };
+                Some(self.shift_halves(op, a, count))
+            }
+            SMin | SMax | UMin | UMax => {
+                let is_natural = a.iter().chain(&b).all(|&value| self.b.bounds(value).int().non_negative());
+                let signed = matches!(op, SMin | SMax) && !is_natural;
+                let args = [self.whole(narrowing, &a, signed)?, self.whole(narrowing, &b, signed)?];
+                let ops = if signed { [NarrowOp::SMin, NarrowOp::SMax] } else { [NarrowOp::UMin, NarrowOp::UMax] };
+                emit(self, ops[usize::from(matches!(op, SMax | UMax))], args)
+            }
+            _ => None,
+        }
+    }
+
+    /// The low byte of a short shift to the right needs only 16 bits of what is shifted, whatever its range.
+    fn middle_byte(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
+        let function = self.b.function();
+        let shift =
+            |&value| [BinaryOp::LShr, BinaryOp::AShr].into_iter().find_map(|op| function.with_constant(value, op));
+        let (shifted, counts): (Values, Vec<_>) = values.iter().map(shift).collect::<Option<_>>()?;
+        counts.iter().all(|&count| count == counts[0] && count <= 8).then_some(())?;
+        let register = self.narrow(narrowing, &shifted)?;
+        Some(self.shift_halves(NarrowOp::LShr, register, counts[0]))
+    }
+
+    fn shift_halves(&mut self, op: NarrowOp, register: Value, count: u64) -> Value {
+        let by = self.b.u32(count as u32);
+        let shifted = self.b.emit(Op::Host(HostOp::Narrow(2, op)), &[register, by], WORDS);
+        if op == NarrowOp::LShr {
+            let ones = (0xffff >> count) * 0x1_0001;
+            self.b.assume(shifted, Bounds::Int(IntBounds::new(Scalar::I32, i128::MIN, i128::MAX, ones)));
+        }
+        shifted
+    }
+
+    /// As [`narrow`](Self::narrow), if each lane can then be read as the value itself.
+    fn whole(&mut self, narrowing: &mut Narrowing, values: &[Value], signed: bool) -> Option<Value> {
+        let (scalar, lane) = (self.b.ty(values[0]).scalar, Scalar::int(4 / values.len() as u32));
+        let half = (lane.mask() / 2) as i64;
+        let fits = |&value: &Value| match self.b.bounds(value).int() {
+            bounds if signed => scalar >= lane && bounds.within(-half - 1, half),
+            bounds => bounds.unsigned(scalar).1 <= lane.mask(),
+        };
+        values.iter().all(fits).then_some(())?;
+        let register = self.narrow(narrowing, values)?;
+        Some(if scalar < lane { self.b.binary_int(BinaryOp::And, register, 0x00ff_00ff) } else { register })
+    }
+}

@@ -1,0 +1,289 @@
+//! Makes a loop's values fit the registers before Cranelift's allocator sees them.
+//!
+//! Cranelift keeps instructions in the order that it gets them, and when it runs out of registers it stores even a
+//! loop's constants afresh in every round. So this moves instructions to where they hold fewest registers,
+//! and gives the least used invariants a place on the stack, from which x86-64 takes them as operands.
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::dominator_tree::DominatorTree;
+use cranelift_codegen::entity::SecondaryMap;
+use cranelift_codegen::flowgraph::ControlFlowGraph;
+use cranelift_codegen::ir::{
+    Block, Function, Inst, InstBuilder, InstructionData, MemFlagsData, Opcode, StackSlotData, StackSlotKind, Value,
+    ValueDef, types,
+};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::loop_analysis::LoopAnalysis;
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+
+/// For a function with one outermost loop.
+pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
+    function.dfg.resolve_all_aliases();
+    let cfg = ControlFlowGraph::with_function(function);
+    let mut loops = LoopAnalysis::new();
+    loops.compute(function, &cfg, &DominatorTree::with_function(function, &cfg));
+    let mut levels = SecondaryMap::new();
+    function.layout.blocks().for_each(|block| levels[block] = loops.loop_level(block).level());
+    let blocks = function.layout.blocks().filter(|&block| levels[block] > 0).collect();
+    let mut it = Loop { function, levels, blocks, uses: SecondaryMap::new() };
+    it.drop_unused();
+    // For integers and for vectors, less one that an instruction's expansion may need.
+    let registers = if isa.name() == "x64" { [13, 15] } else { [24, 31] };
+    let invariants = it.invariants();
+    it.delay();
+    if it.peak()[1] + invariants[1].len() > registers[1] {
+        it.schedule();
+    }
+    let peak = it.peak();
+    let (mut kept, mut evicted) = (Vec::new(), Vec::new());
+    for (class, values) in invariants.iter().enumerate() {
+        let (fit, rest) = values.split_at(registers[class].saturating_sub(peak[class]).min(values.len()));
+        kept.extend(fit);
+        evicted.extend(rest);
+    }
+    it.order_factors();
+    it.settle(&kept, &evicted);
+}
+
+struct Loop<'f> {
+    function: &'f mut Function,
+    /// How many loops are around each block.
+    levels: SecondaryMap<Block, usize>,
+    blocks: Vec<Block>,
+    uses: SecondaryMap<Value, usize>,
+}
+
+impl Loop<'_> {
+    /// Which kind of register a value takes.
+    fn class(&self, value: Value) -> usize {
+        usize::from(!self.function.dfg.value_type(value).is_int())
+    }
+
+    fn is_movable(&self, inst: Inst) -> bool {
+        let op = self.function.dfg.insts[inst].opcode();
+        !(op.can_store() || op.is_call() || op.is_terminator() || op.other_side_effects())
+    }
+
+    fn definition(&self, value: Value) -> Option<InstructionData> {
+        self.function.dfg.value_def(value).inst().map(|inst| self.function.dfg.insts[inst])
+    }
+
+    /// The value whose register this one shares.
+    fn root(&self, value: Value) -> Value {
+        match self.definition(value) {
+            Some(InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. })
+                if self.class(arg) == self.class(value) =>
+            {
+                self.root(arg)
+            }
+            _ => value,
+        }
+    }
+
+    fn is_invariant(&self, value: Value) -> bool {
+        let block = match self.function.dfg.value_def(value) {
+            ValueDef::Param(block, _) => Some(block),
+            definition => definition.inst().and_then(|inst| self.function.layout.inst_block(inst)),
+        };
+        block.is_none_or(|block| self.levels[block] == 0)
+    }
+
+    fn insts(&self) -> Vec<(Block, Inst)> {
+        self.blocks
+            .iter()
+            .flat_map(|&block| self.function.layout.block_insts(block).map(move |inst| (block, inst)))
+            .collect()
+    }
+
+    fn drop_unused(&mut self) {
+        let layout = &self.function.layout;
+        let all: Vec<_> = layout.blocks().flat_map(|block| layout.block_insts(block)).collect();
+        all.iter().flat_map(|&inst| self.function.dfg.inst_values(inst)).for_each(|value| self.uses[value] += 1);
+        for inst in all.into_iter().rev() {
+            if self.is_movable(inst) && self.function.dfg.inst_results(inst).iter().all(|&it| self.uses[it] == 0) {
+                self.function.dfg.inst_values(inst).for_each(|value| self.uses[value] -= 1);
+                self.function.layout.remove_inst(inst);
+            }
+        }
+    }
+
+    /// By class, the most used first.
+    fn invariants(&self) -> [Vec<Value>; 2] {
+        let mut weights = FxHashMap::<Value, usize>::default();
+        for (block, inst) in self.insts() {
+            for value in self.function.dfg.inst_values(inst).map(|value| self.root(value)) {
+                let is_immediate = self.definition(value).is_some_and(|it| it.opcode() == Opcode::Iconst);
+                if self.is_invariant(value) && !is_immediate {
+                    *weights.entry(value).or_default() += 1 << (3 * self.levels[block].min(8));
+                }
+            }
+        }
+        [0, 1].map(|class| {
+            let mut values: Vec<_> = weights.keys().copied().filter(|&value| self.class(value) == class).collect();
+            values.sort_unstable_by_key(|value| (Reverse(weights[value]), *value));
+            values
+        })
+    }
+
+    /// By class, about the most values that are live at once, invariants aside.
+    fn peak(&self) -> [usize; 2] {
+        let (insts, dfg) = (self.insts(), &self.function.dfg);
+        let mut spans = FxHashMap::<Value, [usize; 2]>::default();
+        for (at, &(block, inst)) in insts.iter().enumerate() {
+            if self.function.layout.first_inst(block) == Some(inst) {
+                spans.extend(dfg.block_params(block).iter().map(|&param| (param, [at; 2])));
+            }
+            for value in dfg.inst_values(inst) {
+                spans.entry(self.root(value)).and_modify(|span| span[1] = at);
+            }
+            spans.extend(dfg.inst_results(inst).iter().map(|&result| (result, [at; 2])));
+        }
+        let mut changes = vec![[0; 2]; insts.len()];
+        for (value, [start, end]) in spans {
+            changes[start][self.class(value)] += 1;
+            changes[end][self.class(value)] -= 1;
+        }
+        [0, 1].map(|class| {
+            let live = changes.iter().scan(0isize, |live, change| {
+                *live += change[class];
+                Some(*live)
+            });
+            live.max().unwrap_or(0) as usize
+        })
+    }
+
+    /// Moves what is computed from one register down to its first use, which cannot take more registers.
+    fn delay(&mut self) {
+        let mut users = FxHashMap::<(Block, Value), Vec<Inst>>::default();
+        for (block, inst) in self.insts().into_iter().rev() {
+            let (dfg, layout) = (&self.function.dfg, &self.function.layout);
+            let is_constant = |&arg: &Value| self.definition(arg).is_some_and(|it| it.opcode() == Opcode::Iconst);
+            let operands = dfg.inst_args(inst).iter().filter(|&arg| !self.is_invariant(*arg) && !is_constant(arg));
+            let may_move = self.is_movable(inst) && !dfg.insts[inst].opcode().can_load() && operands.count() <= 1;
+            let of_results = dfg.inst_results(inst).iter().filter_map(|&result| users.get(&(block, result)));
+            let first = of_results.flatten().copied().min_by(|&a, &b| layout.pp_cmp(a, b));
+            dfg.inst_values(inst).for_each(|value| users.entry((block, value)).or_default().push(inst));
+            if let Some(first) = first.filter(|_| may_move) {
+                self.function.layout.remove_inst(inst);
+                self.function.layout.insert_inst(inst, first);
+            }
+        }
+    }
+
+    fn schedule(&mut self) {
+        let mut run = Vec::new();
+        for (_, inst) in self.insts() {
+            if self.is_movable(inst) {
+                run.push(inst);
+            } else {
+                self.schedule_before(&std::mem::take(&mut run), inst);
+                self.function.dfg.inst_values(inst).for_each(|value| self.uses[value] -= 1);
+            }
+        }
+    }
+
+    /// Takes instructions in their order, but after each one any that can follow and needs no further register.
+    fn schedule_before(&mut self, run: &[Inst], end: Inst) {
+        let mut users = FxHashMap::<Value, Vec<Inst>>::default();
+        for &inst in run.iter().rev() {
+            let operands = self.function.dfg.inst_args(inst).iter().filter(|&&value| !self.is_invariant(value));
+            operands.for_each(|&value| users.entry(value).or_default().push(inst));
+        }
+        run.iter().for_each(|&inst| self.function.layout.remove_inst(inst));
+        for &first in run {
+            let mut candidates = vec![first];
+            while let Some(inst) = candidates.pop() {
+                let (dfg, layout) = (&self.function.dfg, &self.function.layout);
+                let (args, results) = (dfg.inst_args(inst), dfg.inst_results(inst));
+                let is_placed = |inst| layout.inst_block(inst).is_some();
+                let is_ready = args.iter().all(|&arg| dfg.value_def(arg).inst().is_none_or(is_placed));
+                let is_freed = |arg: &Value| {
+                    let is_last_use = self.uses[*arg] == args.iter().filter(|&other| other == arg).count();
+                    is_last_use
+                        && users.contains_key(arg)
+                        && results.iter().all(|&it| self.class(it) == self.class(*arg))
+                };
+                if is_placed(inst) || inst != first && !(is_ready && args.iter().any(is_freed)) {
+                    continue;
+                }
+                args.iter().for_each(|&arg| self.uses[arg] -= 1);
+                let nearly_done = args.iter().filter(|&&arg| self.uses[arg] <= 2);
+                candidates.extend(nearly_done.chain(results).filter_map(|value| users.get(value)).flatten());
+                self.function.layout.insert_inst(inst, end);
+            }
+        }
+    }
+
+    /// x86-64 overwrites the first factor of a fused product, so that should be one that is not needed again.
+    fn order_factors(&mut self) {
+        let mut seen = SecondaryMap::<Value, bool>::new();
+        for (_, inst) in self.insts().into_iter().rev() {
+            if let InstructionData::Ternary { opcode: Opcode::Fma, args: [a, ..] } = self.function.dfg.insts[inst]
+                && (seen[a] || self.is_invariant(a))
+            {
+                self.function.dfg.inst_args_mut(inst).swap(0, 1);
+            }
+            self.function.dfg.inst_values(inst).for_each(|value| seen[value] = true);
+        }
+    }
+
+    /// Stores the `evicted` invariants before the loop, and loads one at each use. The others are copied there, so that
+    /// the allocator does not hold against them the crowd that they were computed in.
+    fn settle(&mut self, kept: &[Value], evicted: &[Value]) {
+        let Some(&head) = self.blocks.first() else { return };
+        let layout = &self.function.layout;
+        let enters = |&inst: &Inst| {
+            let dfg = &self.function.dfg;
+            dfg.insts[inst]
+                .branch_destination(&dfg.jump_tables, &dfg.exception_tables)
+                .iter()
+                .any(|it| it.block(&dfg.value_lists) == head)
+        };
+        let Some(entry) = layout.blocks().filter_map(|block| layout.last_inst(block)).find(enters) else { return };
+        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, 16 * evicted.len() as u32, 4);
+        let slot = self.function.create_sized_stack_slot(slot);
+        let mut cursor = FuncCursor::new(self.function).at_inst(entry);
+        let (address, mut places) = (cursor.ins().stack_addr(types::I64, slot, 0), FxHashMap::default());
+        for (&value, offset) in evicted.iter().zip((0..).step_by(16)) {
+            cursor.ins().store(MemFlagsData::trusted(), value, address, offset);
+            places.insert(value, offset);
+        }
+        let mut copy = |value| match cursor.func.dfg.value_type(value) {
+            ty if ty.is_int() => cursor.ins().iadd_imm_u(value, 0),
+            _ => cursor.ins().bor(value, value),
+        };
+        let copies: FxHashMap<_, _> = kept.iter().map(|&value| (value, copy(value))).collect();
+        // Cranelift knows a minimum by a comparison and a selection of the very same values.
+        let mut compared = FxHashMap::default();
+        for (_, inst) in self.insts() {
+            let opcode = self.function.dfg.insts[inst].opcode();
+            let mut operands: Vec<_> = self.function.dfg.inst_values(inst).collect();
+            let mask = (opcode == Opcode::Bitselect).then(|| self.root(operands[0]));
+            for operand in &mut operands {
+                let root = self.root(*operand);
+                if let Some(&copy) = copies.get(operand) {
+                    *operand = copy;
+                }
+                let Some(&offset) = places.get(&root) else { continue };
+                if opcode == Opcode::Bitcast && self.root(self.function.dfg.first_result(inst)) == root {
+                    continue;
+                }
+                let ty = self.function.dfg.value_type(*operand);
+                let load = || {
+                    FuncCursor::new(self.function).at_inst(inst).ins().load(
+                        ty,
+                        MemFlagsData::trusted(),
+                        address,
+                        offset,
+                    )
+                };
+                *operand = mask.and_then(|mask| compared.get(&(mask, root)).copied()).unwrap_or_else(load);
+                if opcode == Opcode::Fcmp {
+                    compared.insert((self.function.dfg.first_result(inst), root), *operand);
+                }
+            }
+            self.function.dfg.overwrite_inst_values(inst, operands.into_iter());
+        }
+    }
+}

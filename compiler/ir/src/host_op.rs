@@ -1,0 +1,54 @@
+//! The operations that the host engine's passes add, for SIMD registers and machine addresses.
+
+/// Operations of a processor. A *register* is an `i32x4` taken as 16 bytes, and an address is an `i64`. Unlike the rest
+/// of the IR, an access here is not checked: whoever writes one has made sure of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum HostOp {
+    /// `(condition, value)`: returns the value from the function unless the condition holds.
+    Require,
+    /// `(boolx4) -> bool`: whether any lane is set.
+    Any,
+    /// `(a, b, constant order)`: each byte of the order picks one of the 32 bytes of two registers. If the two are one,
+    /// it may be [`ZERO_BYTE`](Self::ZERO_BYTE) instead.
+    Shuffle,
+    /// `(a, b, c, d)`: a register of their lanes, each as the nearest of 0 to 255. An operand is an `i32x4`, or an
+    /// `f32x4` that is first converted to one.
+    Saturate,
+    /// `(a, b)`: arithmetic on registers of lanes of this many bytes, 1 or 2. A shift's count is one constant `i32`.
+    Narrow(u8, NarrowOp),
+    /// `(register) -> i64`: its lower or upper half.
+    Pair(u8),
+    /// `(region) -> address, i32 bytes`. A region that the thread has not yet been given to read has no bytes.
+    Readable,
+    /// Likewise, to write.
+    Writable,
+    /// `() -> address, i32 bytes`: one of the thread's tables for atomics. It has no bytes unless it takes them all.
+    Table(u8),
+    /// `(address)`: a scalar of this many bytes, or a register that starts with them.
+    Read(u8),
+    /// `(address, address, address, address)`: a register with so many bytes from each, zero-extended.
+    Gather(u8),
+    /// `(address, value)`: a scalar of this many bytes, or the first so many of a register.
+    Write(u8),
+}
+
+impl HostOp {
+    /// What stands for zero in the order of a [`Shuffle`](Self::Shuffle).
+    pub const ZERO_BYTE: u8 = 0x80;
+}
+
+/// As the [`BinaryOp`](crate::BinaryOp) of each name. Bytes have no product and no shift.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum NarrowOp {
+    Add,
+    Sub,
+    Mul,
+    Shl,
+    LShr,
+    AShr,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+}

@@ -44,7 +44,7 @@ pub struct CodeOptions {
     #[arg(short = 'O', value_name = "LEVEL", default_value = "3", overrides_with = "level")]
     #[arg(value_parser = clap::value_parser!(u8).range(..=3))]
     pub level: u8,
-    /// The devices that the module must load on; android assumes no 64-bit types
+    /// The devices that the module must load on; android assumes no 64-bit types, and portable is for naga and SPIRV-Cross
     #[arg(long, default_value = "desktop")]
     pub profile: Profile,
     /// Fail if a kernel or a reduction would fall back to the host engine
@@ -56,6 +56,7 @@ pub struct CodeOptions {
 pub enum Profile {
     Desktop,
     Android,
+    Portable,
 }
 
 /// What follows `-W`: the kind of warning that it names, if not all, and what becomes of it.
@@ -95,6 +96,7 @@ impl CodeOptions {
         options.profile = match self.profile {
             Profile::Desktop => rsc_spirv::Profile::Desktop,
             Profile::Android => rsc_spirv::Profile::Android,
+            Profile::Portable => rsc_spirv::Profile::Portable,
         };
         options
     }

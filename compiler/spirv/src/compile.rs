@@ -50,6 +50,13 @@ pub(crate) struct Request<'a> {
     pub entry_name: Option<&'a str>,
 }
 
+/// A name for a reduction's stage that is an identifier, which translators keep, and that no kernel has.
+fn without_dot(module: &Module, name: &str) -> Option<String> {
+    let (reduction, stage) = name.split_once('.')?;
+    let mut names = (0..).map(|tries| format!("{reduction}_{}{stage}", "stage_".repeat(tries)));
+    names.find(|name| module.kernels.iter().all(|kernel| kernel.name != *name))
+}
+
 pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'_>) -> Compiled {
     rsc_ir::with_deep_stack(|| {
         let device = &request.device.for_precision(module.precision);
@@ -65,8 +72,9 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
                     convert_bytes_by_arithmetic(&mut shader.function, device);
                 }
                 complete_singles(&mut shader.function, device.arithmetic);
-                if let Some(name) = request.entry_name {
-                    (shader.name, entry.name) = (name.into(), name.into());
+                let renamed = device.translated.then(|| without_dot(module, &entry.name)).flatten();
+                if let Some(name) = request.entry_name.map(String::from).or(renamed) {
+                    (shader.name, entry.name) = (name.clone(), name);
                 }
                 owners.push(position);
                 shaders.push(shader);

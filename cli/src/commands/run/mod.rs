@@ -188,7 +188,7 @@ fn open(args: &Args, choice: DeviceChoice) -> Result<Context> {
         .deny_fallback(args.code.deny_fallback)
         .on_debug(|line| console::note(line))
         .on_message(print_message);
-    if args.code.profile == Profile::Android {
+    if args.code.profile != Profile::Desktop {
         builder = builder.android_profile(true);
     }
     if args.time {

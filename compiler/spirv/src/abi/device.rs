@@ -85,6 +85,8 @@ pub struct Device {
     pub max_workgroup_size: u32,
     /// The PCI vendor, where it is known: some hardware does by itself what the IR defines.
     pub vendor: Option<u32>,
+    /// Whether the module reaches it in another language, by way of naga or SPIRV-Cross.
+    pub translated: bool,
 }
 
 impl Device {
@@ -112,6 +114,9 @@ pub enum Profile {
     Desktop,
     /// Vulkan 1.1 with no optional feature, 12 storage buffers and 128 threads in a workgroup.
     Android,
+    /// What naga and SPIRV-Cross translate for WebGPU, Metal and Direct3D: no optional feature, no push constants, 8
+    /// storage buffers and 128 threads in a workgroup.
+    Portable,
 }
 
 impl Profile {
@@ -120,6 +125,7 @@ impl Profile {
         match self {
             Self::Desktop => "desktop",
             Self::Android => "android",
+            Self::Portable => "portable",
         }
     }
 
@@ -136,9 +142,14 @@ impl Profile {
                 subgroup_shuffle: false,
             },
             arithmetic: Arithmetic::default(),
-            max_storage_buffers: if desktop { 64 } else { 12 },
+            max_storage_buffers: match self {
+                Self::Desktop => 64,
+                Self::Android => 12,
+                Self::Portable => 8,
+            },
             max_workgroup_size: if desktop { 256 } else { 128 },
             vendor: None,
+            translated: self == Self::Portable,
         }
     }
 }

@@ -75,10 +75,12 @@ pub(super) struct Flow {
     absorbing: FxHashSet<InstId>,
     /// For a construct whose `Yield` runs straight on, where: a block, and a position in it.
     sequels: FxHashMap<InstId, (BlockId, usize)>,
+    /// Whether a jump out of a loop stops at each switch on its way. naga turns it into a `break`, which does.
+    stops_at_switches: bool,
 }
 
 impl Flow {
-    pub fn new(function: &Function, entry: Id) -> Self {
+    pub fn new(function: &Function, entry: Id, stops_at_switches: bool) -> Self {
         Self {
             current: Some(entry),
             frames: Vec::new(),
@@ -86,6 +88,7 @@ impl Flow {
             owners: vec![InstId(u32::MAX); function.block_count()],
             absorbing: FxHashSet::default(),
             sequels: FxHashMap::default(),
+            stops_at_switches,
         }
     }
 
@@ -112,7 +115,8 @@ impl Flow {
         let depth = self.frames.iter().rposition(|frame| frame.construct == construct);
         let crossed = &mut self.frames[depth.expect("a jump's target encloses it")..];
         let innermost = |kind| crossed.iter().rposition(|frame| frame.kind == kind);
-        let reached = innermost(Kind::Loop).or(innermost(Kind::Switch)).unwrap_or(0);
+        let (in_loop, in_switch) = (innermost(Kind::Loop), innermost(Kind::Switch));
+        let reached = if self.stops_at_switches { in_loop.max(in_switch) } else { in_loop.or(in_switch) }.unwrap_or(0);
         let frame = &mut crossed[reached];
         if reached == 0 && matches!(target, Target::Again(_)) { frame.latch.as_mut() } else { Some(&mut frame.merge) }
     }

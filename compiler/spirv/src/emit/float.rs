@@ -57,7 +57,11 @@ impl ShaderWriter<'_> {
                 None => self.value(arg),
             }
         };
-        let ids: Ids = args.iter().enumerate().map(operand).collect();
+        let mut ids: Ids = args.iter().enumerate().map(operand).collect();
+        // With no `NoContraction`, a compiler takes `x - x` for 0 and `x / x` for 1.
+        if self.device.translated && is_precise && matches!(op, FloatOp::Sub | FloatOp::Div) && args[0] == args[1] {
+            ids[1] = self.opaque(ids[1]);
+        }
         let result = match op {
             FloatOp::Add => self.op(Spv::FAdd, scalar, &ids),
             FloatOp::Sub => self.op(Spv::FSub, scalar, &ids),

@@ -77,6 +77,14 @@ impl ShaderWriter<'_> {
         for ((name, memory), usage) in self.shader.memories.iter().zip(usages) {
             let views = match (memory, usage.widths().next()) {
                 (_, None) => Views::default(),
+                (&Memory::Storage { binding, .. }, Some(narrowest)) if self.device.translated => {
+                    // WGSL has one variable for each binding, which is read-only or not.
+                    let access = Access { non_writable: !usage.writes, ..Access::default() };
+                    let view = self.declare_buffer(StorageClass::StorageBuffer, narrowest, None, access);
+                    self.bind_descriptor(view, binding);
+                    let exchanges = matches!(memory, Memory::Storage { exchanged: true, .. }) && usage.writes;
+                    Views { views: smallvec![view], coherent: exchanges && has_barrier }
+                }
                 (&Memory::Storage { binding, aliased, exchanged }, _) => {
                     self.declare_storage(binding, aliased, usage, exchanged && has_barrier)
                 }

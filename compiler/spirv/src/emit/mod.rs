@@ -12,6 +12,7 @@ mod gpu;
 mod integer;
 mod memory;
 mod module;
+mod portable;
 mod scopes;
 #[cfg(test)]
 mod tests;

@@ -12,13 +12,15 @@ use rustc_hash::FxHashMap;
 /// A result id.
 pub(super) type Id = u32;
 
-/// A type, by its structure. Integers are all unsigned, since the operations carry the sign.
+/// A type, by its structure. Integers are unsigned, since the operations carry the sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Shape {
     Void,
     /// A function that takes and returns nothing.
     Procedure,
     Scalar(Scalar),
+    /// A signed word, for [translators](super::portable).
+    Signed,
     /// One word, or a vector of them.
     Words(u32),
     /// The result of `OpUMulExtended`.
@@ -182,6 +184,7 @@ impl ModuleWriter {
             Shape::Scalar(Scalar::Bool) => (Op::TypeBool, vec![]),
             Shape::Scalar(int @ (Scalar::I32 | Scalar::I64)) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
             Shape::Scalar(float @ (Scalar::F32 | Scalar::F64)) => (Op::TypeFloat, vec![literal(float.bits())]),
+            Shape::Signed => (Op::TypeInt, vec![literal(32), literal(1)]),
             Shape::Scalar(narrow) => unreachable!("{narrow:?} is not a legal type"),
             Shape::Words(count) => (Op::TypeVector, vec![Operand::IdRef(self.ty(Shape::Words(1))), literal(count)]),
             Shape::WordPair => (Op::TypeStruct, ids(&[self.ty(Shape::Words(1)); 2])),

@@ -124,8 +124,10 @@ fn any_nest_of_jumps_is_valid() {
             store(b, result);
         })
     };
-    let text = checked_text(&(0..60).map(nest).collect::<Vec<_>>(), &Profile::Android.device());
-    assert!(text.contains("OpPhi %bool"), "no jump needed a flag");
+    for profile in [Profile::Android, Profile::Portable] {
+        let text = checked_text(&(0..60).map(nest).collect::<Vec<_>>(), &profile.device());
+        assert!(text.contains("OpPhi %bool"), "no jump needed a flag");
+    }
 }
 
 #[test]

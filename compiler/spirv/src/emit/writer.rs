@@ -54,7 +54,7 @@ impl<'a> ShaderWriter<'a> {
             }
         });
         Self {
-            flow: Flow::new(function, module.id()),
+            flow: Flow::new(function, module.id(), device.translated),
             module,
             shader,
             function,
@@ -198,7 +198,8 @@ impl<'a> ShaderWriter<'a> {
     /// A constant, from its bits.
     pub fn int(&mut self, scalar: Scalar, bits: u64) -> Id {
         self.ty(Shape::Scalar(scalar));
-        self.module.constant(scalar, bits)
+        let portable = if self.device.translated { self.portable_constant(scalar, bits) } else { None };
+        portable.unwrap_or_else(|| self.module.constant(scalar, bits))
     }
 
     /// A float constant.
@@ -228,6 +229,11 @@ impl<'a> ShaderWriter<'a> {
     }
 
     pub fn shaped(&mut self, op: Spv, shape: Shape, args: &[Id]) -> Id {
+        let portable = if self.device.translated { self.portable_operation(op, args) } else { None };
+        portable.unwrap_or_else(|| self.verbatim(op, shape, args))
+    }
+
+    pub fn verbatim(&mut self, op: Spv, shape: Shape, args: &[Id]) -> Id {
         let ty = self.ty(shape);
         self.define(op, ty, ids(args))
     }
@@ -245,9 +251,14 @@ impl<'a> ShaderWriter<'a> {
     }
 
     pub fn glsl(&mut self, op: GlslStd450Op, scalar: Scalar, args: &[Id]) -> Id {
+        let portable = if self.device.translated { self.portable_function(op, args) } else { None };
+        portable.unwrap_or_else(|| self.verbatim_function(op, Shape::Scalar(scalar), args))
+    }
+
+    pub fn verbatim_function(&mut self, op: GlslStd450Op, shape: Shape, args: &[Id]) -> Id {
         let mut operands = vec![Operand::IdRef(ModuleWriter::GLSL), Operand::LiteralExtInstInteger(op as u32)];
         operands.extend(args.iter().map(|&arg| Operand::IdRef(arg)));
-        let ty = self.ty(Shape::Scalar(scalar));
+        let ty = self.ty(shape);
         self.define(Spv::ExtInst, ty, operands)
     }
 
@@ -259,6 +270,9 @@ impl<'a> ShaderWriter<'a> {
 
     /// Forbids the driver to fuse or rearrange the operation that defines an id.
     pub fn precise(&mut self, id: Id) -> Id {
+        if self.device.translated {
+            return self.opaque(id);
+        }
         self.module.decorate(id, Decoration::NoContraction, None);
         id
     }

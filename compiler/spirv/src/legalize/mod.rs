@@ -19,6 +19,7 @@ mod convert;
 mod division;
 mod float_bits;
 mod narrow;
+mod portable;
 mod wide;
 mod words;
 
@@ -35,6 +36,9 @@ pub(crate) fn legalize(function: &Function, device: &Device) -> Function {
     let emulated = if device.features.float64 { None } else { emulate_doubles(function) };
     let function = emulated.as_ref().unwrap_or(function);
     let mut legal = Rewriter::new(function, Builder::like(function)).run(&mut Legalizer { features: device.features });
+    if device.translated {
+        legal = portable::for_translators(&legal);
+    }
     rsc_ir::passes::sweep(&mut legal);
     legal
 }

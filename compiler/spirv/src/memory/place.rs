@@ -82,6 +82,8 @@ pub(super) struct Memories {
     pub pool_bytes: u32,
     pub global_bytes: u32,
     words: Vec<Word>,
+    /// How many of those are push constants at most.
+    push_words: usize,
     uniform_globals: Vec<GlobalId>,
     uniform_global_bytes: u32,
     table_globals: Vec<GlobalId>,
@@ -110,6 +112,7 @@ impl Memories {
             pooled: BTreeSet::new(),
             extents: None,
             words: Vec::new(),
+            push_words: if lowering.script.device.translated { 0 } else { PUSH_WORDS },
             uniform_globals: Vec::new(),
             uniform_global_bytes: 0,
             table_globals: Vec::new(),
@@ -318,7 +321,7 @@ impl Memories {
     /// Reads a word that the launch supplies.
     pub(super) fn word(&mut self, b: &mut Builder<'_>, word: Word) -> Value {
         let position = intern(&mut self.words, word);
-        let (memory, index) = match position.checked_sub(PUSH_WORDS as u32) {
+        let (memory, index) = match position.checked_sub(self.push_words as u32) {
             None => (self.memory("parameters", Kind::Push), position),
             Some(index) => (self.uniforms(), self.uniform_global_bytes / 4 + index),
         };
@@ -340,7 +343,7 @@ impl Memories {
             Op::Gpu(GpuOp::Atomic(memory, _)) => uses[memory.index()] = (true, true),
             _ => {}
         });
-        entry.uniform_words = self.words.split_off(self.words.len().min(PUSH_WORDS));
+        entry.uniform_words = self.words.split_off(self.words.len().min(self.push_words));
         let uniform_bytes = self.uniform_global_bytes + 4 * entry.uniform_words.len().next_multiple_of(4) as u32;
         let spaces: Vec<_> = (0..uses.len() as u32).map(|it| self.space_in(lowering, MemoryId(it))).collect();
         let used = spaces.iter().zip(&uses).filter(|&(_, &(reads, writes))| reads || writes);

@@ -32,6 +32,7 @@ pub(super) fn target(info: &DeviceInfo, verdict: Verdict) -> abi::Device {
         max_storage_buffers: info.limits.storage_buffers,
         max_workgroup_size: info.limits.workgroup_invocations.min(info.limits.workgroup_size[0]),
         vendor: Some(info.vendor_id),
+        translated: false,
     }
 }
 

@@ -16,7 +16,7 @@ const PROBE_ROUNDS: u32 = 100_000;
 static VERDICTS: Mutex<Vec<(u64, Verdict)>> = Mutex::new(Vec::new());
 
 impl Device {
-    /// Runs the self-test, which takes a dispatch or two. It fails if the driver will not run them.
+    /// Runs the self-test, which takes up to three dispatches. It fails if the driver will not run them.
     pub fn self_test(&self) -> Result<Verdict> {
         let mut passed = Vec::new();
         for probe in self.probes() {
@@ -50,7 +50,12 @@ impl Device {
     fn probes(&self) -> Vec<Probe> {
         let may_preserve =
             self.info().features.float_controls32.denorm_preserve || self.0.gpu.needs(Workaround::TryDenormPreserve);
-        [Probe::general(self.info())].into_iter().chain(may_preserve.then(Probe::denorm_preserve)).collect()
+        let doubles = self.info().features.float64.then(|| Probe::doubles(self.info()));
+        [Probe::general(self.info())]
+            .into_iter()
+            .chain(may_preserve.then(Probe::denorm_preserve))
+            .chain(doubles)
+            .collect()
     }
 
     /// Runs one of this crate's own shaders on some words, and returns what it made of them.

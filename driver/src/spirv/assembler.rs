@@ -45,10 +45,10 @@ impl Assembler {
         self.capabilities.extend(instruction(Op::Capability, &[capability as u32]));
     }
 
-    /// Sets a mode for 32-bit floats.
-    pub fn float_control(&mut self, capability: Capability, mode: ExecutionMode) {
+    /// Sets a mode for floats of one width.
+    pub fn float_control(&mut self, capability: Capability, mode: ExecutionMode, width: u32) {
         self.capability(capability);
-        self.modes.extend(instruction(Op::ExecutionMode, &[ENTRY, mode as u32, 32]));
+        self.modes.extend(instruction(Op::ExecutionMode, &[ENTRY, mode as u32, width]));
         if self.extensions.is_empty() {
             self.extensions = instruction(Op::Extension, &string_words("SPV_KHR_float_controls"));
         }

@@ -5,12 +5,15 @@ use rspirv::spirv::{
 };
 
 use super::assembler::Assembler;
-use crate::types::{Check, DeviceInfo};
+use crate::types::{Check, DeviceInfo, FloatControls};
 
 pub(crate) const GROUPS: u32 = 4;
 /// The most that every device allows.
 const GROUP_SIZE: u32 = 128;
 const THREADS: u32 = GROUPS * GROUP_SIZE;
+
+/// The operands on which an operation is tried, if it is to be exact for all.
+const SAMPLES: u32 = 128;
 
 /// A shader that touches only the words of binding 0.
 #[derive(Hash)]
@@ -22,19 +25,11 @@ pub(crate) struct Probe {
 }
 
 impl Probe {
-    /// Everything but `DenormPreserve`, which takes a shader of its own.
+    /// Everything but `DenormPreserve` and doubles, which take shaders of their own.
     pub fn general(device: &DeviceInfo) -> Self {
         let mut writer = Writer::new();
-        let controls = device.features.float_controls32;
-        if controls.round_to_even {
-            writer.code.float_control(Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE);
-        }
-        if controls.signed_zero_inf_nan_preserve {
-            writer.code.float_control(Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve);
-        }
-        let uint3 = writer.code.ty(Op::TypeVector, &[writer.uint, 3]);
-        let coordinates = writer.code.built_in(BuiltIn::GlobalInvocationId, uint3);
-        let thread = writer.code.value(Op::CompositeExtract, writer.uint, &[coordinates, 0]);
+        writer.ask_for(FloatControls { denorm_preserve: false, ..device.features.float_controls32 }, 32);
+        let thread = writer.thread();
         writer.integers();
         writer.atomics(thread);
         writer.byte_stores(thread);
@@ -43,6 +38,7 @@ impl Probe {
             writer.subgroups();
         }
         writer.rounding();
+        writer.division(thread);
         writer.specials();
         writer.subnormals(Check::Subnormals);
         writer.finish()
@@ -50,8 +46,22 @@ impl Probe {
 
     pub fn denorm_preserve() -> Self {
         let mut writer = Writer::new();
-        writer.code.float_control(Capability::DenormPreserve, ExecutionMode::DenormPreserve);
+        writer.ask_for(FloatControls { denorm_preserve: true, ..FloatControls::default() }, 32);
         writer.subnormals(Check::DenormPreserve);
+        writer.finish()
+    }
+
+    pub fn doubles(device: &DeviceInfo) -> Self {
+        let mut writer = Writer::new();
+        writer.code.capability(Capability::Float64);
+        writer.ask_for(device.features.float_controls64, 64);
+        let thread = writer.thread();
+        let edges = [[f64::from_bits(3), 0.5], [1e-160, 1e-150], [1e300, 1e-300], [-0.0, 3.0], [f64::INFINITY, 7.0]];
+        let pairs: Vec<_> = edges.into_iter().chain(irregular_pairs()).take(SAMPLES as usize).collect();
+        for op in [Some(Op::FAdd), Some(Op::FMul), Some(Op::FDiv), None] {
+            let rows = pairs.iter().map(|&[a, b]| [a, b, exact(op, a, b)].map(f64::to_bits));
+            writer.expect_rows(Check::Doubles, thread, op, 64, rows);
+        }
         writer.finish()
     }
 
@@ -62,6 +72,21 @@ impl Probe {
             own.peek().is_some() && own.all(|&(_, position, value)| words[position] == value)
         };
         Check::ALL.into_iter().filter(passes).collect()
+    }
+}
+
+/// Operands whose quotients and roots are seldom exact.
+fn irregular_pairs() -> impl Iterator<Item = [f64; 2]> {
+    (1..=SAMPLES).map(f64::from).map(|n| [n * n / 7.0 + 0.1, 1000.0 / (n + 0.3)])
+}
+
+/// An operation's result; with none, the square root of the first operand.
+fn exact(op: Option<Op>, a: f64, b: f64) -> f64 {
+    match op {
+        Some(Op::FAdd) => a + b,
+        Some(Op::FMul) => a * b,
+        Some(_) => a / b,
+        None => a.sqrt(),
     }
 }
 
@@ -83,6 +108,24 @@ impl Writer {
 
     fn finish(self) -> Probe {
         Probe { code: self.code.finish(), initial: self.initial, expected: self.expected }
+    }
+
+    fn ask_for(&mut self, controls: FloatControls, width: u32) {
+        use {Capability as C, ExecutionMode as M};
+        let modes = [
+            (controls.round_to_even, C::RoundingModeRTE, M::RoundingModeRTE),
+            (controls.signed_zero_inf_nan_preserve, C::SignedZeroInfNanPreserve, M::SignedZeroInfNanPreserve),
+            (controls.denorm_preserve, C::DenormPreserve, M::DenormPreserve),
+        ];
+        for (_, capability, mode) in modes.into_iter().filter(|mode| mode.0) {
+            self.code.float_control(capability, mode, width);
+        }
+    }
+
+    fn thread(&mut self) -> u32 {
+        let uint3 = self.code.ty(Op::TypeVector, &[self.uint, 3]);
+        let coordinates = self.code.built_in(BuiltIn::GlobalInvocationId, uint3);
+        self.code.value(Op::CompositeExtract, self.uint, &[coordinates, 0])
     }
 
     fn integers(&mut self) {
@@ -180,6 +223,61 @@ impl Writer {
         let fused = self.code.extended(GlslStd450Op::Fma as u32, self.float, &operands);
         self.code.decorate(fused, Decoration::NoContraction, &[]);
         self.expect_float(Check::FusedFma, fused, ULP / 2.0);
+    }
+
+    fn division(&mut self, thread: u32) {
+        for op in [Some(Op::FDiv), None] {
+            // A double has the digits to be rounded again without harm.
+            let pairs = irregular_pairs().map(|pair| pair.map(|operand| f64::from(operand as f32)));
+            let rows = pairs.map(|[a, b]| [a, b, exact(op, a, b)].map(|number| (number as f32).to_bits().into()));
+            self.expect_rows(Check::Division, thread, op, 32, rows);
+        }
+    }
+
+    /// Shares out [`SAMPLES`] rows among the invocations: the bits of two floats, and of their [`exact`] result.
+    fn expect_rows(
+        &mut self,
+        check: Check,
+        thread: u32,
+        op: Option<Op>,
+        width: u32,
+        rows: impl Iterator<Item = [u64; 3]>,
+    ) {
+        let (first, words) = (self.initial.len() as u32, width / 32);
+        let split = |bits: u64| (0..words).map(move |word| (bits >> (32 * word)) as u32);
+        for [a, b, result] in rows {
+            self.initial.extend(split(a).chain(split(b)));
+            split(result).for_each(|word| {
+                self.expected.push((check, self.initial.len(), word));
+                self.initial.push(!word);
+            });
+        }
+        let row = self.with(Op::BitwiseAnd, thread, SAMPLES - 1);
+        let start = self.with(Op::IMul, row, 3 * words);
+        let pointer = |offset| {
+            let index = self.with(Op::IAdd, start, first + offset);
+            self.word(index)
+        };
+        let pointers: Vec<_> = (0..3 * words).map(pointer).collect();
+
+        let (code, uint, words) = (&mut self.code, self.uint, words as usize);
+        let (float, bits) =
+            (code.ty(Op::TypeFloat, &[width]), if words == 1 { uint } else { code.ty(Op::TypeVector, &[uint, 2]) });
+        let [a, b] = [0, words].map(|at| {
+            let loaded: Vec<_> = pointers[at..at + words].iter().map(|&it| code.value(Op::Load, uint, &[it])).collect();
+            let whole = if words == 1 { loaded[0] } else { code.value(Op::CompositeConstruct, bits, &loaded) };
+            code.value(Op::Bitcast, float, &[whole])
+        });
+        let result = match op {
+            Some(op) => code.value(op, float, &[a, b]),
+            None => code.extended(GlslStd450Op::Sqrt as u32, float, &[a]),
+        };
+        code.decorate(result, Decoration::NoContraction, &[]);
+        let result = code.value(Op::Bitcast, bits, &[result]);
+        for (lane, &pointer) in (0..).zip(&pointers[2 * words..]) {
+            let word = if words == 1 { result } else { code.value(Op::CompositeExtract, uint, &[result, lane]) };
+            code.statement(Op::Store, &[pointer, word]);
+        }
     }
 
     fn specials(&mut self) {
@@ -283,7 +381,7 @@ mod tests {
         let mut right = probe.initial.clone();
         probe.expected.iter().for_each(|&(_, position, value)| right[position] = value);
         let all = probe.passed(&right);
-        assert_eq!(all.len(), Check::ALL.len() - 2, "all but subgroups and DenormPreserve are tried");
+        assert_eq!(all.len(), Check::ALL.len() - 3, "all but subgroups, doubles and DenormPreserve are tried");
         for &(check, position, _) in &probe.expected {
             let mut words = right.clone();
             words[position] ^= 1;

@@ -26,11 +26,15 @@ pub enum Check {
     Subnormals,
     /// They survive when `DenormPreserve` is asked for.
     DenormPreserve,
+    /// Quotients and square roots of 32-bit floats are correctly rounded.
+    Division,
+    /// Arithmetic on 64-bit floats is correctly rounded, and keeps subnormals, infinities and the sign of zero.
+    Doubles,
 }
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 12] = {
         use Check::*;
         [
             Integers,
@@ -43,6 +47,8 @@ impl Check {
             Specials,
             Subnormals,
             DenormPreserve,
+            Division,
+            Doubles,
         ]
     };
 
@@ -65,6 +71,8 @@ impl fmt::Display for Check {
             Self::Specials => "special floats",
             Self::Subnormals => "subnormals",
             Self::DenormPreserve => "DenormPreserve",
+            Self::Division => "exact division",
+            Self::Doubles => "exact doubles",
         })
     }
 }

@@ -10,9 +10,9 @@ pub(super) fn target(info: &DeviceInfo, verdict: Verdict) -> abi::Device {
         subnormals: controls.denorm_preserve,
         nearest_even: controls.round_to_even,
     };
-    // No few samples could show that a quotient is always right.
+    // Samples alone cannot show that a quotient is always right, but a processor has an instruction that is.
     let division = match verdict.passed(Check::FusedFma) {
-        _ if info.runs_on_cpu() => abi::Division::Exact,
+        _ if info.runs_on_cpu() && verdict.passed(Check::Division) => abi::Division::Exact,
         true => abi::Division::Fused,
         false => abi::Division::Estimated,
     };
@@ -24,7 +24,7 @@ pub(super) fn target(info: &DeviceInfo, verdict: Verdict) -> abi::Device {
         },
         features: abi::Features {
             int64: info.features.int64,
-            float64: info.features.float64,
+            float64: verdict.passed(Check::Doubles),
             float32_modes: abi::FloatModes { subnormals: asks_for_subnormals, ..modes(info.features.float_controls32) },
             float64_modes: modes(info.features.float_controls64),
             subgroup_shuffle: verdict.passed(Check::Subgroups),
@@ -60,11 +60,13 @@ mod tests {
             (Check::Rounding, [true, false]),
             (Check::FusedFma, [true, true]),
             (Check::Subgroups, [true, true]),
+            (Check::Doubles, [true, true]),
         ] {
             let verdict: Verdict = Check::ALL.into_iter().filter(|&check| check != failed).collect();
             let is_fit = |precision| unfitness(&Ok(verdict), precision).is_none();
             assert_eq!([Precision::Relaxed, Precision::Full].map(is_fit), fit, "{failed}");
             assert_eq!(target(&DeviceInfo::default(), verdict).features.subgroup_shuffle, failed != Check::Subgroups);
+            assert_eq!(target(&DeviceInfo::default(), verdict).features.float64, failed != Check::Doubles);
         }
     }
 }

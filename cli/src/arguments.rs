@@ -34,7 +34,6 @@ pub fn expand(arguments: impl Iterator<Item = OsString>) -> Result<Vec<OsString>
 fn words_of(file: &Path) -> Result<Vec<String>> {
     let bytes = fs::read(file)?;
     ensure!(!bytes.contains(&0), "it is not UTF-8 text");
-    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
     // Lines pasted from a shell end in a backslash, which `shlex` would take for an empty word.
-    shlex::split(&text.trim_start_matches('\u{feff}').replace(" \\\n", " \n")).context("a quotation is not closed")
+    shlex::split(&crate::syntax::text(&bytes).replace(" \\\n", " \n")).context("a quotation is not closed")
 }

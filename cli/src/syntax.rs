@@ -29,3 +29,8 @@ where
     let (key, value) = text.split_once('=').context("it has no `=`")?;
     Ok((parse(key)?, parse(value)?))
 }
+
+/// A text file as any editor saves it, with plain line ends.
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}

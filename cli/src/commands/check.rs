@@ -83,6 +83,9 @@ fn check(file: &Path, source: &SourceOptions, code: &CodeOptions) -> Result<Verd
     let program = module.map(|module| Program::new(module, options));
     program.iter().for_each(|program| report_compromises(program, code.deny_fallback, &mut report));
     let Ok(program) = conclude(program, &report, source) else { return Ok(Verdict::Refused) };
+    if program.routines().next().is_none() {
+        return Ok(Verdict::Host(vec!["it has no kernels, and all else runs there".to_owned()]));
+    }
     let reasons: Vec<_> = program.compromises().filter(|it| it.is_fallback).map(|it| it.message).collect();
     Ok(if reasons.is_empty() { Verdict::Gpu } else { Verdict::Host(reasons) })
 }

@@ -92,7 +92,8 @@ impl Cells {
             return Ok(Self { element: ty.element, yuv: ty.yuv, shape, bytes: raw });
         }
         if raw.len() != needed {
-            bail!("it has {} bytes, but `{}` takes {needed}", raw.len(), ty.allocation_type(shape)?);
+            let has = if raw.len() < needed { raw.len().to_string() } else { "more".to_owned() };
+            bail!("it has {has} bytes, but `{}` takes {needed}", ty.allocation_type(shape)?);
         }
         let mut cells = Self::zeros(ty, shape)?;
         let places = cells.bytes.chunks_exact_mut(cells.element.size() as usize);

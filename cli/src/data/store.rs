@@ -74,19 +74,22 @@ impl Store {
             return Ok(Loaded { cells: frame.clone(), picture: None });
         }
         let cannot_load = || format!("cannot load {}", path.display());
+        if let (Some(ty), Some(shape)) = (&ty, shape) {
+            let bytes = self.files.read_up_to(&path, Cells::size(ty, shape)? as u64 + 1)?.into_owned();
+            return Ok(Loaded {
+                cells: Cells::from_raw(ty.clone(), shape, bytes).with_context(cannot_load)?,
+                picture: None,
+            });
+        }
         let named = ty.as_ref().map(|ty| Wanted::element(&ty.element));
-        let picture = match self.pictures.get(&path).filter(|_| shape.is_none() && !self.files.has(&path)) {
+        let picture = match self.pictures.get(&path).filter(|_| !self.files.has(&path)) {
             Some(picture) => picture.clone(),
             None => {
                 let bytes = self.files.read(&path)?;
-                let cells = match (ty.clone(), shape) {
-                    (Some(ty), Some(shape)) => Some(Cells::from_raw(ty, shape, bytes.to_vec())),
-                    (Some(CellType { yuv: Some(_), .. }), _) if bytes.starts_with(npy::MAGIC) => {
-                        bail!("{}: a camera frame comes from an image, or from raw bytes", cannot_load())
-                    }
-                    _ => bytes.starts_with(npy::MAGIC).then(|| npy::decode(&bytes, named.as_ref().unwrap_or(wanted))),
-                };
-                if let Some(cells) = cells {
+                if bytes.starts_with(npy::MAGIC) {
+                    let is_camera = ty.is_some_and(|ty| ty.yuv.is_some());
+                    ensure!(!is_camera, "{}: a camera frame comes from an image, or from raw bytes", cannot_load());
+                    let cells = npy::decode(&bytes, named.as_ref().unwrap_or(wanted));
                     return Ok(Loaded { cells: cells.with_context(cannot_load)?, picture: None });
                 }
                 let picture = Arc::new(Picture::decode(&bytes).with_context(cannot_load)?);

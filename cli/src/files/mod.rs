@@ -5,7 +5,7 @@ mod place;
 
 use std::borrow::Cow;
 use std::cell::{Cell, LazyCell};
-use std::fs;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -37,13 +37,24 @@ struct Pending {
 impl Files {
     /// Reads a file as it will be once these are written.
     pub fn read(&self, path: &Path) -> Result<Cow<'_, [u8]>> {
+        self.read_up_to(path, u64::MAX)
+    }
+
+    /// As [`read`](Self::read), but it may stop after so many bytes.
+    pub fn read_up_to(&self, path: &Path, most: u64) -> Result<Cow<'_, [u8]>> {
         if let Some(file) = self.find(path) {
             file.is_spent.set(true);
             return file.bytes().map(Cow::Borrowed);
         }
-        let mut input = Vec::new();
-        let bytes = if path == STANDARD { io::stdin().read_to_end(&mut input).map(|_| input) } else { fs::read(path) };
-        bytes.map(Cow::Owned).with_context(|| format!("cannot read {}", path.display()))
+        let mut bytes = Vec::new();
+        let read = match path == STANDARD {
+            true => io::stdin().take(most).read_to_end(&mut bytes),
+            false => File::open(path).and_then(|file| {
+                bytes.try_reserve_exact(file.metadata()?.len().min(most) as usize)?;
+                file.take(most).read_to_end(&mut bytes)
+            }),
+        };
+        read.map(|_| bytes.into()).with_context(|| format!("cannot read {}", path.display()))
     }
 
     /// Whether one of these will be written at `path`.

@@ -116,6 +116,9 @@ fn an_image_too_large_for_memory_is_an_error() {
     let mut encoder = png::Encoder::new(&mut bytes, 30_000, 30_000);
     encoder.set_color(png::ColorType::Rgba);
     encoder.write_header().unwrap().write_chunk(png::chunk::IDAT, &[0x78, 0x9c]).unwrap();
+    folder.write("a.png", &bytes);
+    folder.assert_fails("--set a=a.png", "its 30000 x 30000 pixels are too many: it has only");
+    bytes.resize(100_000, 0);
     folder.write("a.png", bytes);
     let mut capped = std::process::Command::new("bash");
     capped.args(["-c", r#"ulimit -v 3000000; "$0" run script.rs --device host --set a=a.png"#]).arg(places::rsc());

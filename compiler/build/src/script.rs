@@ -1,5 +1,7 @@
 //! Compiles one script.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use rsc_front::{Report, Warning};
@@ -9,7 +11,7 @@ use crate::Build;
 
 /// There is a program unless the report has errors.
 pub fn compile(path: &Path, build: &Build) -> (Option<Program>, Report) {
-    let (module, mut report) = rsc_front::compile(path, &build.front, |path: &Path| std::fs::read(path));
+    let (module, mut report) = rsc_front::compile(path, &build.front, read_source);
     let Some(module) = module else { return (None, report) };
     let program = Program::new(module, build.back);
     for Compromise { location, message, is_fallback, .. } in program.compromises() {
@@ -20,4 +22,10 @@ pub fn compile(path: &Path, build: &Build) -> (Option<Program>, Report) {
         }
     }
     ((!report.has_errors()).then_some(program), report)
+}
+
+/// Reads just enough for the front end to see whether a file is past its limit.
+fn read_source(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(rsc_front::MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }

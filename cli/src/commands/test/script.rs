@@ -21,7 +21,7 @@ pub struct Settings<'a> {
 
 /// Runs each line in Bash, in an empty folder, until one fails.
 pub fn run(name: &Path, settings: &Settings) -> Result<()> {
-    let lines = run_lines(&String::from_utf8_lossy(&fs::read(name)?))?;
+    let lines = run_lines(&crate::syntax::text(&fs::read(name)?))?;
     let (file, scratch) = (std::path::absolute(name)?, tempfile::tempdir()?);
     let (work, log) = (scratch.path().join("work"), scratch.path().join("log"));
     fs::create_dir(&work)?;

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader, Limits};
 use rsc_ir::interface::{DataType, Number};
@@ -15,6 +15,11 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use super::lanes::Lanes;
 use crate::data::cells::{Cells, PIXEL, require_memory};
 use crate::data::shape;
+
+/// Past what Deflate makes of one colour at one bit for each pixel.
+const MAX_PIXELS_PER_BYTE: u64 = 10_000;
+/// Other codings do better on a blank page, so an image of up to this many pixels may have any size.
+const ALWAYS_PLAUSIBLE: u64 = 1 << 26;
 
 /// An upright image, with what a copy of it should keep.
 pub struct Picture {
@@ -95,10 +100,12 @@ impl Picture {
     }
 }
 
-/// Refuses a size that no allocation could take, or that leaves no room to decode and turn so many `bytes`.
-fn admit(width: u64, height: u64, bytes: u64) -> Result<()> {
+/// Refuses a size that the file or an allocation could not hold, or that leaves no room to decode and turn its `bytes`.
+fn admit(file: &[u8], width: u64, height: u64, bytes: u64) -> Result<()> {
     let check = || {
         Cells::size(&PIXEL.into(), shape::from_lengths(&[width, height])?)?;
+        let most = ALWAYS_PLAUSIBLE.max(MAX_PIXELS_PER_BYTE * file.len() as u64);
+        ensure!(width * height <= most, "it has only {} bytes", file.len());
         require_memory(3 * bytes)
     };
     check().with_context(|| format!("its {width} x {height} pixels are too many"))
@@ -111,7 +118,7 @@ fn decode_other(bytes: &[u8], format: ImageFormat) -> Result<(Picture, Orientati
     reader.limits(limits);
     let mut decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
-    admit(width.into(), height.into(), decoder.total_bytes())?;
+    admit(bytes, width.into(), height.into(), decoder.total_bytes())?;
     // Damaged metadata is no reason to refuse the pixels.
     let (exif, profile) = (decoder.exif_metadata().unwrap_or_default(), decoder.icc_profile().unwrap_or_default());
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
@@ -127,7 +134,7 @@ fn decode_jpeg(bytes: &[u8]) -> Result<(Picture, Orientation)> {
     decoder.decode_headers().map_err(explain)?;
     let (width, height) = decoder.dimensions().context("it has no size")?;
     let space = decoder.input_colorspace().filter(|space| *space == ColorSpace::Luma).unwrap_or(ColorSpace::RGB);
-    admit(width as u64, height as u64, width as u64 * height as u64 * space.num_components() as u64)?;
+    admit(bytes, width as u64, height as u64, width as u64 * height as u64 * space.num_components() as u64)?;
     decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(space));
     let samples = decoder.decode().map_err(explain)?;
     let image = match space {

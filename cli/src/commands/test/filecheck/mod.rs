@@ -57,7 +57,7 @@ pub fn main(args: Vec<OsString>) -> Result<()> {
         None => drop(io::stdin().read_to_end(&mut input)?),
     }
     let checks = fs::read(&options.check_file).with_context(|| options.check_file.display().to_string())?;
-    verify(&String::from_utf8_lossy(&checks), &String::from_utf8_lossy(&input), &options)
+    verify(&crate::syntax::text(&checks), &String::from_utf8_lossy(&input), &options)
 }
 
 fn verify(check_file: &str, input: &str, options: &Options) -> Result<()> {

@@ -138,6 +138,11 @@ impl Store {
         Format::of(&file.locate(&self.types, Some(Path::new("FILE.png")))?).map(drop)
     }
 
+    /// Whether the file is to be a `.npy` array.
+    pub fn is_array(&self, file: &DataFile) -> bool {
+        matches!(self.locate(file).and_then(|file| Format::of(&file)), Ok(Format::Npy))
+    }
+
     /// The format, if the file is to be an image.
     pub fn image_format(&self, file: &DataFile) -> Option<ImageFormat> {
         if let Format::Picture(format) = Format::of(&self.locate(file).ok()?).ok()? { Some(format) } else { None }

@@ -13,14 +13,6 @@ use crate::data::{Cells, Data, shape};
 
 const MIXERS: [&str; 5] = ["blur", "resize", "convolve3x3", "convolve5x5", "blend"];
 
-/// Whether the result of the first of these calls is on its way to a file, and has no name of its own.
-pub fn reaches_a_file(calls: &[Call]) -> bool {
-    match &calls[0].output {
-        Some(data) => data.file().is_some(),
-        None => calls.iter().any(|call| matches!(call.output, Some(Data::File(_)))),
-    }
-}
-
 impl<'a> Session<'a> {
     /// Whether the first of these calls would give an image coloured fringes, unless its colours are premultiplied.
     ///
@@ -39,6 +31,21 @@ impl<'a> Session<'a> {
             && (intrinsics.any(is_saved) || self.store.pictures.values().any(|picture| picture.has_transparency()))
     }
 
+    /// Whether the cells that a range leaves out of `calls[index]` would be missed: its result has no name, and is on
+    /// its way to pixels in a file or to one of the chain's own inputs.
+    pub(super) fn keeps_outside(&self, calls: &[Call], index: usize) -> bool {
+        let place = |data: &Data| self.store.locate(data.file()?).ok()?.path.canonicalize().ok();
+        let would_lose = |output: &Data| {
+            let mut inputs = calls.iter().flat_map(|call| &call.inputs);
+            output.file().is_some_and(|file| !self.store.is_array(file))
+                || place(output).is_some_and(|path| inputs.any(|input| place(input).as_ref() == Some(&path)))
+        };
+        match &calls[index].output {
+            Some(own) => would_lose(own),
+            None => calls[index..].iter().flat_map(|call| &call.output).any(would_lose),
+        }
+    }
+
     fn image_format(&self, call: &Call) -> Option<ImageFormat> {
         self.store.image_format(call.output.as_ref()?.file()?)
     }
@@ -51,7 +58,7 @@ impl<'a> Session<'a> {
             let inputs: Vec<_> = fed.into_iter().chain(&stage.inputs).cloned().collect();
             let inherited = worthwhile.take().filter(|_| fed.is_some_and(|fed| fed.shape() == stage.shape));
             let ranged = inherited.filter(|_| stage.call.range.is_none()).unwrap_or(stage.call);
-            let keeps = ranged.range.is_some() && reaches_a_file(&calls[index..]);
+            let keeps = ranged.range.is_some() && self.keeps_outside(calls, index);
             if let Some(output) = stage.output.as_ref().filter(|_| keeps) {
                 let input = stage.action.main_input(&inputs).filter(|_| inherited.is_none());
                 worthwhile = if self.keep_pixels(stage, input, output)? { None } else { Some(ranged) };

@@ -31,7 +31,7 @@ impl<'a> Session<'a> {
         let drafts = (0..calls.len()).map(|index| self.draft(calls, &actions, index)).collect::<Result<Vec<_>>>()?;
         let needs_memory = |index: usize| {
             self.mixes_pixels(actions[index], &calls[index..])
-                || calls[index].range.is_some() && images::reaches_a_file(&calls[index..])
+                || calls[index].range.is_some() && self.keeps_outside(calls, index)
         };
         let is_separate = calls.len() == 1 || (0..calls.len()).any(needs_memory);
         let mut stages: Vec<Stage> = Vec::new();

@@ -26,7 +26,9 @@ impl Audit {
         let roots: Vec<_> = exports(&mut source.clone()).map(|function| *function).collect();
         let (table, mut records) = (GlobalId(source.globals.len() as u32), Vec::new());
         let (mut module, sites) = rsc_ir::with_deep_stack(|| {
-            let Unfolded { module: unfolded, sites, roots: copies } = Unfolded::new(source, &roots);
+            let Unfolded { module: mut unfolded, sites, roots: copies } = Unfolded::new(source, &roots);
+            // As exports, the copies get the passes that are only for kernels before any check can hide a pattern.
+            exports(&mut unfolded).zip(&copies).for_each(|(function, &copy)| *function = copy);
             let (prepared, mut module) = (Prepared::new(&unfolded, true), unfolded.clone());
             for (&export, &copy) in roots.iter().zip(&copies) {
                 let has_cells = source.kernels.iter().any(|kernel| kernel.function == export)
@@ -41,7 +43,6 @@ impl Audit {
                     module.functions[callee.index()] = auditor.rewrite(prepared.function(callee));
                 }
             }
-            exports(&mut module).zip(copies).for_each(|(function, copy)| *function = copy);
             (module, sites)
         });
         let words = (records.len().max(1) * word::ALL) as u32;

@@ -1,8 +1,9 @@
 // The workloads as a person would port them to CUDA: one cell for each thread.
 
 struct Parameters {
-    int width, height, count, unused;
-    float weights[52];
+    int width, height, count, columns;
+    float weights[51];
+    int rows;
 };
 
 #define KERNEL(name, In, Other, Out)                                                                                   \

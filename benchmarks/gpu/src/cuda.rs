@@ -49,8 +49,8 @@ impl Cuda {
         let module = &self.modules[usize::from(relaxed)];
         if module.get().is_null() {
             let flags = ["-O3", "-cubin", "-arch=native", if relaxed { "--use_fast_math" } else { "--fmad=false" }];
-            let image =
-                tools::compile("nvcc", &flags.map(String::from), "ports.cu", include_str!("../ports/ports.cu"))?;
+            let source = concat!(include_str!("../ports/ports.cu"), include_str!("../ports/everyday.cu"));
+            let image = tools::compile("nvcc", &flags.map(String::from), "ports.cu", source)?;
             call!(self.library, "cuModuleLoadData"(module.as_ptr() => *mut Handle, image.as_ptr() => *const u8));
         }
         Ok(module.get())

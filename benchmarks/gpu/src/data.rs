@@ -10,8 +10,11 @@ pub fn contents(buffer: Buffer) -> Vec<u8> {
     for word in bytes.chunks_exact_mut(4).filter(|_| buffer.is_given) {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         let random = (state >> 32) as u32;
-        let bits =
-            if buffer.cells == Cells::Float4 { (random as i32 as f32 / 2f32.powi(31)).to_bits() } else { random };
+        let bits = if matches!(buffer.cells, Cells::Float | Cells::Float4) {
+            (random as i32 as f32 / 2f32.powi(31)).to_bits()
+        } else {
+            random
+        };
         word.copy_from_slice(&bits.to_le_bytes());
     }
     bytes
@@ -23,7 +26,7 @@ pub fn compare(cells: Cells, ours: &[u8], theirs: &[u8], may_differ: f64) -> Res
     ensure!(ours.iter().any(|&byte| byte != 0), "the result is all zeros");
     let differing = match cells {
         Cells::Int => usize::from(ours != theirs),
-        Cells::Float4 => {
+        Cells::Float | Cells::Float4 => {
             let floats = |bytes| <[u8]>::as_chunks::<4>(bytes).0.iter().map(|&word| f32::from_le_bytes(word));
             let tolerance = floats(theirs).fold(0.0, |largest, value| value.abs().max(largest)) / 1000.0;
             floats(ours).zip(floats(theirs)).filter(|(a, b)| a.is_nan() || (a - b).abs() > tolerance).count()

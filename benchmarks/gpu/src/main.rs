@@ -3,6 +3,7 @@
 mod bandwidth;
 mod cuda;
 mod data;
+mod everyday;
 mod glsl;
 mod measure;
 mod renderscript;
@@ -15,15 +16,22 @@ use cuda::Cuda;
 use glsl::Peaks;
 use measure::Measured;
 use renderscript::Rsc;
-use workloads::{OUTPUT, Workload};
+use workloads::{OUTPUT, Ports, Workload};
+
+const LARGE: [u32; 2] = [8192, 8192];
+
+/// A suite's name, its workloads for a size, and its usual sizes.
+type Suite = (&'static str, fn(u32, u32) -> Vec<Workload>, &'static [[u32; 2]]);
+const SUITES: [Suite; 2] =
+    [("everyday", everyday::everyday, &[[4000, 3000]]), ("classic", workloads::classic, &[LARGE, [1920, 1080]])];
 
 /// Needs `glslc`, and for the CUDA ports `nvcc` and an NVIDIA GPU.
 #[derive(Parser)]
 struct Arguments {
-    /// The workloads to run, or `bandwidth` for reductions, groups and intrinsics [default: all]
+    /// The workloads to run; a suite, `classic` or `everyday`; or `bandwidth` for reductions, groups and intrinsics [default: all]
     only: Vec<String>,
-    /// An image size; the width is a multiple of 64
-    #[arg(long = "size", value_name = "WxH", default_values = ["8192x8192", "1920x1080"], value_parser = parse_size)]
+    /// An image size; the width is a multiple of 16 [default: 8192x8192 and 1920x1080 for classic, else 4000x3000]
+    #[arg(long = "size", value_name = "WxH", value_parser = parse_size)]
     sizes: Vec<[u32; 2]>,
     /// Leaves out full precision
     #[arg(long)]
@@ -36,7 +44,7 @@ struct Arguments {
 fn parse_size(text: &str) -> Result<[u32; 2]> {
     let (width, height) = text.split_once('x').context("expected WxH")?;
     let size = [width.parse()?, height.parse()?];
-    anyhow::ensure!(size[0] % 64 == 0 && size[1] % 4 == 0, "the width must be a multiple of 64, and the height of 4");
+    anyhow::ensure!(size[0] % 16 == 0 && size[1] % 4 == 0, "the width must be a multiple of 16, and the height of 4");
     Ok(size)
 }
 
@@ -57,17 +65,18 @@ fn main() -> Result<()> {
     );
 
     let bench = Bench { rsc: &rsc, cuda: cuda.as_ref().filter(|_| !arguments.alone), peaks, alone: arguments.alone };
-    for &[width, height] in &arguments.sizes {
-        let mut suite = workloads::suite(width, height);
-        suite.retain(|workload| is_wanted(workload.name));
-        for relaxed in [true, false].into_iter().filter(|&relaxed| (relaxed || !arguments.relaxed) && !suite.is_empty())
-        {
-            println!("\n### {width} x {height}, {} precision\n", if relaxed { "relaxed" } else { "full" });
-            bench.table(&suite, relaxed)?;
+    for (name, make, usual_sizes) in SUITES {
+        for &[width, height] in if arguments.sizes.is_empty() { usual_sizes } else { &arguments.sizes } {
+            let mut suite = make(width, height);
+            suite.retain(|workload| is_wanted(name) || is_wanted(workload.name));
+            for relaxed in [true, false].into_iter().filter(|&it| (it || !arguments.relaxed) && !suite.is_empty()) {
+                println!("\n### {name}, {width} x {height}, {} precision\n", if relaxed { "relaxed" } else { "full" });
+                bench.table(&suite, relaxed)?;
+            }
         }
     }
     if is_wanted("bandwidth") {
-        bandwidth::report(&rsc, peaks, arguments.sizes[0])?;
+        bandwidth::report(&rsc, peaks, arguments.sizes.first().copied().unwrap_or(LARGE))?;
     }
     Ok(())
 }
@@ -107,7 +116,7 @@ impl Bench<'_> {
         };
         let plain = checked("-O0", (!self.alone).then(|| self.rsc.measure(workload, &data, relaxed, false)))?;
         let cuda = checked("CUDA", self.cuda.map(|cuda| cuda.measure(workload, &data, relaxed)))?;
-        let has_glsl = !self.alone && (relaxed || !workload.glsl_is_relaxed_only);
+        let has_glsl = !self.alone && (workload.ports == Ports::Both || relaxed && workload.ports != Ports::Cuda);
         let glsl = checked("GLSL", has_glsl.then(|| self.rsc.glsl.measure(workload, &data, relaxed)))?;
 
         let arithmetic = (workload.arithmetic)(workload, &ours.result) / self.peaks.multiply_adds;

@@ -11,7 +11,8 @@ const WARM_UP: Duration = Duration::from_millis(30);
 pub const SWEPT_BYTES: usize = 256 << 20;
 
 /// The workgroups that a port is tried with; the best counts.
-pub const BLOCKS: [[u32; 2]; 3] = [[32, 8], [16, 16], [256, 1]];
+const BLOCKS: [[u32; 2]; 4] = [[32, 8], [16, 16], [8, 32], [256, 1]];
+const ROW_BLOCKS: [[u32; 2]; 4] = [[32, 1], [64, 1], [128, 1], [256, 1]];
 
 /// The result of a workload's first run, and the median time of later ones.
 pub struct Measured {
@@ -33,7 +34,7 @@ pub fn median(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
 
 /// The least time over the workgroups that suit a workload.
 pub fn best_block(workload: &Workload, time: impl FnMut([u32; 2]) -> Result<f64>) -> Result<f64> {
-    let times = BLOCKS.into_iter().filter(|block| block[1] <= workload.grid[1]).map(time);
+    let times = (if workload.grid[1] == 1 { ROW_BLOCKS } else { BLOCKS }).into_iter().map(time);
     Ok(times.collect::<Result<Vec<_>>>()?.into_iter().fold(f64::INFINITY, f64::min))
 }
 

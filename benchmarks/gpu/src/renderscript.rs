@@ -45,6 +45,7 @@ impl Rsc {
             Cells::Uchar => AllocationType::new(Element::of::<u8>(), shape),
             Cells::Uchar4 => AllocationType::new(Element::of::<Uchar4>(), shape),
             Cells::Int => AllocationType::new(Element::of::<i32>(), shape),
+            Cells::Float => AllocationType::new(Element::of::<f32>(), shape),
             Cells::Float4 => AllocationType::new(Element::of::<Float4>(), shape),
             Cells::Nv21 => AllocationType::yuv(YuvFormat::Nv21, x, y),
         };
@@ -68,9 +69,9 @@ impl Rsc {
 
     /// Scripts name their globals alike, so that one routine drives them all.
     pub fn measure(&self, workload: &Workload, data: &[Vec<u8>], relaxed: bool, optimize: bool) -> Result<Measured> {
-        let script = self.script(workload.source, relaxed, optimize)?;
         let buffers = workload.buffers.iter().zip(data).map(|(&buffer, bytes)| self.allocation(buffer, bytes));
         let buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let script = self.script(workload.source, relaxed, optimize)?;
         let has = |name: &str| script.program().globals().any(|global| global.name == name);
         let numbers = [workload.grid[0], workload.grid[1], workload.count as u32].map(u32::to_le_bytes);
         let values = [&numbers[0], &numbers[1], &numbers[2], bytemuck::cast_slice(&workload.weights)];
@@ -90,7 +91,9 @@ impl Rsc {
             }
             for (&(name, used), kernel) in workload.passes.iter().zip(script.program().kernels()) {
                 bind(used)?;
-                let launch = kernel.inputs.iter().fold(Launch::new(), |launch, _| launch.input(&buffers[used[0]]));
+                let is_bare = kernel.inputs.is_empty() && kernel.output.is_none();
+                let launch = if is_bare { Launch::new().size(workload.grid[0]) } else { Launch::new() };
+                let launch = kernel.inputs.iter().fold(launch, |launch, _| launch.input(&buffers[used[0]]));
                 script
                     .launch(name, &kernel.output.iter().fold(launch, |launch, _| launch.output(&buffers[used[2]])))?;
             }

@@ -10,6 +10,7 @@ pub enum Cells {
     Uchar,
     Uchar4,
     Int,
+    Float,
     Float4,
     Nv21,
 }
@@ -29,7 +30,7 @@ impl Buffer {
         match self.cells {
             Cells::Uchar => count,
             Cells::Nv21 => count * 3 / 2,
-            Cells::Uchar4 | Cells::Int => count * 4,
+            Cells::Uchar4 | Cells::Int | Cells::Float => count * 4,
             Cells::Float4 => count * 16,
         }
     }
@@ -37,6 +38,15 @@ impl Buffer {
 
 /// A kernel, and the buffers that are its input, its other input and its output.
 pub type Pass = (&'static str, [usize; 3]);
+
+/// The ports that a workload has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ports {
+    Both,
+    /// GLSL has no built-in that is as precise as RenderScript's full precision.
+    GlslIfRelaxed,
+    Cuda,
+}
 
 #[derive(Clone)]
 pub struct Workload {
@@ -50,8 +60,7 @@ pub struct Workload {
     pub weights: Vec<f32>,
     /// The multiply-adds that it cannot do without, given its result.
     pub arithmetic: fn(&Workload, &[u8]) -> f64,
-    /// Whether GLSL has no built-in that is as precise as RenderScript's full precision.
-    pub glsl_is_relaxed_only: bool,
+    pub ports: Ports,
     /// The share of result bytes that may differ by more than 1: a chaotic loop magnifies rounding.
     pub may_differ: f64,
 }
@@ -63,9 +72,10 @@ impl Workload {
 
     /// What the ports' `Parameters` hold.
     pub fn parameters(&self) -> Vec<u8> {
-        let header = [self.grid[0], self.grid[1], self.count as u32, 0];
-        let weights = self.weights.iter().map(|weight| weight.to_bits()).chain(std::iter::repeat(0)).take(52);
-        header.into_iter().chain(weights).flat_map(u32::to_le_bytes).collect()
+        let [columns, rows, _] = self.buffers[INPUT].shape;
+        let header = [self.grid[0], self.grid[1], self.count as u32, columns];
+        let weights = self.weights.iter().map(|weight| weight.to_bits()).chain(std::iter::repeat(0)).take(51);
+        header.into_iter().chain(weights).chain([rows]).flat_map(u32::to_le_bytes).collect()
     }
 
     /// The bytes that its passes must read and write.
@@ -97,11 +107,13 @@ macro_rules! plain {
             count: 0,
             weights: Vec::new(),
             arithmetic: |_, _| 0.0,
-            glsl_is_relaxed_only: false,
+            ports: Ports::Both,
             may_differ: 0.0,
         }
     };
 }
+
+pub(crate) use plain;
 
 pub fn given(cells: Cells, shape: [u32; 3]) -> Buffer {
     Buffer { cells, shape, is_given: true }
@@ -111,8 +123,8 @@ pub fn made(cells: Cells, shape: [u32; 3]) -> Buffer {
     Buffer { cells, shape, is_given: false }
 }
 
-/// The suite, for images of this size. Widths must be multiples of 16, so that rows have no padding.
-pub fn suite(width: u32, height: u32) -> Vec<Workload> {
+/// The classic filters and simulations, for images of this size. Widths must be multiples of 16, so that rows have no padding.
+pub fn classic(width: u32, height: u32) -> Vec<Workload> {
     let image = [width, height, 0];
     let bodies = [(width * height).isqrt() * 16, 0, 0];
     let features = [width / 4, height / 4, 4];
@@ -121,7 +133,7 @@ pub fn suite(width: u32, height: u32) -> Vec<Workload> {
         Workload { weights: vec![1.4], ..plain!("saturation", image, Uchar4 => Uchar4) },
         Workload {
             weights: vec![12.0, 1.0 / 230.0, 0.8, 5.0, 245.0],
-            glsl_is_relaxed_only: true,
+            ports: Ports::GlslIfRelaxed,
             ..plain!("levels", image, Uchar4 => Uchar4)
         },
         Workload { weights: vec![1.3, 131.0], ..plain!("contrast", image, Uchar => Uchar) },

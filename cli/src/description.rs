@@ -269,7 +269,7 @@ impl<'a> Describer<'a> {
             Ok(plan) => plan,
             Err(Fallback { reason, .. }) => return Placement::Host { reason },
         };
-        let abi::Features { int64, float64, float32_modes, float64_modes, subgroup_shuffle } = plan.needs;
+        let abi::Features { int64, float64, float32_modes, float64_modes, subgroup_shuffle, .. } = plan.needs;
         let features = [
             ("robustBufferAccess", true),
             ("shaderInt64", int64),

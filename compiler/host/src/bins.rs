@@ -109,6 +109,10 @@ unsafe fn update(word: *mut u32, op: AtomicOp, operand: u32) {
         AtomicOp::SMax => _ = signed.fetch_max(operand.cast_signed(), Relaxed),
         AtomicOp::UMin => _ = unsigned.fetch_min(operand, Relaxed),
         AtomicOp::UMax => _ = unsigned.fetch_max(operand, Relaxed),
+        AtomicOp::FAdd => {
+            let add = |old| Some((f32::from_bits(old) + f32::from_bits(operand)).to_bits());
+            _ = unsigned.fetch_update(Relaxed, Relaxed, add);
+        }
         AtomicOp::CompareSwap => unreachable!("it has no identity"),
     }
 }

@@ -106,6 +106,8 @@ pub(crate) struct Code {
     pub cost: u64,
     /// How long a cell took in the last launch; 0 before the first.
     pub picoseconds: AtomicU64,
+    /// The order that its cells must keep.
+    pub order: Option<rsc_ir::passes::CellOrder>,
     pub largest_frame: usize,
     pub binning: Binning,
     /// The most stack that it can take, unless it may recurse.

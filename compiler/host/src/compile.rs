@@ -57,6 +57,7 @@ impl Code {
         Ok(Self {
             entries: shapes.iter().cloned().enumerate().map(entry).collect(),
             services,
+            order: shapes.iter().find_map(|shape| prepared.cell_order(shape.function)),
             cost: unit.cost(),
             picoseconds: AtomicU64::new(0),
             largest_frame,

@@ -22,6 +22,8 @@ pub enum Cause {
     OutOfRange,
     #[error("use of a null pointer or of an allocation that is not set")]
     Null,
+    #[error("a loop that never ends")]
+    EndlessLoop,
     #[error("use of a pointer or a handle that names nothing: it is forged, or what it named is gone")]
     Dangling,
     #[error("call through a pointer that names no function of this type")]
@@ -59,6 +61,7 @@ pub(crate) enum Stop {
     Running = 0,
     OutOfRange,
     Null,
+    EndlessLoop,
     NotAFunction,
     TooDeep,
     /// A callback failed, and its thread has the cause.

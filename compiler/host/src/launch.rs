@@ -176,8 +176,9 @@ impl<'a> Grid<'a> {
     }
 
     /// The most threads that the launch may have.
-    fn most_threads(&self, _run: &Run<'_>) -> usize {
-        self.cells.min(workers::count() as u64) as usize
+    fn most_threads(&self, run: &Run<'_>) -> usize {
+        let is_ordered = run.code.order.is_some_and(|it| it.matters(self.ranges.clone().map(|axis| axis.len() as u32)));
+        self.cells.min(if is_ordered { 1 } else { workers::count() as u64 }) as usize
     }
 
     /// How many it deserves, going by the last launch of the same code, or else by a guess.

@@ -182,6 +182,7 @@ impl<'a> Thread<'a> {
             Stop::Running => return Ok(result),
             Stop::OutOfRange => Cause::OutOfRange,
             Stop::Null => Cause::Null,
+            Stop::EndlessLoop => Cause::EndlessLoop,
             Stop::NotAFunction => Cause::NotAFunction,
             Stop::TooDeep => Cause::TooDeep,
             Stop::Callback => match self.pending.take().expect("a callback that fails says why") {

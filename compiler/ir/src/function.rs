@@ -236,6 +236,12 @@ impl Function {
         })
     }
 
+    /// Puts a block's instructions in another order, in which each still follows its operands.
+    pub fn reorder(&mut self, block: BlockId, insts: Vec<InstId>) {
+        debug_assert_eq!(insts.len(), self[block].insts.len());
+        self.blocks[block.index()].insts = insts;
+    }
+
     /// Changes every instruction's operation, for renumbering the functions and globals that they name.
     pub fn map_ops(&mut self, mut change: impl FnMut(Op) -> Op) {
         for inst in &mut self.insts {

@@ -29,6 +29,7 @@ mod constant;
 mod function;
 pub mod fuse;
 mod host_op;
+mod inspect;
 pub mod interface;
 mod module;
 pub mod named_passes;

@@ -13,7 +13,13 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("unroll", |it, id| {
         Some(simplify(&it.module()[id], &Assumptions { unroll_budget: 1000, ..it.assumptions().clone() }))
     }),
-    ("unroll-partly", |it, id| passes::unroll_partly(&it.module()[id], it.assumptions())),
+    ("unroll-partly", |it, id| {
+        passes::unroll_partly(
+            &it.module()[id],
+            it.assumptions(),
+            passes::AtOnce { rounds: 8, size: 256, despite_stores: false },
+        )
+    }),
     ("promote", |it, id| passes::promote(&it.module()[id], it.assumptions()).map(swept)),
     ("sweep", |it, id| Some(swept(it.module()[id].clone()))),
     ("inline", |it, id| Some(it.optimize(&it.module()[id], Inlining::Everything, it.assumptions()))),

@@ -42,7 +42,8 @@ pub enum Op {
     /// `(region, offset)`: clears this many bytes.
     Zero(u32),
     /// `(region, offset, value)` or, to compare and swap, `(region, offset, value, expected)`; on the aligned `i32`
-    /// that holds the offset. Gives the old value, or zero outside the region. Orders no other access.
+    /// that holds the offset. Gives the old value, or zero outside the region. The cell's other accesses
+    /// stay on their side of it, as other cells' atomics see them.
     Atomic(AtomicOp),
 
     /// `(handle)`: a fact about an object, as an `i32`. It is 0 for null, and for an object that has no such fact.
@@ -219,6 +220,8 @@ pub enum AtomicOp {
     UMin,
     UMax,
     CompareSwap,
+    /// Adds the words as `f32`s. Only passes make it.
+    FAdd,
 }
 
 /// An axis of a launch or an allocation.
@@ -283,11 +286,13 @@ pub enum Fault {
     OutOfRange,
     /// A handle or a pointer was null. The condition is always `region != 0`.
     Null,
+    /// A loop that has no way out was entered. The condition is always false.
+    EndlessLoop,
 }
 
 impl Fault {
     /// In the order of their numbers in a device's report.
-    pub const ALL: [Self; 2] = [Self::OutOfRange, Self::Null];
+    pub const ALL: [Self; 3] = [Self::OutOfRange, Self::Null, Self::EndlessLoop];
 }
 
 /// Requests to the runtime. Operands and results are `i32` unless marked; a pointer is `region, offset`.
@@ -407,6 +412,8 @@ pub enum GpuOp {
     ShuffleXor,
     /// `()`: waits for the workgroup, and makes its writes to workgroup and storage memory visible within it.
     Barrier,
+    /// `()`: keeps the thread's accesses to storage memory on their side of it, for the whole device.
+    Fence,
     /// `()`: a word that the launch supplies. It becomes a `Fetch` before emission.
     Parameter(u32),
     /// `()`: the region that a launch binds for an object. It becomes a `Fetch` before emission.
@@ -449,7 +456,7 @@ impl Op {
             }
             Self::Reserve(_) | Self::Store | Self::Copy(_) | Self::Zero(_) | Self::Atomic(_) => Effect::Writes,
             Self::Service(_) | Self::Call(_) | Self::CallIndirect => Effect::Writes,
-            Self::Gpu(GpuOp::Barrier | GpuOp::Write(_) | GpuOp::Atomic(..)) => Effect::Writes,
+            Self::Gpu(GpuOp::Barrier | GpuOp::Fence | GpuOp::Write(_) | GpuOp::Atomic(..)) => Effect::Writes,
             Self::Host(HostOp::Read(_) | HostOp::Gather(_)) => Effect::Reads,
             Self::Host(HostOp::Require) => Effect::Observable,
             Self::Host(HostOp::Write(_)) => Effect::Writes,

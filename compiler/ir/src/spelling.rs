@@ -1,8 +1,8 @@
 //! The name of each operation and type, which the text form and packages share.
 //!
 //! A new operation needs one row here. Packages store these names, so a released one never changes its spelling, its
-//! operands or its meaning. A name that starts with `gpu.` or `host.` belongs to that engine's own passes: no package
-//! holds it, and it may change freely.
+//! operands or its meaning. A name that starts with `gpu.` or `host.` belongs to that engine's own passes, and one with
+//! `pass.` to those of both: no package holds it, and it may change freely.
 
 use crate::interface::{DataType, Number, ObjectKind};
 use crate::{
@@ -189,6 +189,10 @@ operations! {
     "gpu.subgroup" => [Op::Gpu(GpuOp::Subgroup)],
     "gpu.subgroup_count" => [Op::Gpu(GpuOp::SubgroupCount)],
     "gpu.shuffle_xor" => [Op::Gpu(GpuOp::ShuffleXor)],
+    "pass.atomic.fadd" => [Op::Atomic(AtomicOp::FAdd)],
+    "pass.check.endless_loop" => [Op::Check(Fault::EndlessLoop)],
+    "gpu.atomic.fadd" n => [Op::Gpu(GpuOp::Atomic(MemoryId(n), AtomicOp::FAdd))],
+    "gpu.fence" => [Op::Gpu(GpuOp::Fence)],
     "gpu.barrier" => [Op::Gpu(GpuOp::Barrier)],
     "gpu.parameter" n => [Op::Gpu(GpuOp::Parameter(n))],
     "gpu.region" n => [Op::Gpu(GpuOp::Region(n))],
@@ -231,7 +235,7 @@ impl Op {
     /// Whether only an engine's own passes make this operation, so that a script's module never holds it.
     pub(crate) fn belongs_to_engine(self) -> bool {
         let (name, _) = self.spelling();
-        name.starts_with("gpu.") || name.starts_with("host.")
+        ["gpu.", "host.", "pass."].iter().any(|prefix| name.starts_with(prefix))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::abi::{Device, Facts, Profile, Routine};
 use crate::cell::Script;
 use crate::legalize::legalize;
-use crate::tune::{convert_bytes_by_arithmetic, count_atomically, widen};
+use crate::tune::{convert_bytes_by_arithmetic, count_atomically, pack_lanes, widen};
 use crate::wrap::shaders_of;
 use rsc_ir::named_passes::Pass;
 use rsc_ir::passes::{Prepared, sweep};
@@ -13,6 +13,7 @@ use rsc_ir::{Builder, Function, FunctionId};
 pub const PASSES: &[(&str, Pass)] = &[
     ("widen", two_cells),
     ("counters", |it, id| count_atomically(it.function(id), 0, it.assumptions())),
+    ("pack", |it, id| pack_lanes(it.function(id), it.assumptions())),
     ("wrap", kernel_shader),
     ("legalize", |it, id| Some(legalize(it.function(id), &Profile::Android.device()))),
     ("conversions", |it, id| {
@@ -28,7 +29,7 @@ fn two_cells(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
     let mut b = Builder::like(source).assuming(prepared.assumptions());
     let mut cells = [b.params().to_vec(), b.params().to_vec()];
     cells[1][0] = b.add_i32(*cells[0].first()?, 1);
-    widen(&mut b, source, [2, 1], &cells);
+    widen(&mut b, source, &cells);
     let mut function = b.finish();
     sweep(&mut function);
     Some(function)

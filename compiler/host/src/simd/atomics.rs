@@ -9,6 +9,9 @@ impl Vectorizer<'_> {
         let (Some(&table), Some(identity)) = (self.kernel.tables.get(&inst.results[0]), op.identity()) else {
             return Err(Stop::Refused("an atomic"));
         };
+        if op == AtomicOp::FAdd {
+            return Err(Stop::Refused("a sum of floats that cells share"));
+        }
         let found = self.b.emit_many(Op::Host(HostOp::Table(table as u8)), &[], &[Type::I64, Type::I32]);
         let (offset, operand) = (self.lanes(inst.args[1]), self.lanes(inst.args[2]));
         let whole_words = Lanes::Uniform(self.b.i32(-4));
@@ -66,7 +69,7 @@ impl Vectorizer<'_> {
             AtomicOp::SMax => BinaryOp::SMax,
             AtomicOp::UMin => BinaryOp::UMin,
             AtomicOp::UMax => BinaryOp::UMax,
-            AtomicOp::CompareSwap => unreachable!("it has no identity"),
+            AtomicOp::CompareSwap | AtomicOp::FAdd => unreachable!("it is refused"),
         };
         self.b.binary(op, a, b)
     }

@@ -33,6 +33,7 @@ impl Translator<'_> {
             AtomicOp::SMax => self.ins().smax(old, operand),
             AtomicOp::UMin => self.ins().umin(old, operand),
             AtomicOp::UMax => self.ins().umax(old, operand),
+            AtomicOp::FAdd => self.add_float_bits(old, operand),
             AtomicOp::CompareSwap => unreachable!("it has no identity"),
         };
         self.ins().store(super::TRUSTED, new, address, 0);

@@ -97,6 +97,7 @@ impl Translator<'_> {
                 AtomicOp::CompareSwap => {
                     return smallvec![t.ins().atomic_cas(flags, address, operands[1], operands[0])];
                 }
+                AtomicOp::FAdd => return smallvec![t.add_float_atomically(address, operands[0])],
                 AtomicOp::Add => AtomicRmwOp::Add,
                 AtomicOp::And => AtomicRmwOp::And,
                 AtomicOp::Or => AtomicRmwOp::Or,
@@ -108,6 +109,26 @@ impl Translator<'_> {
             };
             smallvec![t.ins().atomic_rmw(I32, flags, op, address, operands[0])]
         })[0]
+    }
+
+    fn add_float_atomically(&mut self, address: ir::Value, operand: ir::Value) -> ir::Value {
+        let [attempt, done] = [self.builder.create_block(), self.builder.create_block()];
+        self.jump(attempt, &[]);
+        self.builder.switch_to_block(attempt);
+        let expected = self.ins().atomic_load(I32, super::TRUSTED, address);
+        let sum = self.add_float_bits(expected, operand);
+        let found = self.ins().atomic_cas(super::TRUSTED, address, expected, sum);
+        let is_done = self.ins().icmp(ir::condcodes::IntCC::Equal, found, expected);
+        self.branch(is_done, done, &[], attempt, &[]);
+        self.builder.switch_to_block(done);
+        found
+    }
+
+    /// Adds two words as floats.
+    pub(super) fn add_float_bits(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
+        let [a, b] = [a, b].map(|bits| self.ins().bitcast(ir::types::F32, MemFlagsData::new(), bits));
+        let sum = self.ins().fadd(a, b);
+        self.ins().bitcast(I32, MemFlagsData::new(), sum)
     }
 
     pub(super) fn read(&mut self, place: Place, ty: Type) -> Parts {

@@ -325,6 +325,7 @@ impl<'a> Translator<'a> {
         let stop = match fault {
             Fault::OutOfRange if self.unit.checked => Stop::OutOfRange,
             Fault::Null => Stop::Null,
+            Fault::EndlessLoop => Stop::EndlessLoop,
             Fault::OutOfRange => return,
         };
         let holds = self.scalar(condition);

@@ -76,6 +76,7 @@ impl<'u> Unit<'u> {
         let may_group = engine.optimize && !prepared.assumptions().checked && isa.has_round();
         let assumptions = Assumptions { unchanging: unchanging.clone(), ..prepared.assumptions().clone() };
         let for_cells = shapes.iter().zip(&entries).find(|(shape, _)| shape.for_cells && may_group);
+        let for_cells = for_cells.filter(|(shape, _)| prepared.cell_order(shape.function).is_none());
         let groups = for_cells.map(|(shape, function)| vectorize(engine, function, shape, &assumptions, &binning));
         let mut unit = Self {
             engine,

@@ -106,6 +106,12 @@ impl<'f> AffineForms<'f> {
         form
     }
 
+    /// Whether a term's factor stands for a value that moves in a way of its own, and not steadily.
+    pub fn is_opaque(&self, factor: Value) -> bool {
+        let is_own_cell = self.function.params().contains(&factor);
+        !is_own_cell && self.varying.iter().any(|it| it.value(factor))
+    }
+
     /// A value that moves in some way of its own along each axis on which it varies.
     fn opaque(&self, value: Value) -> Affine {
         (0..2).filter(|&axis| self.varying[axis].value(value)).fold(Affine::term(None, Some(value), 1), |sum, axis| {

@@ -1,6 +1,6 @@
 //! Blocks, exits and constructs, and the simplifications that need only a construct's finished blocks.
 
-use super::Builder;
+use super::{Builder, KnownRegion};
 use crate::{BlockId, Bounds, Def, Effect, Exit, ExitKind, FloatOp, GpuOp, Op, Type, UnaryOp, Value, Values};
 use smallvec::SmallVec;
 
@@ -115,8 +115,9 @@ impl Builder<'_> {
         {
             return results;
         }
-        if yields[0] && self.cost_to_speculate(then).saturating_add(self.cost_to_speculate(otherwise)) <= SELECT_BUDGET
-        {
+        let budget =
+            SELECT_BUDGET * if self.assumptions.is_none_or(|known| known.speculated.is_empty()) { 1 } else { 4 };
+        if yields[0] && self.cost_to_speculate(then).saturating_add(self.cost_to_speculate(otherwise)) <= budget {
             let (if_true, if_false) = (self.splice(then), self.splice(otherwise));
             return if_true.into_iter().zip(if_false).map(|(a, b)| self.select(condition, a, b)).collect();
         }
@@ -304,6 +305,13 @@ impl Builder<'_> {
             Op::Load
                 if self.may_move_load(inst.args[0], inst.args[1], self.ty(inst.results[0]))
                     && self.function.constant(inst.args[1]).is_some() =>
+            {
+                1
+            }
+            Op::Load
+                if let (KnownRegion::Bound(space), Some(known)) =
+                    (self.function.region_of(inst.args[0]), self.assumptions)
+                    && known.speculated.contains(&space) =>
             {
                 1
             }

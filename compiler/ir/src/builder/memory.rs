@@ -45,6 +45,8 @@ pub(super) struct Writes {
     now: u32,
     anywhere: u32,
     bound: u32,
+    /// The last atomic, after which other cells' stores may show.
+    atomic: u32,
     variables: FxHashMap<KnownRegion, u32>,
 }
 
@@ -64,8 +66,9 @@ impl Writes {
 
     fn last(&self, region: KnownRegion) -> u32 {
         self.anywhere.max(match region {
-            KnownRegion::Local(_) | KnownRegion::Global(_) => self.variables.get(&region).copied().unwrap_or(0),
-            KnownRegion::Bound(_) => self.bound,
+            KnownRegion::Local(_) => self.variables.get(&region).copied().unwrap_or(0),
+            KnownRegion::Global(_) => self.variables.get(&region).copied().unwrap_or(0).max(self.atomic),
+            KnownRegion::Bound(_) => self.bound.max(self.atomic),
             KnownRegion::Null | KnownRegion::Unknown => self.now,
         })
     }
@@ -89,6 +92,9 @@ impl Builder<'_> {
                     Some(&(written, _)) => self.writes.record(self.function.region_of(args[written])),
                     None if op.effect() == Effect::Writes => self.writes.anywhere(),
                     None => {}
+                }
+                if let Op::Atomic(_) = op {
+                    self.writes.atomic = self.writes.now;
                 }
                 return self.append_here(op, args, types);
             }
@@ -134,7 +140,15 @@ impl Builder<'_> {
         let ty = self.ty(value);
         if ty == Type::POINTER {
             for lane in 0..2 {
-                let (offset, half) = (self.add_i32(offset, 4 * i32::from(lane)), self.extract(value, lane));
+                // An `int2` is loaded in halves too, and each half of its sum should depend on one of them alone.
+                let half = match self.function.op_of(value) {
+                    Some((Op::Binary(op), &[a, b])) => {
+                        let [a, b] = [a, b].map(|operand| self.extract(operand, lane));
+                        self.binary(op, a, b)
+                    }
+                    _ => self.extract(value, lane),
+                };
+                let offset = self.add_i32(offset, 4 * i32::from(lane));
                 self.store_to(region, offset, half);
             }
             return;

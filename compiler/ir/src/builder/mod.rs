@@ -33,13 +33,25 @@ pub struct Assumptions<'m> {
     pub checked: bool,
     /// The most instructions that unrolling may make of one loop.
     pub unroll_budget: usize,
+    /// Whether a loop with no way out becomes [`Fault::EndlessLoop`](crate::Fault::EndlessLoop).
+    pub stops_endless_loops: bool,
+    /// The [`GpuOp::Region`](crate::GpuOp::Region)s whose loads are better made in vain than branched round.
+    pub speculated: Vec<u32>,
 }
 
 impl<'m> Assumptions<'m> {
     /// Assumes only that constants are constant; keeps no range check and unrolls nothing.
     pub fn new(module: &'m Module) -> Self {
         let unchanging = module.globals.iter().map(|global| global.constant).collect();
-        Self { module, unchanging, words: FxHashMap::default(), checked: false, unroll_budget: 0 }
+        Self {
+            module,
+            unchanging,
+            words: FxHashMap::default(),
+            checked: false,
+            unroll_budget: 0,
+            stops_endless_loops: false,
+            speculated: Vec::new(),
+        }
     }
 }
 

@@ -34,6 +34,22 @@ pub fn escaping_globals(module: &Module) -> Vec<bool> {
     escapes
 }
 
+/// By global: whether any function may write it. `escapes` is from [`escaping_globals`].
+pub(super) fn written_globals(module: &Module, escapes: &[bool]) -> Vec<bool> {
+    let mut written = escapes.to_vec();
+    for function in &module.functions {
+        function.walk(Function::BODY, &mut |inst| {
+            if let Some(&(region, true)) = inst.op.accesses().first()
+                && let KnownRegion::Global(id) = function.region_of(inst.args[region])
+                && let Some(flag) = written.get_mut(id.index())
+            {
+                *flag = true;
+            }
+        });
+    }
+    written
+}
+
 /// Clears the flag of each global that a function may itself write. `escapes` is from [`escaping_globals`].
 pub(super) fn note_written_globals(module: &Module, function: &Function, escapes: &[bool], unchanging: &mut [bool]) {
     let (mut through_pointers, mut any) = (false, false);

@@ -3,18 +3,19 @@
 //! [`Prepared`] is the way in: it gives a module's functions in good order, ready for an engine's own lowering.
 
 mod effects;
-mod loops;
 mod prepare;
 mod promote;
+mod races;
 mod simplify;
 mod sweep;
 
+pub use crate::inspect::{Counter, ExitTest, LoopShape};
 pub use effects::escaping_globals;
-pub use loops::{Counter, ExitTest, LoopShape};
 pub use prepare::{Inlining, Prepared};
 pub(crate) use promote::promote;
+pub use races::CellOrder;
 pub(crate) use simplify::simplify;
-pub use simplify::{inline_into, unroll_partly};
+pub use simplify::{AtOnce, inline_into, unroll_partly};
 pub use sweep::sweep;
 
 use crate::{Assumptions, Function};

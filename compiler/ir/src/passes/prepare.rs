@@ -1,5 +1,6 @@
 //! Optimises each function of a module once, when it is first needed.
 
+use super::races::{self, CellOrder};
 use super::simplify::simplify;
 use super::{effects, settle};
 use crate::{Assumptions, Effect, Function, FunctionId, Module, Op, Span};
@@ -17,13 +18,20 @@ pub enum Inlining {
     Everything,
 }
 
-/// A module's functions with small calls inlined, locals promoted and dead code dropped.
+struct Ready {
+    function: Function,
+    /// Whether [`Inlining::Sensible`] inlines it.
+    is_inlined: bool,
+    order: Option<CellOrder>,
+}
+
+/// A module's functions with small calls inlined, locals promoted and dead code dropped. The adapter of a kernel or
+/// of an accumulator also has the races between its cells remedied.
 ///
 /// Passes recurse, so use it within [`with_deep_stack`](crate::with_deep_stack).
 pub struct Prepared<'m> {
     assumptions: Assumptions<'m>,
-    /// Each with whether [`Inlining::Sensible`] inlines it.
-    functions: Vec<OnceLock<(Function, bool)>>,
+    functions: Vec<OnceLock<Ready>>,
     may_collect: Vec<bool>,
     escaping_globals: Vec<bool>,
 }
@@ -32,7 +40,7 @@ impl<'m> Prepared<'m> {
     /// Nothing is done until a function is asked for. `checked` keeps the checks of ranges.
     pub fn new(module: &'m Module, checked: bool) -> Self {
         Self {
-            assumptions: Assumptions { checked, ..Assumptions::new(module) },
+            assumptions: Assumptions { checked, stops_endless_loops: true, ..Assumptions::new(module) },
             functions: module.functions.iter().map(|_| OnceLock::new()).collect(),
             may_collect: effects::may_collect(module),
             escaping_globals: effects::escaping_globals(module),
@@ -56,20 +64,28 @@ impl<'m> Prepared<'m> {
 
     /// A function with [`Inlining::Sensible`].
     pub fn function(&self, id: FunctionId) -> &Function {
+        &self.ready(id).function
+    }
+
+    /// The order that the cells of an adapter's launches must keep, if any.
+    pub fn cell_order(&self, adapter: FunctionId) -> Option<CellOrder> {
+        self.ready(adapter).order
+    }
+
+    fn ready(&self, id: FunctionId) -> &Ready {
         if self.functions[id.index()].get().is_none() {
             for id in self.module().reachable_short_of([id], |it| self.functions[it.index()].get().is_some()) {
                 self.functions[id.index()].get_or_init(|| self.prepare(id));
             }
         }
-        &self.functions[id.index()].get_or_init(|| self.prepare(id)).0
+        self.functions[id.index()].get_or_init(|| self.prepare(id))
     }
 
     /// Optimises a function that calls this module's, whether it is one of them or was built around them.
     pub fn optimize(&self, function: &Function, inlining: Inlining, assumptions: &Assumptions<'_>) -> Function {
         let callees = &mut |id: FunctionId| {
-            let callee = self.function(id);
-            let sensible = self.functions[id.index()].get().is_some_and(|&(_, sensible)| sensible);
-            (sensible || inlining == Inlining::Everything).then_some(callee)
+            let callee = self.ready(id);
+            (callee.is_inlined || inlining == Inlining::Everything).then_some(&callee.function)
         };
         let (function, progress) = simplify(function, assumptions, callees);
         settle(function, progress, assumptions)
@@ -79,34 +95,60 @@ impl<'m> Prepared<'m> {
     /// pointers are seen through.
     pub fn unchanging_globals(&self, function: &Function) -> Vec<bool> {
         let module = self.module();
+        let mut unchanging = vec![true; module.globals.len()];
+        for function in self.with_callees(function) {
+            effects::note_written_globals(module, function, &self.escaping_globals, &mut unchanging);
+        }
+        unchanging
+    }
+
+    /// A function, and all that it may call.
+    fn with_callees<'s>(&'s self, function: &'s Function) -> impl Iterator<Item = &'s Function> {
         let mut callees = Vec::new();
         function.walk(Function::BODY, &mut |inst| {
             if let Op::Call(callee) = inst.op {
                 callees.push(callee);
             }
         });
-        let mut unchanging = vec![true; module.globals.len()];
-        for function in module.reachable_from(callees).into_iter().map(|id| self.function(id)).chain([function]) {
-            effects::note_written_globals(module, function, &self.escaping_globals, &mut unchanging);
-        }
-        unchanging
+        self.module().reachable_from(callees).into_iter().map(|id| self.function(id)).chain([function])
     }
 
-    fn prepare(&self, id: FunctionId) -> (Function, bool) {
+    /// Remedies the races between the cells of an adapter.
+    fn forgive_races(&self, adapter: &mut Function) -> Option<CellOrder> {
+        if !races::may_race(self.with_callees(adapter)) {
+            return None;
+        }
+        let inlined = self.optimize(adapter, Inlining::Everything, &self.assumptions);
+        if inlined.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Call(_) | Op::CallIndirect)).is_some() {
+            return races::order_across_calls(self.with_callees(&inlined));
+        }
+        let assumptions = Assumptions { unchanging: self.unchanging_globals(&inlined), ..self.assumptions.clone() };
+        let written = effects::written_globals(self.module(), &self.escaping_globals);
+        let globals = races::Globals { escaping: &self.escaping_globals, written: &written };
+        let (forgiven, order) = races::forgive(&super::optimize(&inlined, &assumptions), &assumptions, &globals);
+        forgiven.into_iter().for_each(|function| *adapter = function);
+        order
+    }
+
+    fn prepare(&self, id: FunctionId) -> Ready {
         let source = &self.module()[id];
         // A callee that is not ready is on a cycle with this function.
-        let callees = &mut |id: FunctionId| self.functions[id.index()].get().filter(|it| it.1).map(|it| &it.0);
+        let callees =
+            &mut |id: FunctionId| self.functions[id.index()].get().filter(|it| it.is_inlined).map(|it| &it.function);
         let (mut function, progress) = simplify(source, &self.assumptions, callees);
         if !self.may_collect[id.index()] {
             function.locals.iter_mut().for_each(|local| local.holds_objects = false);
         }
-        let function = settle(function, progress, &self.assumptions);
+        let mut function = settle(function, progress, &self.assumptions);
+        let Module { kernels, reductions, .. } = self.module();
+        let runs_cells = kernels.iter().any(|it| it.function == id) || reductions.iter().any(|it| it.accumulate == id);
+        let order = if runs_cells { self.forgive_races(&mut function) } else { None };
         let (mut size, mut effect) = (0, Effect::Pure);
         function.walk(Function::BODY, &mut |inst| {
             size += usize::from(!matches!(inst.op, Op::Construct | Op::Extract(_)));
             effect = effect.max(inst.op.effect());
         });
         let is_built_in = source.span == Span::NONE;
-        (function, size <= SMALL || is_built_in && effect > Effect::Pure)
+        Ready { function, is_inlined: size <= SMALL || is_built_in && effect > Effect::Pure, order }
     }
 }

@@ -15,6 +15,10 @@ pub struct Features {
     pub float64_modes: FloatModes,
     /// Basic and shuffle subgroup operations in compute shaders.
     pub subgroup_shuffle: bool,
+    /// `storageBuffer8BitAccess`, with `VK_KHR_8bit_storage`.
+    pub storage8: bool,
+    /// `storageBuffer16BitAccess`.
+    pub storage16: bool,
 }
 
 impl Features {
@@ -26,6 +30,8 @@ impl Features {
             float32_modes: self.float32_modes.union(other.float32_modes),
             float64_modes: self.float64_modes.union(other.float64_modes),
             subgroup_shuffle: self.subgroup_shuffle || other.subgroup_shuffle,
+            storage8: self.storage8 || other.storage8,
+            storage16: self.storage16 || other.storage16,
         }
     }
 }
@@ -87,6 +93,8 @@ pub struct Device {
     pub vendor: Option<u32>,
     /// Whether the module reaches it in another language, by way of naga or SPIRV-Cross.
     pub translated: bool,
+    /// The rounds, of all its loops together, after which the driver ends a thread's loops.
+    pub loop_limit: Option<u32>,
 }
 
 impl Device {
@@ -139,7 +147,7 @@ impl Profile {
                 float64: desktop,
                 float32_modes: modes,
                 float64_modes: modes,
-                subgroup_shuffle: false,
+                ..Features::default()
             },
             arithmetic: Arithmetic::default(),
             max_storage_buffers: match self {
@@ -150,6 +158,7 @@ impl Profile {
             max_workgroup_size: if desktop { 256 } else { 128 },
             vendor: None,
             translated: self == Self::Portable,
+            loop_limit: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What is known only when a launch is issued.
 
-use super::{Object, Slot};
+use super::{Object, Slot, Tiling};
 use rsc_ir::GlobalId;
 
 /// What a slot names, when that is not the start of an object.
@@ -27,14 +27,17 @@ pub struct Facts {
     pub banks: Vec<(Object, u32)>,
     /// The size of each such part but the last; a power of two.
     pub bank_bytes: u32,
-    /// The bytes in a cell of some of [`Plan::cell_sizes`](super::Plan::cell_sizes).
+    /// The bytes in a cell of some of [`Plan::cell_sizes`](super::Plan::cell_sizes), and of each input or output whose
+    /// element is not the type that the kernel declares.
     pub cell_bytes: Vec<(Object, u32)>,
     /// The values of some of [`Plan::shaping_words`](super::Plan::shaping_words).
     pub values: Vec<((GlobalId, u32), u32)>,
     /// If known, the sets of two or more bound objects that are one allocation; all others are then distinct.
     pub aliases: Option<Vec<Vec<Object>>>,
-    /// The most cells for a thread that still leave the device enough threads; see [`Plan::threads_per_unit`](super::Plan::threads_per_unit).
-    pub max_tile_cells: Option<u32>,
+    /// About how many cells the launch has for each compute unit; see [`Plan::cells_per_unit`](super::Plan::cells_per_unit).
+    pub cells_per_unit: Option<u32>,
+    /// One of [`Plan::alternatives`](super::Plan::alternatives), in place of the compiler's own choice.
+    pub tiling: Option<Tiling>,
     /// Whether the launch is a single row, so that cells along y would be wasted.
     pub single_row: bool,
 }

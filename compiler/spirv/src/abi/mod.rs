@@ -2,6 +2,7 @@
 
 mod device;
 mod facts;
+mod family;
 mod grid;
 mod objects;
 mod plan;

@@ -1,6 +1,7 @@
 //! What a launch must bind, pass and dispatch.
 
 use super::{Features, Object, Slot};
+use rsc_ir::passes::CellOrder;
 use rsc_ir::{Axis, GlobalId, Query, Span};
 
 /// A 32-bit parameter of a dispatch.
@@ -95,6 +96,15 @@ pub enum Grid {
     Single,
 }
 
+/// How threads cover a launch: the fields of an [`Entry`] that tuning chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Tiling {
+    pub cells: [u32; 2],
+    pub max_width_log2: u32,
+    pub workgroup_size: u32,
+}
+
 /// One entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
@@ -138,6 +148,10 @@ pub struct Plan {
     /// Whether it is right only if no bound allocation's element has pointers or handles in it: it might copy one
     /// through a cast, and use it later.
     pub needs_plain_cells: bool,
+    /// A launch that this matters to belongs on the host engine.
+    pub cell_order: Option<CellOrder>,
+    /// A loop that has no way out. A cell that enters it reports [`rsc_ir::Fault::EndlessLoop`].
+    pub endless_loop: Option<Span>,
     /// Allocations whose cell size the code asks for: [`Facts::cell_bytes`](super::Facts::cell_bytes) for them would give faster code.
     pub cell_sizes: Vec<Object>,
     /// Words of globals that bound loops or place stores: [`Facts::values`](super::Facts::values) for them would give faster code.
@@ -146,9 +160,12 @@ pub struct Plan {
     pub gains_from_aliases: bool,
     /// Whether a greater [`Device::max_workgroup_size`](super::Device::max_workgroup_size) than a profile's would give faster code.
     pub gains_from_large_workgroups: bool,
-    /// The threads that each compute unit needs, if each has several cells that take long. A launch with fewer would
-    /// leave much of a GPU idle, and should give [`Facts::max_tile_cells`](super::Facts::max_tile_cells).
-    pub threads_per_unit: Option<u32>,
+    /// The fewest cells for each compute unit with which this code fills a GPU, if cells take long. A launch with fewer
+    /// should give [`Facts::cells_per_unit`](super::Facts::cells_per_unit).
+    pub cells_per_unit: Option<u32>,
+    /// Where the compiler is unsure, other ways to cover a launch that may be faster, for
+    /// [`Facts::tiling`](super::Facts::tiling). Each cell computes the same in all of them.
+    pub alternatives: Vec<Tiling>,
     /// The optional features that the code uses.
     pub needs: Features,
     /// Whether relaxed arithmetic that C has in `double` is done in `float`, for want of Float64.
@@ -174,7 +191,10 @@ pub struct Fallback {
 }
 
 impl Fallback {
+    /// The reason for a launch that [`Plan::cell_order`] matters to.
+    pub const CELL_ORDER: &str = "its cells build on each other's stores, so they must run one after another";
+
     /// The reason that the compiler gives if types show it, and the runtime if [`Plan::needs_plain_cells`] is not met.
     pub const STORED_POINTER: &str =
-        "it uses a handle or a pointer held in an allocation's cells, and a GPU binds its buffers first";
+        "it uses a handle or a pointer held in an allocation's cells or as a number, and a GPU binds its buffers first";
 }

@@ -7,10 +7,7 @@ use crate::abi::{Fallback, Word};
 use crate::floats::{narrow_doubles, software_cost};
 use rsc_ir::passes::{Inlining, optimize};
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, Builder, Function, Inst, KnownRegion, Op, Query, Service, Type, Value};
-
-/// The most instructions that one loop unrolls to.
-const UNROLL_BUDGET: usize = 3000;
+use rsc_ir::{Assumptions, Builder, Fault, Function, Inst, KnownRegion, Op, Query, Service, Type, Value};
 
 /// One round may show where the next pointer lies: in a struct behind a bound pointer, or in an array once a loop is
 /// unrolled.
@@ -35,7 +32,8 @@ impl<'a> Lowering<'a> {
         // The budget is for the instructions that the device gets.
         let growth = |function: &Function| software_cost(function, self.script.device) / function.inst_count().max(1);
         let growth = 1 + functions.iter().map(growth).max().unwrap_or(0);
-        assumptions.unroll_budget = if self.script.tunes { UNROLL_BUDGET / growth } else { 0 };
+        assumptions.unroll_budget =
+            if self.script.tunes { self.script.device.family().unrolled_size / growth } else { 0 };
         for _ in 0..MAX_ROUNDS {
             self.find_writes(functions);
             assumptions.unchanging = self.written_globals.iter().map(|written| !written).collect();
@@ -48,7 +46,15 @@ impl<'a> Lowering<'a> {
                 break;
             }
         }
+        // Checks are lowered next, so no pass may add one after that.
+        assumptions.stops_endless_loops = false;
         for function in functions.iter_mut() {
+            self.refuse_spinning(function)?;
+            let endless = function.find(Function::BODY, &mut |inst| inst.op == Op::Check(Fault::EndlessLoop));
+            self.plan.endless_loop = self.plan.endless_loop.or(endless.map(|inst| inst.span));
+            if super::fences::fence_atomics(function, &self.spaces, &assumptions) {
+                self.plan.gains_from_aliases |= self.facts().aliases.is_none();
+            }
             self.refuse_stored_pointers(function)?;
             self.narrow_doubles(function);
             self.refuse_excess(function)?;

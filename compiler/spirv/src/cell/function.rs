@@ -61,7 +61,7 @@ impl Lowering<'_> {
         for (object, ty) in signature.output.map(|ty| (Object::Output, ty)).into_iter().chain(inputs) {
             let known = self.facts().cell_bytes.iter().find(|(known, _)| *known == object).map(|&(_, bytes)| bytes);
             let (bytes, space) =
-                (Some(ty.size()).filter(|&size| size > 0).or(known), self.spaces.number(Space::Object(object)));
+                (known.or(Some(ty.size()).filter(|&size| size > 0)), self.spaces.number(Space::Object(object)));
             let in_place = signature.output.is_some() && self.facts().aliases.is_some();
             if in_place
                 && operands.first().is_some_and(|it| self.spaces.may_alias(it.space, space) && it.bytes == bytes)
@@ -72,6 +72,7 @@ impl Lowering<'_> {
                 operands.push(Operand { space, ty: ty.clone(), bytes });
             }
         }
+        self.plan.cell_order = self.script.prepared.cell_order(adapter);
         self.pointer_operands.extend(operands.iter().filter(|it| it.ty.holds_pointers()).map(|it| it.space));
         positions.rotate_left(usize::from(signature.output.is_some()));
 

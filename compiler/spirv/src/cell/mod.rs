@@ -2,6 +2,7 @@
 //! finds it.
 
 mod bind;
+mod fences;
 mod function;
 mod lowering;
 mod obstacles;

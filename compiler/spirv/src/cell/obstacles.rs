@@ -3,6 +3,7 @@
 use super::Lowering;
 use crate::abi::Fallback;
 use crate::floats::software_cost;
+use rsc_ir::analysis::spinning_atomic;
 use rsc_ir::{Function, FunctionId, Inst, KnownRegion, Op, Service, Span};
 
 /// The most memory for one thread's locals. A GPU sets that much aside for every thread that it can hold.
@@ -49,6 +50,12 @@ impl Lowering<'_> {
             _ => return None,
         };
         Some(reason.into())
+    }
+
+    /// Vulkan does not promise that a thread makes progress while another waits for it.
+    pub(super) fn refuse_spinning(&self, function: &Function) -> Result<(), Fallback> {
+        let reason = "a cell waits in a loop for another, which a GPU may never get round to";
+        spinning_atomic(function).map_or(Ok(()), |atomic| Err(self.fallback(reason, atomic.span)))
     }
 
     /// Refuses what this device cannot do, in an optimised function.

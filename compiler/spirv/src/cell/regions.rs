@@ -79,6 +79,13 @@ impl<'f> Tracer<'f> {
                 (Def::Parameter(Function::BODY, _), _) => _ = found.insert(Source::Parameter),
                 (_, Some((Op::Select, args))) => pending.extend(&args[1..]),
                 (_, Some((Op::Load, &[holder, offset]))) => {
+                    // Where a global's type shows no pointer, only a constant offset says where to look for one.
+                    if let Some(Source::Global(id)) = plain_source(lowering, function.region_of(holder))
+                        && (function.constant(offset).is_none() || lowering.written_globals[id.index()])
+                        && !lowering.module[id].ty.holds_pointers()
+                    {
+                        found.insert(Source::Stored);
+                    }
                     for &holder in self.trace(lowering, holder, indirections + 1).iter() {
                         self.contents(lowering, holder, function.constant_bits(offset), &mut found);
                     }
@@ -90,11 +97,33 @@ impl<'f> Tracer<'f> {
                         found.extend(element.map(|it| Source::Space(lowering.spaces.number(Space::Object(it)))));
                     }
                 }
-                (_, Some((op, _))) if !op.is_construct() => found.extend(self.anything(lowering).iter()),
+                (_, Some((op, _))) if !op.is_construct() => {
+                    found.extend(self.anything(lowering).iter());
+                    found.extend(self.comes_from_stored_long(value).then_some(Source::Stored));
+                }
                 _ => pending.extend(self.incoming().get(&value).into_iter().flatten()),
             }
         }
         self.traced.entry(value).or_insert(found.into()).clone()
+    }
+
+    /// Whether a value is computed from a `long` that outlives the cell, and so may be a pointer kept as a number.
+    fn comes_from_stored_long(&mut self, value: Value) -> bool {
+        let function = self.function;
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
+        while let Some(value) = pending.pop() {
+            match function.op_of(value) {
+                _ if !seen.insert(value) => {}
+                Some((Op::Load, &[region, _])) => {
+                    if function.ty(value).bytes() >= 8 && !matches!(function.region_of(region), KnownRegion::Local(_)) {
+                        return true;
+                    }
+                }
+                Some((op, args)) if !op.is_construct() => pending.extend(args),
+                _ => pending.extend(self.incoming().get(&value).into_iter().flatten()),
+            }
+        }
+        false
     }
 
     fn incoming(&mut self) -> &FxHashMap<Value, Vec<Value>> {

@@ -29,6 +29,12 @@ impl ShaderWriter<'_> {
                 self.barrier();
                 Ids::new()
             }
+            GpuOp::Fence => {
+                let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY;
+                let operands = [self.module.word(Scope::Device as u32), self.module.word(semantics.bits())];
+                self.code.push(statement(Spv::MemoryBarrier, ids(&operands)));
+                Ids::new()
+            }
             GpuOp::Read(memory) | GpuOp::Fetch(memory) => self.read(memory, args[0], inst.results.len() as u32),
             GpuOp::Write(memory) => {
                 self.write_words(memory, args[0], &args[1..]);

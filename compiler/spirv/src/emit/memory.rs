@@ -26,6 +26,8 @@ struct View {
     variable: Id,
     class: StorageClass,
     width: u32,
+    /// The element, if it is less than a word.
+    narrow: Option<Scalar>,
 }
 
 /// What a shader does to one memory.
@@ -38,6 +40,8 @@ struct Usage {
     writes: bool,
     /// Whether some access has a constant index.
     at_fixed_place: bool,
+    /// How many [`Memory::Narrow`]s of it are used.
+    narrow_views: usize,
 }
 
 impl Usage {
@@ -59,7 +63,7 @@ impl ShaderWriter<'_> {
         let mut has_barrier = false;
         self.function.walk(Function::BODY, &mut |inst| {
             let Op::Gpu(op) = inst.op else { return };
-            has_barrier |= op == GpuOp::Barrier;
+            has_barrier |= matches!(op, GpuOp::Barrier | GpuOp::Fence);
             let (memory, width) = match op {
                 GpuOp::Read(memory) | GpuOp::Fetch(memory) => (memory, inst.results.len()),
                 GpuOp::Write(memory) => (memory, inst.args.len() - 1),
@@ -74,8 +78,22 @@ impl ShaderWriter<'_> {
             usage.writes |= matches!(op, GpuOp::Write(_) | GpuOp::Atomic(..));
         });
 
-        for ((name, memory), usage) in self.shader.memories.iter().zip(usages) {
-            let views = match (memory, usage.widths().next()) {
+        for (index, (_, memory)) in self.shader.memories.iter().enumerate() {
+            if let (&Memory::Narrow { of, .. }, own @ Usage { widths: 1, .. }) = (memory, usages[index]) {
+                let whole = &mut usages[of.index()];
+                (whole.reads, whole.fetches) = (whole.reads || own.reads, whole.fetches || own.fetches);
+                (whole.writes, whole.at_fixed_place) =
+                    (whole.writes || own.writes, whole.at_fixed_place || own.at_fixed_place);
+                whole.narrow_views += 1;
+            }
+        }
+
+        for ((name, memory), &usage) in self.shader.memories.iter().zip(&usages) {
+            let (whole, usage_of_whole, narrow) = match *memory {
+                Memory::Narrow { of, unit } => (&self.shader.memories[of.index()].1, usages[of.index()], Some(unit)),
+                _ => (memory, usage, None),
+            };
+            let views = match (whole, usage.widths().next()) {
                 (_, None) => Views::default(),
                 (&Memory::Storage { binding, .. }, Some(narrowest)) if self.device.translated => {
                     // WGSL has one variable for each binding, which is read-only or not.
@@ -86,7 +104,7 @@ impl ShaderWriter<'_> {
                     Views { views: smallvec![view], coherent: exchanges && has_barrier }
                 }
                 (&Memory::Storage { binding, aliased, exchanged }, _) => {
-                    self.declare_storage(binding, aliased, usage, exchanged && has_barrier)
+                    self.declare_storage(binding, aliased, usage_of_whole, exchanged && has_barrier, narrow)
                 }
                 (_, Some(narrowest)) => Views { views: smallvec![self.declare(memory, narrowest)?], coherent: false },
             };
@@ -99,7 +117,14 @@ impl ShaderWriter<'_> {
         Ok(())
     }
 
-    fn declare_storage(&mut self, binding: u32, aliased: bool, usage: Usage, exchanged: bool) -> Views {
+    fn declare_storage(
+        &mut self,
+        binding: u32,
+        aliased: bool,
+        usage: Usage,
+        exchanged: bool,
+        narrow: Option<Scalar>,
+    ) -> Views {
         // A driver may read a `NonWritable` buffer through a cache that misses writes made under another name.
         let changes = usage.writes || (aliased && usage.reads);
         let access = Access {
@@ -109,9 +134,13 @@ impl ShaderWriter<'_> {
             // Writes alone count too: a barrier must order two threads' writes to one word.
             coherent: exchanged && usage.writes,
         };
-        let shares = changes && (aliased || usage.widths().count() > 1);
-        let views = usage.widths().map(|width| {
-            let view = self.declare_buffer(StorageClass::StorageBuffer, width, None, access);
+        let shares = changes && (aliased || usage.widths().count() + usage.narrow_views > 1);
+        let widths = if narrow.is_some() { Usage { widths: 1, ..usage } } else { usage }.widths();
+        let views = widths.map(|width| {
+            let view = match narrow {
+                Some(unit) => self.declare_narrow(unit, access),
+                None => self.declare_buffer(StorageClass::StorageBuffer, width, None, access),
+            };
             self.bind_descriptor(view, binding);
             // Drivers differ in whether they look at the variable or at its block's member.
             for decoration in
@@ -129,7 +158,7 @@ impl ShaderWriter<'_> {
         let width = narrowest;
         let array = |words: u32| Shape::Array { width, length: Some(words.div_ceil(width).max(1)), laid_out: false };
         let (class, variable) = match *memory {
-            Memory::Storage { .. } => unreachable!("a storage buffer may have several views"),
+            Memory::Storage { .. } | Memory::Narrow { .. } => unreachable!("a storage buffer may have several views"),
             Memory::Uniform { binding, words } => {
                 let view = self.declare_buffer(StorageClass::Uniform, 4, Some((words / 4).max(1)), Access::default());
                 self.bind_descriptor(view, binding);
@@ -153,7 +182,7 @@ impl ShaderWriter<'_> {
                 (StorageClass::Private, self.module.variable(StorageClass::Private, shape, Some(table)))
             }
         };
-        Ok(View { variable, class, width })
+        Ok(View { variable, class, width, narrow: None })
     }
 
     fn table(&mut self, shape: Shape, width: u32, words: &[u32]) -> Result<Id, Limit> {
@@ -169,7 +198,18 @@ impl ShaderWriter<'_> {
 
     fn declare_buffer(&mut self, class: StorageClass, width: u32, length: Option<u32>, access: Access) -> View {
         let array = self.module.ty(Shape::Array { width, length, laid_out: true });
-        View { variable: self.module.variable(class, Shape::Block { array, access }, None), class, width }
+        View { variable: self.module.variable(class, Shape::Block { array, access }, None), class, width, narrow: None }
+    }
+
+    fn declare_narrow(&mut self, unit: Scalar, access: Access) -> View {
+        *if unit == Scalar::I8 { &mut self.features.storage8 } else { &mut self.features.storage16 } = true;
+        let (array, class) = (self.module.ty(Shape::NarrowArray(unit)), StorageClass::StorageBuffer);
+        let variable = self.module.variable(class, Shape::Block { array, access }, None);
+        View { variable, class, width: 1, narrow: Some(unit) }
+    }
+
+    fn narrow_unit(&self, memory: MemoryId) -> Option<Scalar> {
+        self.memories[memory.index()].views[0].narrow
     }
 
     fn bind_descriptor(&mut self, view: View, binding: u32) {
@@ -179,6 +219,10 @@ impl ShaderWriter<'_> {
 
     pub(super) fn read(&mut self, memory: MemoryId, index: Value, width: u32) -> Ids {
         let (pointers, piece) = self.pointers(memory, index, width);
+        if let Some(unit) = self.narrow_unit(memory) {
+            let loaded = self.shaped(Spv::Load, Shape::Narrow(unit), &pointers);
+            return smallvec![self.op(Spv::UConvert, Scalar::I32, &[loaded])];
+        }
         let mut words = Ids::new();
         for pointer in pointers {
             let loaded = self.shaped(Spv::Load, Shape::Words(piece), &[pointer]);
@@ -192,6 +236,9 @@ impl ShaderWriter<'_> {
         let words = self.values(words);
         for (pointer, lanes) in pointers.into_iter().zip(words.chunks(piece as usize)) {
             let stored = match *lanes {
+                [word] if let Some(unit) = self.narrow_unit(memory) => {
+                    self.shaped(Spv::UConvert, Shape::Narrow(unit), &[word])
+                }
                 [word] => word,
                 _ => self.shaped(Spv::CompositeConstruct, Shape::Words(piece), lanes),
             };
@@ -218,6 +265,7 @@ impl ShaderWriter<'_> {
             AtomicOp::SMax => Spv::AtomicSMax,
             AtomicOp::UMin => Spv::AtomicUMin,
             AtomicOp::UMax => Spv::AtomicUMax,
+            AtomicOp::FAdd => unreachable!("it becomes a loop when memory is lowered"),
             AtomicOp::CompareSwap => {
                 operands.push(relaxed);
                 Spv::AtomicCompareExchange
@@ -241,6 +289,7 @@ impl ShaderWriter<'_> {
             AtomicOp::SMax => self.glsl(Glsl::SMax, WORD, &both),
             AtomicOp::UMin => self.glsl(Glsl::UMin, WORD, &both),
             AtomicOp::UMax => self.glsl(Glsl::UMax, WORD, &both),
+            AtomicOp::FAdd => unreachable!("it becomes a loop when memory is lowered"),
             AtomicOp::CompareSwap => {
                 let expected = self.test(Spv::IEqual, &[old, values[1]]);
                 self.select(WORD, expected, values[0], old)
@@ -297,7 +346,7 @@ impl ShaderWriter<'_> {
             Index::Known(known) => self.module.word(known),
             Index::Computed(id) => id,
         }));
-        let pointer = self.module.pointer_to(view.class, Shape::Words(piece));
+        let pointer = self.module.pointer_to(view.class, view.narrow.map_or(Shape::Words(piece), Shape::Narrow));
         self.define(Spv::AccessChain, pointer, ids(&operands))
     }
 }

@@ -23,6 +23,10 @@ pub(super) enum Shape {
     Signed,
     /// One word, or a vector of them.
     Words(u32),
+    /// A byte or a short, which is only loaded, stored and converted.
+    Narrow(Scalar),
+    /// Any number of those, in a buffer.
+    NarrowArray(Scalar),
     /// The result of `OpUMulExtended`.
     WordPair,
     /// Elements of `width` words, of unknown number if there is no length. Only an array in a buffer is `laid_out`.
@@ -165,6 +169,7 @@ impl ModuleWriter {
             Shape::Array { width, laid_out: true, .. } => {
                 self.decorate(id, Decoration::ArrayStride, Some(literal(4 * width)));
             }
+            Shape::NarrowArray(unit) => self.decorate(id, Decoration::ArrayStride, Some(literal(unit.bytes()))),
             Shape::Block { access, .. } => {
                 self.decorate(id, Decoration::Block, None);
                 let offset = vec![Operand::IdRef(id), literal(0), Decoration::Offset.into(), literal(0)];
@@ -187,6 +192,8 @@ impl ModuleWriter {
             Shape::Signed => (Op::TypeInt, vec![literal(32), literal(1)]),
             Shape::Scalar(narrow) => unreachable!("{narrow:?} is not a legal type"),
             Shape::Words(count) => (Op::TypeVector, vec![Operand::IdRef(self.ty(Shape::Words(1))), literal(count)]),
+            Shape::Narrow(int) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
+            Shape::NarrowArray(unit) => (Op::TypeRuntimeArray, ids(&[self.ty(Shape::Narrow(unit))])),
             Shape::WordPair => (Op::TypeStruct, ids(&[self.ty(Shape::Words(1)); 2])),
             Shape::Array { width, length: None, .. } => (Op::TypeRuntimeArray, ids(&[self.ty(Shape::Words(width))])),
             Shape::Array { width, length: Some(length), .. } => {
@@ -301,15 +308,26 @@ impl ModuleWriter {
     }
 
     fn enable(&mut self, features: Features) {
-        let Features { int64, float64, subgroup_shuffle, .. } = features;
+        let Features { int64, float64, subgroup_shuffle, storage8, storage16, .. } = features;
         let capabilities = [
             (int64, Capability::Int64),
             (float64, Capability::Float64),
+            (storage8, Capability::StorageBuffer8BitAccess),
+            (storage16, Capability::StorageBuffer16BitAccess),
             (subgroup_shuffle, Capability::GroupNonUniform),
             (subgroup_shuffle, Capability::GroupNonUniformShuffle),
         ];
         for (_, capability) in capabilities.into_iter().filter(|&(used, _)| used) {
             self.require(capability);
+        }
+        if storage8 {
+            self.extend_with("SPV_KHR_8bit_storage");
+        }
+    }
+
+    fn extend_with(&mut self, extension: &str) {
+        if self.head.extensions.iter().all(|known| known.operands[0] != extension.into()) {
+            self.head.extensions.push(statement(Op::Extension, vec![extension.into()]));
         }
     }
 
@@ -323,7 +341,7 @@ impl ModuleWriter {
             self.require(capability);
             let operands = vec![Operand::IdRef(function), mode.into(), literal(width)];
             self.head.execution_modes.push(statement(Op::ExecutionMode, operands));
-            self.head.extensions = vec![statement(Op::Extension, vec!["SPV_KHR_float_controls".into()])];
+            self.extend_with("SPV_KHR_float_controls");
         }
     }
 

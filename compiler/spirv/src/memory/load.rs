@@ -3,7 +3,7 @@
 use super::place::{Limit, Part, Place, Sharing};
 use super::{Address, MAX_TERMS, MemoryLowering};
 use crate::abi::Word;
-use rsc_ir::{BinaryOp, Builder, Function, GpuOp, Inst, Op, Scalar, Type, Value, Values};
+use rsc_ir::{BinaryOp, Bounds, Builder, Function, GpuOp, Inst, MemoryId, Op, Scalar, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -43,6 +43,17 @@ impl MemoryLowering<'_, '_, '_> {
         wanted: &dyn Fn(i32) -> u8,
     ) -> Value {
         self.flush_before_reading(b, place);
+        // Where the place in the word is known, neighbouring bytes can share one read of it.
+        if let Place::In(part) = place
+            && (address.zeros < 2 && ty.bytes() <= address.alignment())
+            && let Some(memory) = self.narrow(part, Scalar::int(ty.bytes()))
+        {
+            let index = index_of(b, part, address, ty.bytes(), true);
+            let op = if part.sharing == Sharing::Nobody { GpuOp::Fetch(memory) } else { GpuOp::Read(memory) };
+            let word = b.emit(Op::Gpu(op), &[index], Type::I32);
+            b.assume(word, Bounds::i32(0, Scalar::int(ty.bytes()).mask() as i32, 0));
+            return cut_lanes(b, &[word], ty);
+        }
         let (first, shift) = address.word_and_shift(b);
         let count = address.words_touched(ty.bytes()) as i32;
         let read_word = |i| {
@@ -64,14 +75,13 @@ impl MemoryLowering<'_, '_, '_> {
         if ty.bytes().is_multiple_of(4) {
             return b.join_units(&words, ty);
         }
-        let width = ty.scalar.bytes();
-        let lane = |lane: u32| {
-            let bits = b.binary_int(BinaryOp::LShr, words[(lane * width / 4) as usize], (lane * width % 4 * 8).into());
-            let bits = b.resize_int(bits, Scalar::int(width), false);
-            b.bitcast(bits, ty.lane())
-        };
-        let lanes: Values = (0..ty.lanes.into()).map(lane).collect();
-        b.construct(&lanes)
+        cut_lanes(b, &words, ty)
+    }
+
+    /// A part's memory as an array of bytes or of shorts, if it can be had so.
+    pub(super) fn narrow(&mut self, part: Part, unit: Scalar) -> Option<MemoryId> {
+        let is_in_one_binding = self.lowering.facts().banks.is_empty();
+        is_in_one_binding.then(|| self.memories.narrow(self.lowering.script.device.features, part.memory, unit))?
     }
 
     /// Reads the word at an aligned address.
@@ -97,10 +107,29 @@ impl MemoryLowering<'_, '_, '_> {
             _ => 1,
         };
         let start = Address { constant: address.constant & -(4 * width), ..address };
-        let index = index_of(b, part, start, width as u32, true);
+        let mut index = index_of(b, part, start, 4 * width as u32, true);
+        // Vulkan lets a stray read of four words give (0, 0, 0, 1). NVIDIA's hardware gives zeros.
+        if let (Limit::Object(space), 4, false) = (part.limit, width, self.lowering.script.device.is_nvidia()) {
+            let bytes = self.size_of(b, space);
+            let lines = b.binary_int(BinaryOp::LShr, bytes, 4);
+            let last = b.add_i32(lines, -1);
+            index = b.binary(BinaryOp::UMin, index, last);
+        }
         let op = if part.sharing == Sharing::Nobody { GpuOp::Fetch(part.memory) } else { GpuOp::Read(part.memory) };
         b.emit_many(Op::Gpu(op), &[index], &[Type::I32; 4][..width as usize])[(position % width) as usize]
     }
+}
+
+/// The value whose narrow lanes lie at the start of these words.
+fn cut_lanes(b: &mut Builder<'_>, words: &[Value], ty: Type) -> Value {
+    let width = ty.scalar.bytes();
+    let lane = |lane: u32| {
+        let bits = b.binary_int(BinaryOp::LShr, words[(lane * width / 4) as usize], (lane * width % 4 * 8).into());
+        let bits = b.resize_int(bits, Scalar::int(width), false);
+        b.bitcast(bits, ty.lane())
+    };
+    let lanes: Values = (0..ty.lanes.into()).map(lane).collect();
+    b.construct(&lanes)
 }
 
 /// `word << (32 - shift)`, which is 0 for a shift of 0.
@@ -109,12 +138,12 @@ fn shift_left_by_complement(b: &mut Builder<'_>, word: Value, shift: Value) -> V
     b.binary(BinaryOp::Shl, doubled, rest)
 }
 
-/// The index of an aligned address in units of `width` words. For a read, it is kept within a known size.
-pub(super) fn index_of(b: &mut Builder<'_>, part: Part, address: Address, width: u32, reads: bool) -> Value {
-    let (offset, shift) = (address.value(b), (4 * width).ilog2());
+/// The index of an aligned address in units of `unit` bytes. For a read, it is kept within a known size.
+pub(super) fn index_of(b: &mut Builder<'_>, part: Part, address: Address, unit: u32, reads: bool) -> Value {
+    let (offset, shift) = (address.value(b), unit.ilog2());
     // A write is checked by its offset, so its index must be that very offset's.
     let is_free = matches!((part.limit, reads), (Limit::Proven, _) | (Limit::Object(_), true));
-    let index = is_free.then(|| scaled_down(b, offset, shift, MAX_TERMS)).flatten();
+    let index = (is_free && shift > 0).then(|| scaled_down(b, offset, shift, MAX_TERMS)).flatten();
     let mut index = index.unwrap_or_else(|| b.binary_int(BinaryOp::LShr, offset, shift.into()));
     if let (Limit::Bytes(bytes), true) = (part.limit, reads) {
         index = b.binary_int(BinaryOp::UMin, index, ((bytes >> shift) - 1).into());

@@ -1,7 +1,7 @@
 //! Turns a wrapper's accesses to regions into reads and writes of words in a shader's memories.
 //!
 //! Nothing is taken on trust from C: an access is aligned only if its offset's bounds show it. A stray read of an
-//! object is left to `robustBufferAccess`; every other stray read is clamped, and every stray write skipped.
+//! object is left to `robustBufferAccess` if it is narrow; every other stray read is clamped, and every stray write skipped.
 
 mod banks;
 mod dispatch;
@@ -68,14 +68,12 @@ struct Address {
     /// The low bits of the base that are zero.
     zeros: u32,
     constant: i32,
-    /// Whether two cells are likely to write the very same bytes.
-    contested: bool,
 }
 
 impl Address {
     fn of(function: &Function, base: Option<Value>, constant: i32) -> Self {
         let zeros = base.map_or(32, |base| function.bounds(base).int().trailing_zeros());
-        Self { base, zeros, constant, contested: false }
+        Self { base, zeros, constant }
     }
 
     fn parse(function: &Function, offset: Value) -> Self {
@@ -106,7 +104,7 @@ impl Address {
         }
         let offset = self.value(b);
         let (word, byte) = (b.binary_int(BinaryOp::And, offset, !3), b.binary_int(BinaryOp::And, offset, 3));
-        (Self { base: Some(word), zeros: 2, constant: 0, ..self }, b.binary_int(BinaryOp::Shl, byte, 3))
+        (Self { base: Some(word), zeros: 2, constant: 0 }, b.binary_int(BinaryOp::Shl, byte, 3))
     }
 
     /// The most words that this many bytes from here may touch.
@@ -204,9 +202,7 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
     fn operand(&mut self, to: &Rewriter<'_>, inst: &Inst, position: usize) -> dispatch::Operand {
         let (source, region) = (to.source, inst.args[position]);
         let known = Address::parse(source, inst.args[position + 1]);
-        let contested =
-            inst.op != Op::Load && store::follows_cell(source, inst.args[position + 1], MAX_TERMS) != Some(true);
-        let address = Address { base: known.base.map(|base| to.value(base)), contested, ..known };
+        let address = Address { base: known.base.map(|base| to.value(base)), ..known };
         let choice = if is_dynamic(source, region) {
             dispatch::Choice::Among(to.value(region), self.tracer.sources(self.lowering, region))
         } else {

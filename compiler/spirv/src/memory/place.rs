@@ -1,10 +1,10 @@
 //! Decides which of a shader's memories each region lives in, and what the launch must bind and pass.
 
-use crate::abi::{Binding, Entry, Fallback, Holder, Object, Resource, Word};
+use crate::abi::{Binding, Entry, Fallback, Features, Holder, Object, Resource, Word};
 use crate::cell::{Lowering, Source, Space, Tracer, intern, is_dynamic};
 use crate::shader::Memory;
 use rsc_ir::analysis::{Varying, accesses};
-use rsc_ir::{Builder, Function, GlobalId, GpuOp, KnownRegion, MemoryId, Op, Span, Type, Value};
+use rsc_ir::{Builder, Function, GlobalId, GpuOp, KnownRegion, MemoryId, Op, Scalar, Span, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -288,6 +288,15 @@ impl Memories {
         self.memory("uniforms", Kind::Bound(Resource::Uniforms))
     }
 
+    /// A storage buffer as an array of bytes or of shorts, if the device can reach those.
+    pub(super) fn narrow(&mut self, features: Features, of: MemoryId, unit: Scalar) -> Option<MemoryId> {
+        let (name, kind) = &self.memories[of.index()];
+        let is_storage = matches!(kind, Kind::Bound(resource) if *resource != Resource::Uniforms);
+        let name = format!("{name}_{}", Type::from(unit));
+        (is_storage && features.storage8 && (unit == Scalar::I8 || features.storage16))
+            .then(|| self.memory(&name, Kind::Fixed(Memory::Narrow { of, unit })))
+    }
+
     /// A table in the module.
     pub(super) fn constant_table(&mut self, name: &str, words: Vec<u32>) -> MemoryId {
         self.memory(name, Kind::Fixed(Memory::Constant(words)))
@@ -343,11 +352,17 @@ impl Memories {
             Op::Gpu(GpuOp::Atomic(memory, _)) => uses[memory.index()] = (true, true),
             _ => {}
         });
+        for (index, (_, kind)) in self.memories.iter().enumerate() {
+            if let Kind::Fixed(Memory::Narrow { of, .. }) = kind {
+                uses[of.index()] = (uses[of.index()].0 || uses[index].0, uses[of.index()].1 || uses[index].1);
+            }
+        }
         entry.uniform_words = self.words.split_off(self.words.len().min(self.push_words));
         let uniform_bytes = self.uniform_global_bytes + 4 * entry.uniform_words.len().next_multiple_of(4) as u32;
         let spaces: Vec<_> = (0..uses.len() as u32).map(|it| self.space_in(lowering, MemoryId(it))).collect();
         let used = spaces.iter().zip(&uses).filter(|&(_, &(reads, writes))| reads || writes);
         let used_spaces: Vec<_> = used.filter_map(|(&space, &(_, writes))| Some((space?, writes))).collect();
+        let is_fenced = function.find(Function::BODY, &mut |inst| inst.op == Op::Gpu(GpuOp::Fence)).is_some();
         let mut memories = Vec::new();
         for (((name, kind), (reads, writes)), space) in self.memories.into_iter().zip(uses).zip(spaces) {
             let binding = entry.bindings.len() as u32;
@@ -364,7 +379,7 @@ impl Memories {
                         _ => Memory::Storage {
                             binding,
                             aliased: used_spaces.iter().any(clashes),
-                            exchanged: resource == Resource::Scratch,
+                            exchanged: is_fenced || resource == Resource::Scratch,
                         },
                     };
                     let cells_only = space.is_some_and(|space| lowering.own_cells.contains(&space));

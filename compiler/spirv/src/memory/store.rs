@@ -1,14 +1,15 @@
 //! Stores and atomics. Stores in a row to one base are held back and merged into words and vectors of words.
 //!
-//! Another thread may own the rest of a word that is only partly written, so that takes an atomic `and` and `or`.
-//! Two such stores to one byte could leave a mixture, so a scatter compares and swaps instead.
+//! Another thread may own the rest of a word that is only partly written. If the device cannot store bytes, a cell's own
+//! bytes take an atomic `and` and `or`. Two such stores to one byte could leave a mixture, so any other bytes are
+//! compared and swapped.
 
 use super::load::index_of;
 use super::place::{Limit, Part, Place, Sharing};
 use super::{Address, MemoryLowering};
 use crate::abi::Word;
 use rsc_ir::{
-    AtomicOp, BinaryOp, Builder, Comparison, ExitKind, Function, GpuOp, MAX_DIMENSION, Op, Query, Scalar, Type, Value,
+    AtomicOp, BinaryOp, Builder, Comparison, ExitKind, FloatOp, GpuOp, Op, Precision, Query, Scalar, Type, Value,
     Values,
 };
 use std::collections::BTreeMap;
@@ -63,33 +64,19 @@ fn shifted(b: &mut Builder<'_>, words: &[Value], shift: Value, count: u32) -> Ve
     (0..count as usize).map(word).collect()
 }
 
-/// For an offset that is a sum of multiples of uniform values and coordinates, whether it has a coordinate.
-pub(super) fn follows_cell(function: &Function, offset: Value, depth: u32) -> Option<bool> {
-    let is_coordinate = function.bounds(offset).int().max == i64::from(MAX_DIMENSION);
-    match function.op_of(offset) {
-        Some((Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl), &[a, b])) => {
-            Some(follows_cell(function, a, depth.checked_sub(1)?)? | follows_cell(function, b, depth - 1)?)
-        }
-        Some((Op::Gpu(GpuOp::Parameter(_)), _)) => Some(false),
-        Some((Op::Load, args)) if args.iter().all(|&arg| function.constant(arg).is_some()) => Some(false),
-        None if function.constant(offset).is_some() => Some(false),
-        Some((Op::Binary(BinaryOp::UMin), _)) | None => is_coordinate.then_some(true),
-        _ => None,
-    }
-}
-
-/// Puts `bits` in a word in one step, keeping the bits in `others`.
-fn replace_bits(b: &mut Builder<'_>, part: Part, index: Value, bits: Value, others: Value) {
+/// Replaces a word with what `change` makes of it, in one step. Gives the word that was replaced.
+fn swap(b: &mut Builder<'_>, part: Part, index: Value, change: impl FnOnce(&mut Builder<'_>, Value) -> Value) -> Value {
     let guess = b.emit(Op::Gpu(GpuOp::Read(part.memory)), &[index], Type::I32);
     let (label, expected) = b.open_loop(&[guess], true);
-    let kept = b.and(expected[0], others);
-    let new = b.or(kept, bits);
+    let new = change(b, expected[0]);
+    let is_there = b.compare(Comparison::Eq, new, expected[0]);
+    b.when(is_there, |b| b.exit(ExitKind::Break(label), &expected));
     let found =
         b.emit(Op::Gpu(GpuOp::Atomic(part.memory, AtomicOp::CompareSwap)), &[index, new, expected[0]], Type::I32);
     let swapped = b.compare(Comparison::Eq, found, expected[0]);
-    b.when(swapped, |b| b.exit(ExitKind::Break(label), &[]));
+    b.when(swapped, |b| b.exit(ExitKind::Break(label), &expected));
     b.exit(ExitKind::Continue(label), &[found]);
-    b.close_loop(&[]);
+    b.close_loop(&[Type::I32])[0]
 }
 
 impl MemoryLowering<'_, '_, '_> {
@@ -98,7 +85,8 @@ impl MemoryLowering<'_, '_, '_> {
         let (first, shift) = address.word_and_shift(b);
         let (bits, masks): (Vec<_>, Vec<_>) = to_words(b, value).into_iter().unzip();
         let mask_values: Vec<_> = masks.iter().map(|&mask| b.u32(mask)).collect();
-        let count = address.words_touched(b.ty(value).bytes());
+        let bytes = b.ty(value).bytes();
+        let count = address.words_touched(bytes);
         let moved = |b: &mut Builder<'_>, shift| {
             shifted(b, &bits, shift, count).into_iter().zip(shifted(b, &mask_values, shift, count))
         };
@@ -124,6 +112,15 @@ impl MemoryLowering<'_, '_, '_> {
         });
         let misaligned = b.not(aligned);
         b.when(misaligned, |b| {
+            let in_shorts =
+                address.alignment() == 2 && bytes.is_multiple_of(2) && self.narrow(part, Scalar::I16).is_some();
+            let unit = if in_shorts { Scalar::I16 } else { Scalar::I8 };
+            if self.narrow(part, unit).is_some() {
+                for at in (0..bytes).step_by(unit.bytes() as usize) {
+                    self.write_narrow(b, part, address.plus(at as i32), unit, (bits[at as usize / 4], at % 4));
+                }
+                return;
+            }
             for (i, (bits, mask)) in moved(b, shift).enumerate() {
                 self.write_part_of_word(b, part, first.plus(4 * i as i32), bits, mask);
             }
@@ -176,9 +173,20 @@ impl MemoryLowering<'_, '_, '_> {
             match vector {
                 Some(vector) => {
                     _ = self.when_inside(b, part, address, &[], |b| {
-                        let index = index_of(b, part, address, vector.len() as u32, false);
+                        let index = index_of(b, part, address, 4 * vector.len() as u32, false);
                         b.emit_many(Op::Gpu(GpuOp::Write(part.memory)), &[&[index], &vector[..]].concat(), &[])
                     })
+                }
+                None if self.narrow(part, Scalar::I8).is_some() => {
+                    let mut rest = mask;
+                    while rest != 0 {
+                        let byte = rest.trailing_zeros() / 8;
+                        let is_short = byte.is_multiple_of(2) && rest >> (8 * byte) & 0xffff == 0xffff;
+                        let unit =
+                            if is_short && self.narrow(part, Scalar::I16).is_some() { Scalar::I16 } else { Scalar::I8 };
+                        self.write_narrow(b, part, address.plus(byte as i32), unit, (bits, byte));
+                        rest &= !((unit.mask() as u32) << (8 * byte));
+                    }
                 }
                 None => {
                     let mask = b.u32(mask);
@@ -188,17 +196,37 @@ impl MemoryLowering<'_, '_, '_> {
         }
     }
 
+    /// Writes the byte or the short that starts at a byte of a word.
+    fn write_narrow(
+        &mut self,
+        b: &mut Builder<'_>,
+        part: Part,
+        address: Address,
+        unit: Scalar,
+        (word, byte): (Value, u32),
+    ) {
+        let memory = self.narrow(part, unit).expect("the caller has asked for it");
+        let bits = b.binary_int(BinaryOp::LShr, word, (8 * byte).into());
+        self.when_inside(b, part, address, &[], |b| {
+            let index = index_of(b, part, address, unit.bytes(), false);
+            b.emit_many(Op::Gpu(GpuOp::Write(memory)), &[index, bits], &[])
+        });
+    }
+
     fn write_part_of_word(&mut self, b: &mut Builder<'_>, part: Part, address: Address, bits: Value, mask: Value) {
         self.when_inside(b, part, address, &[], |b| {
-            let (index, others) = (index_of(b, part, address, 1, false), b.not(mask));
+            let (index, others) = (index_of(b, part, address, 4, false), b.not(mask));
             if part.sharing == Sharing::Private {
                 let old = b.emit(Op::Gpu(GpuOp::Read(part.memory)), &[index], Type::I32);
                 let kept = b.and(old, others);
                 let new = b.or(kept, bits);
                 return b.emit_many(Op::Gpu(GpuOp::Write(part.memory)), &[index, new], &[]);
             }
-            if address.contested && part.limit != Limit::Proven {
-                replace_bits(b, part, index, bits, others);
+            if part.limit != Limit::Proven {
+                swap(b, part, index, |b, old| {
+                    let kept = b.and(old, others);
+                    b.or(kept, bits)
+                });
                 return Values::new();
             }
             for (op, operand) in [(AtomicOp::And, others), (AtomicOp::Or, bits)] {
@@ -220,9 +248,24 @@ impl MemoryLowering<'_, '_, '_> {
         let (address, _) = address.word_and_shift(b);
         let Some(part) = writable(place) else { return self.read_word(b, place, address, &|_| 0) };
         self.when_inside(b, part, address, &[Type::I32], |b| {
-            let index = index_of(b, part, address, 1, false);
+            let index = index_of(b, part, address, 4, false);
+            if op == AtomicOp::FAdd {
+                return Values::from_slice(&[swap(b, part, index, |b, old| {
+                    let terms = [old, operands[0]].map(|bits| b.bitcast(bits, Type::F32));
+                    let sum = b.float_op(FloatOp::Add, Precision::Full, &terms);
+                    b.bitcast(sum, Type::I32)
+                })]);
+            }
             b.emit_many(Op::Gpu(GpuOp::Atomic(part.memory, op)), &[&[index], operands].concat(), &[Type::I32])
         })[0]
+    }
+
+    /// The bytes of the object in a space.
+    pub(super) fn size_of(&mut self, b: &mut Builder<'_>, space: u32) -> Value {
+        match self.lowering.spaces.object(space) {
+            Some(object) => self.memories.word(b, Word::Query(object.clone(), Query::Bytes)),
+            None => b.i32(0),
+        }
     }
 
     /// Writes `access` if an aligned address lies in its region; else the results are zeros. Sizes are multiples of 16,
@@ -238,10 +281,7 @@ impl MemoryLowering<'_, '_, '_> {
         let size = match part.limit {
             Limit::Proven => return access(b),
             Limit::Bytes(bytes) => b.u32(bytes),
-            Limit::Object(space) => match self.lowering.spaces.object(space) {
-                Some(object) => self.memories.word(b, Word::Query(object.clone(), Query::Bytes)),
-                None => b.i32(0),
-            },
+            Limit::Object(space) => self.size_of(b, space),
         };
         let offset = address.value(b);
         let inside = b.compare(Comparison::ULt, offset, size);

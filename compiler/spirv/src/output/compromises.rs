@@ -1,8 +1,9 @@
 //! Finds the kernels and reductions that the GPU does not run exactly as written, for the tools to warn of.
 
 use super::Program;
-use crate::abi::Routine;
+use crate::abi::{Fallback, Plan, Routine};
 use rsc_ir::Location;
+use rsc_ir::passes::CellOrder;
 
 /// A way in which a kernel or a reduction does not run on the GPU as it is written.
 #[derive(Clone, Debug)]
@@ -36,6 +37,19 @@ impl Program {
                     message: format!("{what} runs on the host because {}", fallback.reason),
                     location: module.location(fallback.span.or(declared)),
                     is_fallback: true,
+                }),
+                Ok(&Plan { endless_loop: Some(span), .. }) => Some(Compromise {
+                    message: format!("{what} has a loop that never ends; a launch that reaches it fails"),
+                    location: module.location(span.or(declared)),
+                    is_fallback: false,
+                }),
+                Ok(&Plan { cell_order: Some(CellOrder { axes: [true, true], span }), .. }) => Some(Compromise {
+                    message: format!(
+                        "{what} runs on the host if it has several cells, because {}",
+                        Fallback::CELL_ORDER
+                    ),
+                    location: module.location(span.or(declared)),
+                    is_fallback: false,
                 }),
                 Ok(plan) => plan.narrows_double.then(|| Compromise {
                     message: format!(

@@ -6,7 +6,9 @@
 mod conversions;
 mod counters;
 mod gather;
+mod hoist;
 mod output;
+mod pack;
 mod shaping;
 mod target;
 mod tile;
@@ -16,26 +18,49 @@ pub(crate) use conversions::convert_bytes_by_arithmetic;
 pub(crate) use counters::count_atomically;
 pub(crate) use gather::Gathering;
 pub(crate) use output::keep_output_in_registers;
+pub(crate) use pack::pack_lanes;
 pub(crate) use target::Target;
 pub(crate) use widen::widen;
 
+use crate::abi::Tiling;
 use crate::cell::CellFunction;
 use rsc_ir::analysis::{Interior, accesses};
-use rsc_ir::passes::unroll_partly;
-use rsc_ir::{Assumptions, AtomicOp, Function, Op};
+use rsc_ir::passes::{AtOnce, unroll_partly};
+use rsc_ir::{Assumptions, Function, GpuOp, Op};
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
-    /// The cells in its tile, along x and y.
-    pub cells: [u32; 2],
-    /// See [`crate::abi::Entry::max_width_log2`].
-    pub max_width_log2: u32,
+    pub tiling: Tiling,
     /// A simpler function for tiles that are away from the edges.
     pub interior: Option<Interior>,
 }
 
+/// Keeps several loads in flight in each thread: far more of them if there are too few threads to do that.
+fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) {
+    let (family, is_lonely) = (target.device.family(), target.has_few_cells());
+    let mut assumptions = assumptions.clone();
+    let at_once = if is_lonely {
+        let all = accesses(function);
+        let written: Vec<_> = all.iter().filter(|it| it.writes).filter_map(|it| it.space()).collect();
+        let is_steady = |&space: &u32| written.iter().all(|&it| it != space && !target.spaces.may_alias(it, space));
+        assumptions.speculated = all.iter().filter_map(|it| it.space()).filter(is_steady).collect();
+        AtOnce { rounds: (family.registers as usize / 8).min(16), size: family.unrolled_size / 2, despite_stores: true }
+    } else {
+        AtOnce { rounds: (family.registers as usize / 12).min(8), size: 256, despite_stores: false }
+    };
+    if let Some(unrolled) = unroll_partly(function, &assumptions, at_once) {
+        *function = unrolled;
+    }
+    hoist::hoist_loads(target, function, family.registers / if is_lonely { 4 } else { 16 });
+}
+
 impl Tuning {
-    pub(crate) const ONE_CELL: Self = Self { cells: [1, 1], max_width_log2: 5, interior: None };
+    pub(crate) fn one_cell(target: &Target<'_, '_>) -> Self {
+        Self {
+            tiling: Tiling { cells: [1, 1], max_width_log2: 5, workgroup_size: target.workgroup_size() },
+            interior: None,
+        }
+    }
 
     /// With `in_sequence`, the cells of a tile run one after another.
     pub(crate) fn choose(
@@ -45,17 +70,17 @@ impl Tuning {
         in_sequence: bool,
     ) -> Self {
         target.plan.shaping_words = shaping::words_of(&cell.function, assumptions);
-        // A cell that spins on a lock would wait for ever for its neighbour in the same thread.
-        let may_spin = cell.function.find(Function::BODY, &mut |inst| inst.op == Op::Atomic(AtomicOp::CompareSwap));
-        if cell.is_opaque() || may_spin.is_some() {
-            return Self::ONE_CELL;
+        let is_fenced = cell.function.find(Function::BODY, &mut |inst| inst.op == Op::Gpu(GpuOp::Fence)).is_some();
+        if cell.is_opaque() || is_fenced {
+            return Self::one_cell(target);
         }
-        if let Some(unrolled) = unroll_partly(&cell.function, assumptions) {
-            cell.function = unrolled;
+        if let Some(packed) = pack_lanes(&cell.function, assumptions) {
+            cell.function = packed;
         }
+        overlap_loads(target, &mut cell.function, assumptions);
         let interior = Interior::of(&cell.function, assumptions);
         let function = interior.as_ref().map_or(&cell.function, |interior| &interior.function);
-        let (cells, max_width_log2) = tile::choose(target, cell, function, in_sequence);
+        let tiling = tile::choose(target, cell, function, in_sequence);
 
         // If a store might change what a load reads, the load cannot be moved, shared or served by a read-only cache.
         // Knowing what aliases then helps, unless the load is of an input and comes before every store anyway.
@@ -74,6 +99,6 @@ impl Tuning {
         if is_held_back {
             target.wish_for_aliases();
         }
-        Self { cells, max_width_log2, interior: interior.filter(|_| cells != [1, 1]) }
+        Self { tiling, interior: interior.filter(|_| tiling.cells != [1, 1]) }
     }
 }

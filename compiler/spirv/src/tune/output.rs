@@ -4,6 +4,7 @@
 //! becomes one store of the whole cell, which can merge with its neighbours'.
 
 use super::Target;
+use crate::abi::Object;
 use crate::cell::{CellFunction, pointer};
 use rsc_ir::analysis::accesses;
 use rsc_ir::interface::DataType;
@@ -18,6 +19,7 @@ const MAX_CELL_BYTES: u32 = 128;
 pub(crate) fn keep_output_in_registers(
     target: &mut Target<'_, '_>,
     cell: &mut CellFunction,
+    returns_cell: bool,
     assumptions: &Assumptions<'_>,
 ) {
     let (source, output) = (&cell.function, &cell.operands[0]);
@@ -57,10 +59,15 @@ pub(crate) fn keep_output_in_registers(
     let (mut args, local) = (b.params(), b.add_local(Local { bytes, ..Local::default() }));
     let (in_memory, in_local) = (pointer(&mut b, output.space, args[3]), b.local_pointer(local));
     b.copy(in_local, in_memory, bytes);
-    // Padding need not be kept, so a kernel that stores every member reads nothing.
-    let mut is_padding = vec![output.ty != DataType::Void; bytes as usize];
-    mark_members(&output.ty, 0, &mut is_padding);
-    for offset in (0..bytes).filter(|&offset| is_padding[offset as usize]) {
+    // A kernel that returns the allocation's own element need not keep padding, and so reads nothing. For any other,
+    // what its type leaves out may be someone's alpha.
+    let is_own_element = target.facts.cell_bytes.iter().all(|(object, _)| *object != Object::Output);
+    let mut is_padding = Vec::new();
+    if returns_cell && is_own_element {
+        is_padding.resize(bytes as usize, true);
+        mark_members(&output.ty, 0, &mut is_padding);
+    }
+    for offset in (0..is_padding.len() as u32).filter(|&offset| is_padding[offset as usize]) {
         let (offset, zero) = (b.u32(offset), b.zero(Type::I8));
         let byte = b.offset_pointer(in_local, offset);
         b.store(byte, zero);

@@ -1,6 +1,7 @@
-//! Finds the globals whose values would make a loop's rounds known, so that it could be unrolled, or a store's
+//! Finds the globals whose values would make a loop's rounds known, so that it could be unrolled, or an access's
 //! alignment, so that it could merge with its neighbours.
 
+use rsc_ir::analysis::{AffineForms, accesses};
 use rsc_ir::passes::LoopShape;
 use rsc_ir::{Assumptions, Def, Effect, Function, GlobalId, GpuOp, KnownRegion, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +18,7 @@ enum Basis {
 }
 
 /// The words of unchanging globals that, with constants and coordinates alone, start and end a counted loop or
-/// place a store.
+/// place an access.
 pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
     // One pass forward, since a search back from each loop and store would take quadratic time.
     let (mut bases, mut candidates) = (FxHashMap::default(), Vec::new());
@@ -46,7 +47,21 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
         }
     });
     candidates.retain(|(values, most)| values.iter().all(|&value| basis_of(&bases, value) <= *most));
-    words_behind(function, candidates.into_iter().flat_map(|(values, _)| values).collect(), assumptions)
+    let mut values: Vec<_> = candidates.into_iter().flat_map(|(values, _)| values).collect();
+    values.extend(load_placings(function).filter(|&value| basis_of(&bases, value) == Basis::UnchangingGlobals));
+    words_behind(function, values, assumptions)
+}
+
+/// The uniform values that place the narrow loads which move a few bytes from cell to cell.
+fn load_placings(function: &Function) -> impl Iterator<Item = Value> {
+    let mut forms = AffineForms::new(function);
+    let loads = accesses(function).into_iter().filter(|it| !it.writes && it.bytes < 16 && it.space().is_some());
+    loads.flat_map(move |load| {
+        let terms = forms.form(load.offset).terms;
+        let moves_little = terms.iter().any(|term| matches!(term, ((Some(_), None), -8..=8)));
+        let factors = terms.into_iter().filter_map(|((_, factor), _)| factor);
+        factors.filter(|&factor| moves_little && !forms.is_opaque(factor)).collect::<Vec<_>>()
+    })
 }
 
 fn words_behind(function: &Function, mut pending: Vec<Value>, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {

@@ -1,8 +1,8 @@
 //! What tuning knows of the device and the launch.
 
-use crate::abi::{Device, Facts, Plan};
+use crate::abi::{Device, Facts, Plan, Word};
 use crate::cell::Spaces;
-use rsc_ir::Module;
+use rsc_ir::{Function, GpuOp, Module, Op, Query, Value};
 
 /// The threads in a workgroup, where the device allows as many.
 const WORKGROUP_SIZE: u32 = 256;
@@ -11,6 +11,8 @@ pub(crate) struct Target<'t, 'a> {
     pub module: &'a Module,
     pub device: &'a Device,
     pub facts: &'a Facts,
+    /// By [`GpuOp::Parameter`].
+    pub words: &'t [Word],
     pub spaces: &'t mut Spaces<'a>,
     /// Where tuning says which further facts would give faster code.
     pub plan: &'t mut Plan,
@@ -23,6 +25,16 @@ impl Target<'_, '_> {
 
     pub(super) fn workgroup_size_up_to(&self, threads: u32) -> u32 {
         threads.min(1 << self.device.max_workgroup_size.ilog2())
+    }
+
+    pub(super) fn is_row_pitch(&self, function: &Function, value: Value) -> bool {
+        matches!(function.op_of(value), Some((Op::Gpu(GpuOp::Parameter(index)), _))
+            if matches!(self.words[index as usize], Word::Query(_, Query::RowPitch)))
+    }
+
+    /// Whether the launch has too few cells to hide the wait for memory behind each other.
+    pub(super) fn has_few_cells(&self) -> bool {
+        self.facts.cells_per_unit.is_some_and(|cells| cells < self.device.family().threads_per_unit / 8)
     }
 
     /// Notes that knowing what aliases would have allowed something better.

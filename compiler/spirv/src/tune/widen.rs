@@ -10,7 +10,7 @@ use rsc_ir::{BlockId, Builder, Effect, ExitKind, Function, Inst, LocalId, Op, Ty
 use std::ops::Range;
 
 /// Writes a function once for each list of arguments. They are the cells of a tile, row by row.
-pub(crate) fn widen(b: &mut Builder<'_>, source: &Function, tile: [u32; 2], arguments: &[Vec<Value>]) {
+pub(crate) fn widen(b: &mut Builder<'_>, source: &Function, arguments: &[Vec<Value>]) {
     let count = arguments.len();
     let differs = |&(i, _): &(usize, &Value)| arguments.iter().any(|it| it[i] != arguments[0][i]);
     let varying = Varying::across_cells(source, source.params().iter().enumerate().filter(differs).map(|it| *it.1));
@@ -32,8 +32,7 @@ pub(crate) fn widen(b: &mut Builder<'_>, source: &Function, tile: [u32; 2], argu
         }
     }
     let labels = vec![(Function::BODY, &[][..]); source.block_count()];
-    let row = tile[0] as usize;
-    let mut widener = Widener { b, source, varying, count, row, values, labels, first_local, stores: Vec::new() };
+    let mut widener = Widener { b, source, varying, count, values, labels, first_local, stores: Vec::new() };
     widener.block(Function::BODY, 0..count, &[]);
 }
 
@@ -41,9 +40,8 @@ struct Widener<'w, 'b, 'f> {
     b: &'w mut Builder<'b>,
     source: &'f Function,
     varying: Varying,
-    /// The cells in the tile, and in one row of it.
+    /// The cells in the tile.
     count: usize,
-    row: usize,
     /// By value of the source, then by cell.
     values: Vec<Value>,
     /// By the body of a loop or a scope: its new label, and its results.
@@ -122,14 +120,15 @@ impl<'f> Widener<'_, '_, 'f> {
         Values::new()
     }
 
-    /// Row by row, so that the stores that can merge follow each other.
+    /// Those to one base follow each other, so that they can merge. Each cell's own keep their order.
     fn write_stores(&mut self, cells: &Range<usize>) {
-        let stores = std::mem::take(&mut self.stores);
-        for start in cells.clone().step_by(self.row) {
-            for same_region in stores.chunk_by(|a, b| a.args[0] == b.args[0]) {
-                for cell in start..cells.end.min(start + self.row) {
-                    same_region.iter().for_each(|store| _ = self.instruction(store, cell));
-                }
+        let (source, stores) = (self.source, std::mem::take(&mut self.stores));
+        let target = |store: &Inst| (store.args[0], source.linear_parts(store.args[1]).0);
+        for run in stores.chunk_by(|a, b| target(a) == target(b)) {
+            let mut cells: Vec<_> = cells.clone().collect();
+            cells.sort_by_key(|&cell| self.b.function().linear_parts(self.value(run[0].args[1], cell)).0);
+            for cell in cells {
+                run.iter().for_each(|store| _ = self.instruction(store, cell));
             }
         }
     }

@@ -2,10 +2,12 @@
 
 use super::{Shape, Stages};
 use crate::abi::{Fallback, Grid};
-use crate::cell::{CellFunction, Signature};
+use crate::cell::{CellFunction, Signature, Spaces};
 use crate::tune::{self, Gathering, Tuning};
+use rsc_ir::analysis::{Access, accesses};
 use rsc_ir::interface::Kernel;
-use rsc_ir::{Assumptions, Builder};
+use rsc_ir::passes::CellOrder;
+use rsc_ir::{Assumptions, AtomicOp, Builder, Function, Op, Span};
 
 impl Stages<'_> {
     pub(super) fn kernel(&mut self, kernel: &Kernel) -> Result<(), Fallback> {
@@ -14,7 +16,8 @@ impl Stages<'_> {
         let mut cell = self.lowering.call_adapter(&kernel.name, kernel.function, &signature);
         let assumptions = self.lowering.bind(std::slice::from_mut(&mut cell.function))?;
         if self.lowering.script.tunes && output.is_some() {
-            tune::keep_output_in_registers(&mut self.target(), &mut cell, &assumptions);
+            let returns_cell = rsc_ir::fuse::fills_output(self.lowering.module, kernel);
+            tune::keep_output_in_registers(&mut self.target(), &mut cell, returns_cell, &assumptions);
         }
         self.for_each_cell(&kernel.name, cell, &assumptions)
     }
@@ -26,12 +29,21 @@ impl Stages<'_> {
         mut cell: CellFunction,
         assumptions: &Assumptions<'_>,
     ) -> Result<(), Fallback> {
+        // Threads that all add floats to one word would each try again as often as there are threads.
+        let is_optional = contended_sum(&cell.function, &self.lowering.spaces).is_none();
+        let gathers = self.lowering.script.tunes || !is_optional;
         let gathering =
-            if self.lowering.script.tunes { Gathering::plan(&mut self.target(), &mut cell, assumptions) } else { None };
+            gathers.then(|| Gathering::plan(&mut self.target(), &mut cell, assumptions, is_optional)).flatten();
+        if let Some(span) = contended_sum(&cell.function, &self.lowering.spaces) {
+            self.lowering.plan.cell_order = Some(CellOrder { axes: [true; 2], span });
+        }
         let tuning = self.tuning(&mut cell, assumptions, false);
         let shape = match &gathering {
-            Some(gathering) => Shape { workgroup_size: gathering.threads, ..self.shape(Grid::Strided, &tuning) },
-            None => self.shape(Grid::Tiled, &tuning),
+            Some(gathering) => {
+                self.lowering.plan.alternatives.clear();
+                Shape { workgroup_size: gathering.threads, ..Shape::new(Grid::Strided, &tuning) }
+            }
+            None => Shape::new(Grid::Tiled, &tuning),
         };
         let mut b = Builder::new(name, &[], &[]).assuming(assumptions);
         gathering.iter().for_each(|it| it.start(&mut b));
@@ -51,7 +63,18 @@ impl Stages<'_> {
         if self.lowering.script.tunes {
             Tuning::choose(&mut self.target(), cell, assumptions, in_sequence)
         } else {
-            Tuning::ONE_CELL
+            Tuning::one_cell(&self.target())
         }
     }
+}
+
+/// An atomic sum of floats that many cells may send to each word of memory that the whole device shares.
+fn contended_sum(function: &Function, spaces: &Spaces<'_>) -> Option<Span> {
+    const FEW_BYTES: u64 = 4 << 10;
+    let is_contended = |it: &Access<'_>| {
+        it.inst.op == Op::Atomic(AtomicOp::FAdd)
+            && it.space().is_none_or(|space| spaces.counter_bytes(space).is_some())
+            && it.reach(function).end - it.reach(function).start <= FEW_BYTES
+    };
+    accesses(function).into_iter().find(is_contended).map(|it| it.inst.span)
 }

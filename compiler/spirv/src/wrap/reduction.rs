@@ -111,7 +111,7 @@ impl Stages<'_> {
         let converts = !is_plain_copy(steps);
         let scratch_bytes = steps.stride() + if converts { steps.result_bytes } else { 0 };
         self.lowering.plan.scratch = (scratch_bytes, 0);
-        let single = self.shape(Grid::Single, &Tuning::ONE_CELL);
+        let single = Shape::new(Grid::Single, &Tuning::one_cell(&self.target()));
 
         let mut b = Builder::new(&format!("{name}.init"), &[], &[]).assuming(assumptions);
         let thread = built_in(&mut b, GpuOp::LocalIndex);
@@ -148,10 +148,8 @@ impl Stages<'_> {
         assumptions: &Assumptions<'_>,
     ) -> Result<(), Fallback> {
         let tuning = self.tuning(cell, assumptions, true);
-        let mut shape = self.shape(Grid::Strided, &tuning);
-        if !steps.is_small() {
-            shape.workgroup_size = LARGE_WORKGROUP_SIZE;
-        }
+        let workgroup_size = if steps.is_small() { self.target().workgroup_size() } else { LARGE_WORKGROUP_SIZE };
+        let shape = Shape { workgroup_size, ..Shape::new(Grid::Strided, &tuning) };
         let share_bytes = steps.stride() * if steps.is_small() { 1 } else { shape.workgroup_size / 2 };
         self.lowering.plan.scratch = (steps.result_bytes + share_bytes, share_bytes);
         let scratch = self.lowering.spaces.number(Space::Scratch);

@@ -1,6 +1,6 @@
 //! The entry points of one routine, as they are written.
 
-use crate::abi::{Entry, Fallback, Grid};
+use crate::abi::{Entry, Fallback, Grid, Tiling};
 use crate::cell::Lowering;
 use crate::memory::lower_memory;
 use crate::shader::Shader;
@@ -16,6 +16,13 @@ pub(super) struct Shape {
     pub max_width_log2: u32,
 }
 
+impl Shape {
+    pub(super) fn new(grid: Grid, tuning: &Tuning) -> Self {
+        let Tiling { cells, max_width_log2, workgroup_size } = tuning.tiling;
+        Self { grid, workgroup_size, cells, max_width_log2 }
+    }
+}
+
 pub(super) struct Stages<'a> {
     pub lowering: Lowering<'a>,
     pub shaders: Vec<Shader>,
@@ -24,13 +31,8 @@ pub(super) struct Stages<'a> {
 impl<'a> Stages<'a> {
     /// What tuning may know and ask for.
     pub(super) fn target(&mut self) -> Target<'_, 'a> {
-        let Lowering { script, module, spaces, plan, .. } = &mut self.lowering;
-        Target { module, device: script.device, facts: script.facts, spaces, plan }
-    }
-
-    pub(super) fn shape(&mut self, grid: Grid, tuning: &Tuning) -> Shape {
-        let workgroup_size = self.target().workgroup_size();
-        Shape { grid, workgroup_size, cells: tuning.cells, max_width_log2: tuning.max_width_log2 }
+        let Lowering { script, module, spaces, words, plan, .. } = &mut self.lowering;
+        Target { module, device: script.device, facts: script.facts, words, spaces, plan }
     }
 
     /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.

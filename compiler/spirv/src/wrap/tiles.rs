@@ -42,7 +42,7 @@ impl Stages<'_> {
     fn run_tile(&mut self, b: &mut Builder<'_>, layout: &Layout, shape: Shape, corner: [Value; 3], work: Work<'_>) {
         let Work { cell, tuning, more } = work;
         let [x, y, z] = corner;
-        let [across, down] = tuning.cells.map(|count| count as i32);
+        let [across, down] = tuning.tiling.cells.map(|count| count as i32);
         let places = (0..down).flat_map(|row| (0..across).map(move |column| (column, row)));
         let mut guard = Guard::default();
         let mut arguments = Vec::new();
@@ -63,7 +63,7 @@ impl Stages<'_> {
         let function = tuning.interior.as_ref().map_or(&cell.function, |interior| &interior.function);
         let side_by_side = |b: &mut Builder<'_>| {
             if arguments.len() > 1 && more.is_empty() {
-                widen(b, function, tuning.cells, &arguments);
+                widen(b, function, &arguments);
             } else {
                 // Cells that share an accumulator must run one after another.
                 arguments.iter().for_each(|arguments| _ = inline_into(b, function, arguments));

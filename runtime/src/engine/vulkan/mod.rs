@@ -68,7 +68,7 @@ impl Gpu {
         Ok(Self {
             tuner: Background::default(),
             report: Report::new(&device),
-            target: target::target(device.info(), verdict.clone().unwrap_or_default()),
+            target: target::target(device.info(), verdict.clone().unwrap_or_default(), tuning == Tuning::Eager),
             unfitness: [Precision::Relaxed, Precision::Full].map(|precision| unfitness(&verdict, precision)),
             tuning,
             pacer: Pacer::new(device.info()),
@@ -106,11 +106,12 @@ impl Gpu {
         1 << self.device.info().limits.storage_range.ilog2()
     }
 
-    /// The most cells for each thread that leave a launch enough threads to fill the device. A processor needs few.
-    fn max_tile_cells(&self, cells: u64, threads_per_unit: u32) -> Option<u32> {
-        let share = cells / (u64::from(self.compute_units()) * u64::from(threads_per_unit.max(1)));
-        let matters = self.tuning != Tuning::Eager && self.device.info().kind != DeviceKind::Software;
-        matters.then(|| 1 << share.clamp(1, u32::MAX.into()).ilog2())
+    /// A launch's cells for each compute unit, to two significant bits so that like sizes share code. A processor needs
+    /// so few that only a single row, whose cells may each scan a line of a picture, is worth telling of.
+    fn cells_per_unit(&self, cells: u64, is_row: bool) -> Option<u32> {
+        let share = (cells / u64::from(self.compute_units())).clamp(1, u32::MAX.into()) as u32;
+        let matters = self.tuning != Tuning::Eager && (is_row || self.device.info().kind != DeviceKind::Software);
+        matters.then(|| share & u32::MAX << share.ilog2().saturating_sub(1))
     }
 
     /// Why the device cannot run a routine, whatever the launch. It compiles, so the order should not be held.

@@ -124,6 +124,7 @@ impl Unread {
         let (program, routine, first) = routines.get(tag as usize).unwrap_or(&routines[0]);
         let cause = match rsc_ir::Fault::ALL.get(index as usize) {
             Some(rsc_ir::Fault::Null) => Cause::Null.to_string(),
+            Some(rsc_ir::Fault::EndlessLoop) => Cause::EndlessLoop.to_string(),
             _ => Cause::OutOfRange.to_string(),
         };
         let location = program.module().describe(Span(span)).to_string();

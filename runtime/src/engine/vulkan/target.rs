@@ -4,7 +4,11 @@ use rsc_driver::{Check, DeviceInfo, FloatControls, Verdict};
 use rsc_ir::Precision;
 use rsc_spirv::abi;
 
-pub(super) fn target(info: &DeviceInfo, verdict: Verdict) -> abi::Device {
+/// The rounds after which lavapipe ends loops. Asking the device would cost every context a pipeline.
+const SOFTWARE_LOOP_LIMIT: u32 = 65_535;
+
+/// With `is_eager`, a processor gets the code that a GPU would, so that tests reach it.
+pub(super) fn target(info: &DeviceInfo, verdict: Verdict, is_eager: bool) -> abi::Device {
     let modes = |controls: FloatControls| abi::FloatModes {
         specials: controls.signed_zero_inf_nan_preserve,
         subnormals: controls.denorm_preserve,
@@ -28,11 +32,14 @@ pub(super) fn target(info: &DeviceInfo, verdict: Verdict) -> abi::Device {
             float32_modes: abi::FloatModes { subnormals: asks_for_subnormals, ..modes(info.features.float_controls32) },
             float64_modes: modes(info.features.float_controls64),
             subgroup_shuffle: verdict.passed(Check::Subgroups),
+            storage8: info.features.storage8,
+            storage16: info.features.storage16,
         },
         max_storage_buffers: info.limits.storage_buffers,
         max_workgroup_size: info.limits.workgroup_invocations.min(info.limits.workgroup_size[0]),
         vendor: Some(info.vendor_id),
         translated: false,
+        loop_limit: (info.runs_on_cpu() && !is_eager).then_some(SOFTWARE_LOOP_LIMIT),
     }
 }
 
@@ -65,8 +72,11 @@ mod tests {
             let verdict: Verdict = Check::ALL.into_iter().filter(|&check| check != failed).collect();
             let is_fit = |precision| unfitness(&Ok(verdict), precision).is_none();
             assert_eq!([Precision::Relaxed, Precision::Full].map(is_fit), fit, "{failed}");
-            assert_eq!(target(&DeviceInfo::default(), verdict).features.subgroup_shuffle, failed != Check::Subgroups);
-            assert_eq!(target(&DeviceInfo::default(), verdict).features.float64, failed != Check::Doubles);
+            assert_eq!(
+                target(&DeviceInfo::default(), verdict, false).features.subgroup_shuffle,
+                failed != Check::Subgroups
+            );
+            assert_eq!(target(&DeviceInfo::default(), verdict, false).features.float64, failed != Check::Doubles);
         }
     }
 }

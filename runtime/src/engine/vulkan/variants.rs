@@ -66,7 +66,7 @@ enum Knowledge {
 #[derive(Debug, Default, PartialEq)]
 struct LaunchLayout {
     single_row: bool,
-    max_tile_cells: Option<u32>,
+    cells_per_unit: Option<u32>,
     /// For each of the plan's `cell_sizes`.
     cell_bytes: SmallVec<[u32; 4]>,
     /// For each bound object, the position of the first that is the same allocation.
@@ -164,6 +164,9 @@ impl Node {
         if code.plan.needs_plain_cells && bound.any(|storage| storage.ty.element().data_type().holds_pointers()) {
             return Ok(refusal(Fallback::STORED_POINTER.into()));
         }
+        if let Some(order) = code.plan.cell_order.filter(|order| order.matters(job.cells.extents())) {
+            return Ok(Try::Refused(Fallback { reason: Fallback::CELL_ORDER.into(), span: order.span }));
+        }
         match code.await_pipelines(gpu)? {
             Some(obstacle) => Ok(obstacle),
             None if job.rehearsal => Ok(Try::Recorded(Outcome::NOTHING)),
@@ -222,9 +225,10 @@ impl Node {
         let tall = code.plan.stages.iter().any(|entry| entry.cells[1] > 1);
         let single_row = tall && !self.facts.single_row && job.cells.extents()[1..] == [1, 1];
         let mut layout = LaunchLayout { single_row, ..LaunchLayout::default() };
-        if let (Some(threads), None) = (code.plan.threads_per_unit, self.facts.max_tile_cells) {
-            let smaller = |&most: &u32| code.plan.stages.iter().any(|entry| most < entry.cells[0] * entry.cells[1]);
-            layout.max_tile_cells = gpu.max_tile_cells(job.cells.count(), threads).filter(smaller);
+        if let (Some(needed), None) = (code.plan.cells_per_unit, self.facts.cells_per_unit) {
+            layout.cells_per_unit = gpu
+                .cells_per_unit(job.cells.count(), job.cells.extents()[1..] == [1, 1])
+                .filter(|&cells| cells < needed);
         }
         if code.plan.cell_sizes.iter().all(|object| self.facts.cell_bytes.iter().all(|(known, _)| known != object)) {
             let cell_bytes = |held| job.resources.heap.objects.query(held, Query::CellBytes);
@@ -281,15 +285,15 @@ impl Node {
                 facts.bank_bytes = gpu.bank_bytes();
                 "an allocation is too large for one binding".into()
             }
-            Knowledge::Layout(LaunchLayout { single_row, max_tile_cells, cell_bytes, aliases }) => {
+            Knowledge::Layout(LaunchLayout { single_row, cells_per_unit, cell_bytes, aliases }) => {
                 let mut reasons = Vec::new();
                 if *single_row {
                     facts.single_row = true;
                     reasons.push("the launch is a single row");
                 }
-                if max_tile_cells.is_some() {
-                    facts.max_tile_cells = *max_tile_cells;
-                    reasons.push("the launch is too small to fill the device with so many cells for each thread");
+                if cells_per_unit.is_some() {
+                    facts.cells_per_unit = *cells_per_unit;
+                    reasons.push("the launch is too small to fill the device");
                 }
                 if !cell_bytes.is_empty() {
                     facts.cell_bytes.extend(code.plan.cell_sizes.iter().cloned().zip(cell_bytes.iter().copied()));

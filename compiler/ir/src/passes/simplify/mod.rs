@@ -3,6 +3,8 @@
 
 mod unroll;
 
+pub use unroll::AtOnce;
+
 use crate::rewrite::Parts;
 use crate::{
     Assumptions, BlockId, Builder, ExitKind, Function, FunctionId, Inst, LocalId, Op, Span, Type, Value, Values,
@@ -27,13 +29,13 @@ pub(crate) fn simplify<'f>(
     assumptions: &Assumptions<'_>,
     callees: Callees<'_, 'f>,
 ) -> (Function, bool) {
-    run(source, assumptions, callees, false)
+    run(source, assumptions, callees, None)
 }
 
 /// Makes each short counted loop that waits for memory do several rounds at a time, so that their loads overlap.
-pub fn unroll_partly(source: &Function, assumptions: &Assumptions<'_>) -> Option<Function> {
-    source.find(Function::BODY, &mut |inst| inst.op == Op::Loop && unroll::rounds_at_once(source, inst).is_some())?;
-    let (mut function, _) = run(source, assumptions, &mut |_| None, true);
+pub fn unroll_partly(source: &Function, assumptions: &Assumptions<'_>, at_once: AtOnce) -> Option<Function> {
+    source.find(Function::BODY, &mut |inst| inst.op == Op::Loop && at_once.rounds_of(source, inst).is_some())?;
+    let (mut function, _) = run(source, assumptions, &mut |_| None, Some(at_once));
     super::sweep(&mut function);
     Some(function)
 }
@@ -42,7 +44,7 @@ fn run<'f>(
     source: &'f Function,
     assumptions: &Assumptions<'_>,
     callees: Callees<'_, 'f>,
-    unrolls_partly: bool,
+    at_once: Option<AtOnce>,
 ) -> (Function, bool) {
     let mut b = Builder::like(source).assuming(assumptions);
     let args = b.params();
@@ -53,7 +55,8 @@ fn run<'f>(
         callees,
         active: Vec::new(),
         unroll_budget,
-        unrolls_partly,
+        at_once,
+        stops_endless_loops: assumptions.stops_endless_loops,
         size_limit,
         copied: 0,
         progress: false,
@@ -72,7 +75,8 @@ pub fn inline_into(b: &mut Builder<'_>, function: &Function, args: &[Value]) -> 
         callees,
         active: Vec::new(),
         unroll_budget: 0,
-        unrolls_partly: false,
+        at_once: None,
+        stops_endless_loops: false,
         size_limit: 0,
         copied: 0,
         progress: false,
@@ -86,7 +90,8 @@ struct Simplifier<'s, 'b, 'f> {
     /// The calls being inlined, to leave recursion alone.
     active: Vec<FunctionId>,
     unroll_budget: usize,
-    unrolls_partly: bool,
+    at_once: Option<AtOnce>,
+    stops_endless_loops: bool,
     size_limit: usize,
     /// The instructions of the calls inlined so far.
     copied: usize,

@@ -1,16 +1,24 @@
 //! Copies loops: drops invariant parameters, bounds counters, and unrolls wholly or in part.
 
-use super::super::loops::{Counter, ExitTest, LoopShape};
-use super::{Frame, Simplifier, Tail, Target, split_types};
+use super::{Frame, Simplifier, Tail, Target, split, split_types};
+use crate::inspect::{Counter, ExitTest, LoopShape};
 use crate::rewrite::Parts;
-use crate::{BlockId, Bounds, Comparison, ExitKind, Function, Inst, IntBounds, Type, Value, Values};
+use crate::{BlockId, Bounds, Comparison, ExitKind, Fault, Function, Inst, IntBounds, Type, Value, Values};
 use smallvec::SmallVec;
 
 /// A loop of more rounds gains little from losing its counter.
 const MAX_UNROLLED_ROUNDS: usize = 128;
-/// The most instructions in a loop that does several rounds at a time, and the most rounds.
-const MAX_SIZE_AT_ONCE: usize = 256;
-const MAX_ROUNDS_AT_ONCE: usize = 8;
+
+/// How far loops that wait for memory do several rounds at a time.
+#[derive(Clone, Copy, Debug)]
+pub struct AtOnce {
+    /// The most rounds.
+    pub rounds: usize,
+    /// The most instructions in those rounds together.
+    pub size: usize,
+    /// Whether loops that store do so too.
+    pub despite_stores: bool,
+}
 
 /// A loop being copied.
 struct Loop {
@@ -25,20 +33,27 @@ struct Loop {
     bounds: Vec<Option<IntBounds>>,
 }
 
-/// How many rounds a loop should do at a time, if it counts up, waits for memory and writes none.
-pub(super) fn rounds_at_once(function: &Function, inst: &Inst) -> Option<usize> {
-    let shape = LoopShape::of(function, inst);
-    let test = shape.test.filter(|test| !test.limit_first && test.offset == 0 && (1..1 << 16).contains(&test.step))?;
-    let counts_up = !matches!(test.goes_on, Comparison::Eq | Comparison::Ne) && function.ty(test.limit) == Type::I32;
-    let count = (MAX_SIZE_AT_ONCE / shape.size).min(MAX_ROUNDS_AT_ONCE);
-    let suits = counts_up && shape.streams && !shape.nests && count > 1 && !function.may_write(inst.blocks[0]);
-    suits.then(|| 1 << count.ilog2())
+impl AtOnce {
+    /// How many rounds a loop should do at a time, if it counts toward its limit and waits for memory.
+    pub(super) fn rounds_of(self, function: &Function, inst: &Inst) -> Option<usize> {
+        let shape = LoopShape::of(function, inst);
+        let test = shape.test.filter(|test| test.offset == 0 && (1..1 << 16).contains(&test.step.unsigned_abs()))?;
+        let counts = test.limit_first == (test.step < 0)
+            && !matches!(test.goes_on, Comparison::Eq | Comparison::Ne)
+            && function.ty(test.limit) == Type::I32;
+        let count = (self.size / shape.size).min(self.rounds);
+        let is_allowed = self.despite_stores || !function.may_write(inst.blocks[0]);
+        (counts && shape.streams && !shape.nests && count > 1 && is_allowed).then(|| 1 << count.ilog2())
+    }
 }
 
 impl<'f> Simplifier<'_, '_, 'f> {
     pub(super) fn any_loop(&mut self, frame: &mut Frame<'f>, inst: &'f Inst, types: &[Type]) -> Values {
         let (source, body) = (frame.source, inst.blocks[0]);
         let shape = LoopShape::of(source, inst);
+        if shape.is_endless && self.stops_endless_loops {
+            return self.fail_and_return(frame);
+        }
         let kept: SmallVec<_> = shape.counters.iter().map(|&counter| counter != Counter::Invariant).collect();
         for (param, &initial) in source[body].params.iter().zip(&inst.args) {
             frame.values[param.index()] = Some(self.value(frame, initial));
@@ -56,13 +71,13 @@ impl<'f> Simplifier<'_, '_, 'f> {
         // Peeling is right however many rounds there turn out to be: what is left of the loop follows.
         let bounds: Vec<_> = (0..kept.len()).map(|i| self.counter_bounds(frame, inst, &shape, i, limit)).collect();
         let copy = Loop { body, leave: self.b.open_block(), types: split_types(source, &params), params, kept, bounds };
-        let at_once =
-            rounds_at_once(source, inst).zip(shape.test.zip(limit)).filter(|_| self.unrolls_partly && rounds == 0);
+        let count = self.at_once.filter(|_| rounds == 0).and_then(|at_once| at_once.rounds_of(source, inst));
+        let at_once = count.zip(shape.test.zip(limit));
         let outer_repeats = frame.repeats;
         frame.repeats |= shape.repeats && rounds > 0 || at_once.is_some();
         (0..rounds).for_each(|_| self.peel(frame, &copy));
         if let Some((count, (test, limit))) = at_once {
-            self.several_at_once(frame, &copy, count, test, limit);
+            self.several_at_once(frame, &copy, &shape, count, (test, limit));
         }
         let mut results = Values::new();
         if !self.b.is_dead() {
@@ -75,6 +90,16 @@ impl<'f> Simplifier<'_, '_, 'f> {
         }
         frame.repeats = outer_repeats;
         self.b.close_scope(&results, types)
+    }
+
+    /// Stands for a loop that never ends. A GPU's driver would drop it or cut it short, and go on as if it had ended.
+    fn fail_and_return(&mut self, frame: &Frame<'f>) -> Values {
+        let never = self.b.bool(false);
+        self.b.check(Fault::EndlessLoop, never);
+        let zeros: Values = split(frame.source.results.iter().copied()).into_iter().map(|ty| self.b.zero(ty)).collect();
+        let function = frame.targets[Function::BODY.index()].as_ref().expect("a function's body is open");
+        self.b.exit(ExitKind::Break(function.leave), &zeros);
+        Values::new()
     }
 
     /// Opens a loop that starts from the parameters' present values.
@@ -101,12 +126,35 @@ impl<'f> Simplifier<'_, '_, 'f> {
     }
 
     /// Writes a loop that runs `count` rounds without their tests for as long as that many are left.
-    fn several_at_once(&mut self, frame: &mut Frame<'f>, copy: &Loop, count: usize, test: ExitTest, limit: Value) {
+    fn several_at_once(
+        &mut self,
+        frame: &mut Frame<'f>,
+        copy: &Loop,
+        shape: &LoopShape,
+        count: usize,
+        (test, limit): (ExitTest, Value),
+    ) {
+        // Counters now take longer steps, and may so keep the alignment that they start with.
+        let source = frame.source;
+        let mut aligned = Vec::new();
+        for (&param, counter) in source[copy.body].params.iter().zip(&shape.counters) {
+            if let (&Counter::Steps(step), Type::I32) = (counter, source.ty(param)) {
+                let (start, step) = (self.value(frame, param), source.bounds(step).int().trailing_zeros());
+                aligned.push((param, self.b.bounds(start).int().trailing_zeros().min(step + count.ilog2()).min(31)));
+            }
+        }
         let label = self.open_loop(frame, copy);
+        for (param, zeros) in aligned {
+            let counter = self.value(frame, param);
+            let IntBounds { min, max, .. } = self.b.bounds(counter).int();
+            self.b.assume(counter, Bounds::i32(min as i32, max as i32, zeros));
+        }
         let counter = self.value(frame, frame.source[copy.body].params[test.parameter]);
         let is_strict = matches!(test.goes_on, Comparison::SLt | Comparison::ULt);
-        let (goes_on, left) = (self.b.compare(test.goes_on, counter, limit), self.b.sub(limit, counter));
-        let too_few = self.b.compare_int(Comparison::ULt, left, (count as i64 - 1) * test.step + i64::from(is_strict));
+        let (low, high) = if test.limit_first { (limit, counter) } else { (counter, limit) };
+        let (goes_on, left) = (self.b.compare(test.goes_on, low, high), self.b.sub(high, low));
+        let too_few =
+            self.b.compare_int(Comparison::ULt, left, (count as i64 - 1) * test.step.abs() + i64::from(is_strict));
         let (ends, present) = (self.b.not(goes_on), self.halves(frame, copy.params.iter().copied()));
         let stops = self.b.or(ends, too_few);
         self.b.when(stops, |b| b.exit(ExitKind::Break(label), &present));

@@ -23,6 +23,9 @@ const LARGE_TABLE_BYTES: u64 = 1 << 10;
 /// The most instructions in a cell of a large workgroup, whose threads have few registers each.
 const LIGHT_CELL: usize = 128;
 
+/// The most cells that a strided thread takes: 256 tiles of 16.
+const MAX_CELLS_OF_THREAD: u32 = 4096;
+
 /// How many regions are considered. Each takes a pass over the accesses.
 const MAX_TABLES: usize = 64;
 
@@ -93,9 +96,19 @@ impl Gathering {
         target: &mut Target<'_, '_>,
         cell: &mut CellFunction,
         assumptions: &Assumptions<'_>,
+        is_optional: bool,
     ) -> Option<Self> {
         let source = &cell.function;
         source.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Atomic(_))).filter(|_| !cell.is_opaque())?;
+        // An atomic that announces a store must not be put off.
+        if source.find(Function::BODY, &mut |inst| inst.op == Op::Gpu(GpuOp::Fence)).is_some() {
+            return None;
+        }
+        // A thread that gathers takes many cells, whose loops a driver may count together.
+        let is_cut = |limit| super::tile::most_rounds(source, Function::BODY) > limit / MAX_CELLS_OF_THREAD;
+        if is_optional && target.device.loop_limit.is_some_and(is_cut) {
+            return None;
+        }
         let tables = Some(tables(target, source)).filter(|tables| !tables.is_empty())?;
         let is_large = tables.iter().map(|it| it.bytes).sum::<u64>() >= LARGE_TABLE_BYTES && is_light(source);
         target.plan.gains_from_large_workgroups |= is_large;

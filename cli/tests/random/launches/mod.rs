@@ -1,8 +1,11 @@
 //! Random image kernels, for the passes that look across cells.
 //!
 //! A kernel gathers a sum from its inputs and their neighbours, and then sends it to some of: its output, another
-//! cell of another allocation, a histogram, a global. No two cells race, so their order does not show. Floats are
+//! cell of another allocation, a histogram, a global. Cells race only as a phone forgives, so their order
+//! does not show. Floats are
 //! small multiples of a quarter, so every sum is exact.
+
+mod habits;
 
 use crate::case::{Buffer, Case, Launch, Step, join};
 use crate::rng::Rng;
@@ -197,7 +200,16 @@ impl Kernel<'_> {
         let buffer = unwritten.filter(|_| rng.one_in(2)).unwrap_or_else(|| self.image());
         let name = if rng.one_in(3) { self.alias(&buffer, false) } else { buffer.clone() };
         let axes = self.size.len();
-        match rng.below(8) {
+        match rng.below(10) {
+            8 => {
+                let turned = self.buffer(self.element(), &self.size.iter().copied().rev().collect::<Vec<_>>());
+                let mut coordinates: Vec<String> = AXES[..axes].iter().rev().map(|axis| axis.to_string()).collect();
+                if rng.one_in(2) {
+                    coordinates[axes - 1] = "width - 1 - x".into();
+                }
+                self.lines.push(self.accumulate(&self.read(&turned, &turned, &coordinates.join(", ")), &turned, "1"));
+            }
+            9 => self.sum_pixels(),
             0 | 1 => {
                 let edges = self.edges();
                 for _ in 0..2 + rng.below(5) {
@@ -286,7 +298,11 @@ impl Kernel<'_> {
     fn side_effect(&mut self) {
         let rng = self.rng;
         let guard = if rng.one_in(3) { format!("if ({} != 0) ", self.key("3")) } else { String::new() };
-        let statement = match (rng.below(8), self.launch.output.clone()) {
+        let is_small = self.size.iter().product::<usize>() <= 300;
+        let statement = match (rng.below(if self.size.len() == 1 { 16 } else { 12 }), self.launch.output.clone()) {
+            (8 | 9, _) => self.count_plainly(),
+            (10, _) => self.use_as_scratch(),
+            (11.., _) if is_small => self.scan(),
             (0 | 1, _) => self.scatter(),
             (2, _) => self.fill_row_major(),
             (3, _) => {

@@ -40,6 +40,8 @@ pub struct LoopShape {
     pub counters: Vec<Counter>,
     /// Whether any exit continues it.
     pub repeats: bool,
+    /// Whether nothing leaves it, and it neither calls anything nor asks anything of the runtime.
+    pub is_endless: bool,
     /// Whether it holds another loop or a call.
     pub nests: bool,
     /// Whether it loads from a region that is not a variable's, and so waits for memory.
@@ -55,7 +57,17 @@ impl LoopShape {
     pub fn of(function: &Function, inst: &Inst) -> Self {
         let body = inst.blocks[0];
         let (mut continues, mut nests, mut size) = (Vec::new(), false, 0);
+        let (mut inner, mut may_end) = (rustc_hash::FxHashSet::default(), false);
         function.walk_blocks(body, &mut |block| {
+            inner.insert(block);
+            may_end |= match function[block].exit.kind {
+                ExitKind::Yield => block == body,
+                ExitKind::Break(label) => label == body || !inner.contains(&label),
+                ExitKind::Continue(label) => !inner.contains(&label),
+                ExitKind::Return => true,
+                ExitKind::Unreachable => false,
+            };
+            may_end |= function.insts(block).any(|it| matches!(it.op, Op::Call(_) | Op::CallIndirect | Op::Service(_)));
             size += function[block].insts.len();
             nests |= function.insts(block).any(|inst| matches!(inst.op, Op::Loop | Op::Call(_)));
             if function[block].exit.kind == ExitKind::Continue(body) {
@@ -110,7 +122,7 @@ impl LoopShape {
         let test = function.insts(body).find_map(test_in).filter(|_| only_continue_is_last);
         let is_far = |region| !matches!(function.region_of(region), KnownRegion::Local(_) | KnownRegion::Global(_));
         let streams = function.find(body, &mut |inst| inst.op == Op::Load && is_far(inst.args[0])).is_some();
-        Self { repeats: !continues.is_empty(), counters, nests, streams, size, test }
+        Self { repeats: !continues.is_empty(), is_endless: !may_end, counters, nests, streams, size, test }
     }
 }
 

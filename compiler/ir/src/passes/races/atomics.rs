@@ -1,0 +1,347 @@
+//! Makes updates atomic.
+
+use super::CellOrder;
+use super::places::{Place, Places};
+use super::updates::{Update, Updates, accumulates, extreme_of, stores_more};
+use crate::inspect::accesses;
+use crate::rewrite::Rewriter;
+use crate::{
+    AtomicOp, Axis, BinaryOp, Builder, Comparison, Conversion, Effect, ExitKind, FloatOp, Function, Inst, Op, Scalar,
+    Type, UnaryOp, Value, Values,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What an update does to what it finds.
+enum Change {
+    /// It adds the difference between what it stores and what was there.
+    Adds,
+    /// It applies each operation in turn, with a further operand.
+    Folds(Vec<(Op, Value)>),
+    /// It computes these values, in order, from what it finds.
+    Computes(Vec<Value>),
+}
+
+struct Plan<'u, 'f> {
+    update: &'u Update<'f>,
+    change: Change,
+    /// The axis along which a launch must have several cells for any to meet, if there is only one.
+    only_along: Option<Axis>,
+}
+
+/// Gives the function with its updates made atomic, if any is. One that cannot be calls for an order instead.
+pub(super) fn convert(places: &Places<'_>, updates: &Updates<'_>, order: &mut Option<CellOrder>) -> Option<Function> {
+    let source = places.function;
+    let neighbours: Vec<_> = updates.all.iter().map(|it| it.place).collect();
+    let all = accesses(source);
+    let reads = all.iter().filter(|it| it.inst.op == Op::Load && places.is_shared(it.region_value));
+    let reads: Vec<_> = reads.filter(|it| !updates.blind.contains(&it.inst.results[0])).collect();
+    let (mut plans, mut tickets) = (FxHashMap::default(), FxHashMap::default());
+    let mut left_alone = FxHashSet::default();
+    for update in &updates.all {
+        let (place, ty) = (update.place, source.ty(update.loaded));
+        let (axes, is_fixed) = (places.shared_along(place, &neighbours), places.is_fixed(place));
+        let is_blind = updates.blind.contains(&update.loaded);
+        let change =
+            (!update.is_stale && axes != Some([false; 2])).then(|| change_of(source, updates, update)).flatten();
+        let is_native = change.as_ref().is_some_and(|change| is_native(change, ty));
+        let is_extreme = matches!(&change, Some(Change::Folds(steps)) if steps.iter().all(|it| is_idempotent(it.0)));
+        let is_watched = is_fixed
+            && reads.iter().any(|it| {
+                let read = Place { region: it.region_value, offset: it.offset, bytes: it.bytes };
+                it.inst.results[0] != update.loaded && read.region == place.region && places.may_overlap(read, place)
+            });
+        let has_company = update.test.is_some_and(|test| stores_more(source, test.branch, update.store));
+        let only_along = match axes {
+            Some([true, false]) => Some(Axis::X),
+            Some([false, true]) => Some(Axis::Y),
+            _ => None,
+        };
+        let ticket = ticket_step(places, updates, update).filter(|_| !is_blind && !is_watched && change.is_some());
+        if let Some(step) = ticket {
+            tickets.insert(update.loaded, (update.store, step));
+            continue;
+        }
+        // Cells that all swap one word would take time that grows with the square of their number.
+        let may_swap = ty.bytes().is_power_of_two() && ty.bytes() <= 4 && !is_fixed && only_along.is_none();
+        let is_whole = is_blind && !is_watched || is_fixed && is_extreme;
+        match change {
+            Some(change) if (is_native || may_swap) && is_whole && !has_company => {
+                plans.insert(std::ptr::from_ref(update.store), Plan { update, change, only_along });
+            }
+            _ => {
+                left_alone.insert(update.loaded);
+                // Elsewhere it is most likely a step of a sort or a transform, in which no two cells meet.
+                let is_total = matches!(change, Some(Change::Adds | Change::Folds(_)));
+                let meets = is_fixed || is_blind && (axes.is_some() || is_total);
+                if meets && !update.is_singled_out {
+                    CellOrder::require(order, axes.unwrap_or([true; 2]), update.store.span);
+                }
+            }
+        }
+    }
+    if plans.is_empty() && tickets.is_empty() {
+        return None;
+    }
+    // A sum that starts from zero leaves just what is added, and needs no load.
+    let adds = |plan: &&Plan<'_, '_>| matches!(plan.change, Change::Adds);
+    left_alone.extend(plans.values().filter(|it| !adds(it)).map(|it| it.update.loaded));
+    let mut zeroed: FxHashSet<_> = plans.values().filter(adds).map(|it| it.update.loaded).collect();
+    zeroed.retain(|loaded| !left_alone.contains(loaded));
+    let needless_tests: FxHashMap<_, _> = plans.values().filter_map(|it| needless_test(source, updates, it)).collect();
+    let dropped: FxHashSet<_> = tickets.values().map(|&(store, _)| std::ptr::from_ref(store)).collect();
+
+    let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
+        let replacement = match inst.results.first() {
+            Some(result) if let Some(&(_, step)) = tickets.get(result) => {
+                let args = to.values(&[inst.args[0], inst.args[1], step]);
+                to.b.emit(Op::Atomic(AtomicOp::Add), &args, Type::I32)
+            }
+            Some(result) if zeroed.contains(result) => to.b.zero(source.ty(*result)),
+            Some(result) if let Some(&outcome) = needless_tests.get(result) => to.b.bool(outcome),
+            None if let Some(plan) = plans.get(&std::ptr::from_ref(inst)) => return plan.write(to, places),
+            None if dropped.contains(&std::ptr::from_ref(inst)) => return,
+            _ => return to.copy(inst),
+        };
+        to.define(inst.results[0], &[replacement]);
+    };
+    Some(Rewriter::new(source, Builder::like(source).assuming(places.assumptions)).run(pass))
+}
+
+/// For `slot = count++`, what is added. The load itself can then be the atomic.
+fn ticket_step(places: &Places<'_>, updates: &Updates<'_>, update: &Update<'_>) -> Option<Value> {
+    let function = places.function;
+    let (Op::Binary(BinaryOp::Add), &[a, b]) = function.op_of(update.store.args[2])? else { return None };
+    let step = [(a, b), (b, a)].into_iter().find(|it| it.0 == update.loaded)?.1;
+    let is_ready = step < update.loaded || function.constant(step).is_some();
+    let is_only = updates.all.iter().filter(|it| it.loaded == update.loaded).count() == 1;
+    let is_word = function.ty(step) == Type::I32 && places.is_aligned(update.place.offset, 4);
+    (is_ready && is_only && is_word && update.follows_at_once).then_some(step)
+}
+
+/// The comparison in `if (v > most) most = v`, with the value that lets the store through, if it does nothing else.
+fn needless_test(function: &Function, updates: &Updates<'_>, plan: &Plan<'_, '_>) -> Option<(Value, bool)> {
+    let test = plan.update.test.filter(|_| function.ty(plan.update.loaded) == Type::I32)?;
+    let is_inert = |inst: &Inst| inst.op.effect() <= Effect::Reads && !inst.op.is_construct();
+    let does_nothing_else = test.branch.blocks.iter().all(|&arm| {
+        function[arm].exit.kind == ExitKind::Yield
+            && function.insts(arm).all(|inst| is_inert(inst) || std::ptr::eq(inst, plan.update.store))
+    });
+    let is_whole_test = test.branch.args[0] == test.comparison && updates.uses[test.comparison.index()] == 1;
+    (does_nothing_else && is_whole_test && test.branch.results.is_empty()).then_some((test.comparison, test.outcome))
+}
+
+fn change_of(function: &Function, updates: &Updates<'_>, update: &Update<'_>) -> Option<Change> {
+    let stored = update.store.args[2];
+    if let Some(test) = update.test {
+        return Some(Change::Folds(vec![(Op::Binary(test.op), stored)]));
+    }
+    let way = updates.between(function, update.loaded, &[stored, update.before]);
+    let ty = function.ty(stored);
+    // Each value on the way is what was loaded, plus something else.
+    let is_sum = |&value: &Value| {
+        let on_way: Vec<_> = updates.operands(function, value).iter().map(|it| way.contains(it)).collect();
+        let own = function.ty(value);
+        (own.scalar.is_int() && own.scalar.bits() >= ty.scalar.bits() && own.lanes == ty.lanes)
+            && match function.op_of(value).map(|it| it.0) {
+                _ if value == update.loaded => true,
+                Some(Op::Binary(BinaryOp::Add)) => on_way[0] != on_way[1],
+                Some(Op::Binary(BinaryOp::Sub)) => !on_way[1],
+                Some(Op::Select) => on_way == [false, true, true],
+                Some(Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate)) => true,
+                Some(op) if !op.is_construct() => false,
+                _ => !on_way.contains(&false),
+            }
+    };
+    if way.iter().all(is_sum) {
+        return Some(Change::Adds);
+    }
+    if let Some(steps) = fold_steps(function, &way, stored, update.before) {
+        return Some(Change::Folds(steps));
+    }
+    let mut values: Vec<_> = updates.between(function, update.before, &[stored]).into_iter().collect();
+    values.sort_unstable();
+    let can_repeat = |value: &Value| {
+        function.op_of(*value).is_some_and(|(op, args)| {
+            let is_fresh = |arg: &Value| !way.contains(arg) || values.binary_search(arg).is_ok();
+            op.effect() == Effect::Pure && !op.is_construct() && args.iter().all(is_fresh)
+        })
+    };
+    (values.last() == Some(&stored) && values[1..].iter().all(can_repeat)).then(|| Change::Computes(values[1..].into()))
+}
+
+/// The steps from `start` to `end`, if each joins one further value to the total.
+fn fold_steps(function: &Function, way: &FxHashSet<Value>, mut end: Value, start: Value) -> Option<Vec<(Op, Value)>> {
+    let mut steps = Vec::new();
+    while end != start {
+        let (op, [total, operand]) = match function.op_of(end)? {
+            (Op::Select, &[test, a, b]) => {
+                let (held, new) = if way.contains(&a) { (a, b) } else { (b, a) };
+                (Op::Binary(extreme_of(function, test, new == a, held, new)?), [held, new])
+            }
+            (op @ Op::Float(FloatOp::Sub, _), &[a, b]) => (op, [a, b]),
+            (op, &[a, b]) if accumulates(op) => (op, if way.contains(&a) { [a, b] } else { [b, a] }),
+            _ => return None,
+        };
+        if way.contains(&operand) {
+            return None;
+        }
+        steps.insert(0, (op, operand));
+        end = total;
+    }
+    Some(steps)
+}
+
+fn is_idempotent(op: Op) -> bool {
+    matches!(op, Op::Binary(op) if op != BinaryOp::Xor)
+}
+
+/// Whether a change takes no loop of compare-and-swap.
+fn is_native(change: &Change, ty: Type) -> bool {
+    match (change, ty.scalar) {
+        (Change::Adds, Scalar::I32 | Scalar::I64) | (Change::Folds(_), Scalar::I32 | Scalar::F32) => true,
+        (Change::Folds(steps), Scalar::I64) => {
+            steps.iter().all(|it| matches!(it.0, Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)))
+        }
+        _ => false,
+    }
+}
+
+impl Plan<'_, '_> {
+    fn write(&self, to: &mut Rewriter<'_>, places: &Places<'_>) {
+        let (source, update) = (to.source, self.update);
+        let (args, ty) = (to.values(&update.store.args), source.ty(update.loaded));
+        let steps: Vec<_> = match &self.change {
+            Change::Adds => {
+                let before = to.value(update.before);
+                vec![(Op::Binary(BinaryOp::Add), to.b.sub(args[2], before))]
+            }
+            Change::Folds(steps) => steps.iter().map(|&(op, operand)| (op, to.value(operand))).collect(),
+            Change::Computes(_) => Vec::new(),
+        };
+        let computed = if let Change::Computes(values) = &self.change { &values[..] } else { &[] };
+        let insts: Vec<_> = computed.iter().filter_map(|&value| source.inst_of(value)).collect();
+        let operands = insts.iter().flat_map(|inst| &inst.args);
+        let known: FxHashMap<_, _> = operands.map(|&arg| (arg, to.value(arg))).collect();
+        let apply = |b: &mut Builder<'_>, found: Value| {
+            let mut values = known.clone();
+            values.insert(update.before, found);
+            let folded = steps.iter().fold(found, |total, &(op, operand)| b.emit(op, &[total, operand], ty));
+            insts.iter().fold(folded, |_, inst| {
+                let args: Values = inst.args.iter().map(|arg| values[arg]).collect();
+                let value = b.emit(inst.op, &args, source.ty(inst.results[0]));
+                values.insert(inst.results[0], value);
+                value
+            })
+        };
+
+        let (b, alignment) = (&mut to.b, ty.bytes().next_power_of_two().min(4));
+        let low_bits = if places.is_aligned(update.place.offset, alignment) { 0 } else { alignment - 1 };
+        let misalignment = b.binary_int(BinaryOp::And, args[1], low_bits.into());
+        let mut is_atomic = b.compare_int(Comparison::Eq, misalignment, 0);
+        if let Some(axis) = self.only_along {
+            let (one, cells) = (b.i32(1), b.emit(Op::Launch(axis), &[], Type::I32));
+            let has_several = b.compare(Comparison::SLt, one, cells);
+            is_atomic = b.and(is_atomic, has_several);
+        }
+        let atomically = |b: &mut Builder<'_>| {
+            if is_native(&self.change, ty) {
+                steps.iter().for_each(|&(op, operand)| native(b, [args[0], args[1]], op, operand));
+            } else {
+                swap_until_unchanged(b, [args[0], args[1]], ty, apply);
+            }
+            Values::new()
+        };
+        b.choose(is_atomic, &[], atomically, |b| {
+            let found = b.emit(Op::Load, &args[..2], ty);
+            let new = apply(b, found);
+            b.emit_many(Op::Store, &[args[0], args[1], new], &[])
+        });
+    }
+}
+
+/// Joins an operand to what a place holds, word by word.
+fn native(b: &mut Builder<'_>, [region, start]: [Value; 2], op: Op, operand: Value) {
+    let (is_long, mut carry) = (b.ty(operand).scalar == Scalar::I64, b.i32(0));
+    let operand = if matches!(op, Op::Float(FloatOp::Sub, _)) { b.unary(UnaryOp::FNeg, operand) } else { operand };
+    for (position, word) in b.split_units(operand, Scalar::I32).into_iter().enumerate() {
+        let offset = b.add_i32(start, 4 * position as i32);
+        let atomic = |b: &mut Builder<'_>, op, word| b.emit(Op::Atomic(op), &[region, offset, word], Type::I32);
+        let op = match op {
+            Op::Binary(BinaryOp::Add) if is_long && position % 2 == 0 => {
+                let found = atomic(b, AtomicOp::Add, word);
+                let (sum, one, zero) = (b.add(found, word), b.i32(1), b.i32(0));
+                let wraps = b.compare(Comparison::ULt, sum, word);
+                carry = b.select(wraps, one, zero);
+                continue;
+            }
+            Op::Binary(BinaryOp::Add) if is_long => {
+                let high = b.add(word, carry);
+                let matters = b.compare_int(Comparison::Ne, high, 0);
+                b.when(matters, |b| _ = atomic(b, AtomicOp::Add, high));
+                continue;
+            }
+            Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax)) => {
+                // Floats are ordered as their bits are, but backwards below zero. Few cells get past the test.
+                let (new, held) = (b.bitcast(word, Type::F32), b.emit(Op::Load, &[region, offset], Type::F32));
+                let ([less, more], ops) = match op {
+                    BinaryOp::FMax => ([held, new], [AtomicOp::SMax, AtomicOp::UMin]),
+                    _ => ([new, held], [AtomicOp::SMin, AtomicOp::UMax]),
+                };
+                let (improves, is_negative) =
+                    (b.compare(Comparison::FLt, less, more), b.compare_int(Comparison::SLt, word, 0));
+                let is_unset = b.compare(Comparison::FNe, held, held);
+                b.when(is_unset, |b| {
+                    let expected = b.bitcast(held, Type::I32);
+                    b.emit(Op::Atomic(AtomicOp::CompareSwap), &[region, offset, word, expected], Type::I32);
+                });
+                let is_number = b.compare(Comparison::FEq, new, new);
+                let follows_nan = b.and(is_unset, is_number);
+                let matters = b.or(improves, follows_nan);
+                b.when(matters, |b| {
+                    let by = |op| move |b: &mut Builder<'_>| Values::from_elem(atomic(b, op, word), 0);
+                    b.choose(is_negative, &[], by(ops[1]), by(ops[0]));
+                });
+                continue;
+            }
+            Op::Binary(BinaryOp::Add) => AtomicOp::Add,
+            Op::Binary(BinaryOp::And) => AtomicOp::And,
+            Op::Binary(BinaryOp::Or) => AtomicOp::Or,
+            Op::Binary(BinaryOp::Xor) => AtomicOp::Xor,
+            Op::Binary(BinaryOp::SMin) => AtomicOp::SMin,
+            Op::Binary(BinaryOp::SMax) => AtomicOp::SMax,
+            Op::Binary(BinaryOp::UMin) => AtomicOp::UMin,
+            Op::Binary(BinaryOp::UMax) => AtomicOp::UMax,
+            _ => AtomicOp::FAdd,
+        };
+        atomic(b, op, word);
+    }
+}
+
+/// Replaces an aligned value of at most a word with what `change` makes of it, in one step.
+fn swap_until_unchanged(
+    b: &mut Builder<'_>,
+    [region, offset]: [Value; 2],
+    ty: Type,
+    change: impl FnOnce(&mut Builder<'_>, Value) -> Value,
+) {
+    let (unit, word_offset) = (Scalar::int(ty.bytes()), b.binary_int(BinaryOp::And, offset, !3));
+    let byte = b.binary_int(BinaryOp::And, offset, (4 - ty.bytes()).into());
+    let (shift, mask) = (b.binary_int(BinaryOp::Shl, byte, 3), b.u32(unit.mask() as u32));
+    let guess = b.emit(Op::Load, &[region, word_offset], Type::I32);
+    let (label, expected) = b.open_loop(&[guess], true);
+    let own = b.binary(BinaryOp::LShr, expected[0], shift);
+    let own = b.resize_int(own, unit, false);
+    let own = b.bitcast(own, ty);
+    let new = change(b, own);
+    let new = b.bitcast(new, unit.into());
+    let new = b.resize_int(new, Scalar::I32, false);
+    let (new, mask) = (b.binary(BinaryOp::Shl, new, shift), b.binary(BinaryOp::Shl, mask, shift));
+    let others = b.not(mask);
+    let kept = b.and(expected[0], others);
+    let word = b.or(kept, new);
+    let found = b.emit(Op::Atomic(AtomicOp::CompareSwap), &[region, word_offset, word, expected[0]], Type::I32);
+    let is_done = b.compare(Comparison::Eq, found, expected[0]);
+    b.when(is_done, |b| b.exit(ExitKind::Break(label), &[]));
+    b.exit(ExitKind::Continue(label), &[found]);
+    b.close_loop(&[]);
+}

@@ -1,0 +1,166 @@
+//! Gives each cell its own copy of the globals that a kernel stores to and then reads back.
+//!
+//! The copy starts from the global, and the cell's stores reach the global too. So a load gives the cell's own latest
+//! store, or else what was there when the cell began.
+
+use super::CellOrder;
+use super::places::{Place, Places};
+use super::updates::Updates;
+use crate::inspect::{Access, accesses};
+use crate::passes::inline_into;
+use crate::rewrite::Rewriter;
+use crate::{Assumptions, Builder, Comparison, Function, GlobalId, Inst, KnownRegion, Local, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+/// The most bytes of a global that a cell copies.
+const MAX_COPY_BYTES: u32 = 16 << 10;
+
+/// Part of a global that each cell copies.
+pub(super) struct Copy {
+    global: GlobalId,
+    bytes: Range<u32>,
+    /// If every offset is constant, those of the stores with their lengths. These reach the global when the cell ends.
+    deferred: Option<Vec<(u32, u32)>>,
+}
+
+fn place(access: &Access<'_>) -> Place {
+    Place { region: access.region_value, offset: access.offset, bytes: access.bytes }
+}
+
+/// The parts of globals to copy. Scratch memory that cannot be copied calls for an order instead.
+pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Option<CellOrder>) -> Vec<Copy> {
+    let function = places.function;
+    let mut all = accesses(function);
+    let has_opaque = all.iter().any(|it| it.region == KnownRegion::Unknown && places.is_shared(it.region_value));
+    all.retain(|it| places.is_shared(it.region_value));
+    all.sort_by_key(|it| (it.region_value, it.reach(function).start));
+    let updating: FxHashSet<*const Inst> = updates.all.iter().map(|it| std::ptr::from_ref(it.store)).collect();
+    let mut copies = Vec::new();
+    let mut rest = &all[..];
+    while let Some(first) = rest.first() {
+        let (start, mut end) = (first.reach(function).start, first.reach(function).end);
+        let overlaps = |it: &&Access<'_>| {
+            let joins = it.region_value == first.region_value && it.reach(function).start < end;
+            end = if joins { end.max(it.reach(function).end) } else { end };
+            joins
+        };
+        let cluster;
+        (cluster, rest) = rest.split_at(rest.iter().take_while(overlaps).count().max(1));
+        let is_global = matches!(first.region, KnownRegion::Global(_));
+        let reads = || {
+            let is_read = |it: &&Access<'_>| !it.writes && it.inst.results.iter().all(|r| !updates.blind.contains(r));
+            cluster.iter().filter(is_read).filter(|it| is_global || places.is_common(place(it)))
+        };
+        let varies = |it: &Access<'_>| it.inst.op != Op::Store || places.varying.value(it.inst.args[2]);
+        // One store of what every cell would store, as when a table is filled on first use, harms no other cell.
+        let is_alone = cluster.iter().filter(|it| it.writes).count() == 1;
+        let Some(store) = cluster.iter().filter(|it| it.writes).find(|it| {
+            (varies(it) || is_global && !is_alone)
+                && !updating.contains(&std::ptr::from_ref(it.inst))
+                && places.is_common(place(it))
+                && reads().any(|read| read.may_follow(it))
+        }) else {
+            continue;
+        };
+        if cluster.iter().any(|it| matches!(it.inst.op, Op::Atomic(_))) {
+            continue;
+        }
+        if let KnownRegion::Global(global) = first.region {
+            let bytes = start as u32 & !15..end.min(places.assumptions.module[global].ty.size().into()) as u32;
+            let is_reached_otherwise = has_opaque && is_used_as_value(function, first.region_value);
+            if !bytes.is_empty() && bytes.end - bytes.start <= MAX_COPY_BYTES && !is_reached_otherwise {
+                let constant = |it: &Access<'_>| Some((function.constant_bits(it.offset)? as u32, it.bytes));
+                let is_plain = cluster.iter().all(|it| constant(it).is_some()) && end == bytes.end.into();
+                let stores = cluster.iter().filter(|it| it.writes).filter_map(constant);
+                let deferred =
+                    is_plain.then(|| stores.collect::<std::collections::BTreeSet<_>>().into_iter().collect());
+                copies.push(Copy { global, bytes: start as u32..bytes.end, deferred });
+                continue;
+            }
+        }
+        if !updates.singled_out.contains(&std::ptr::from_ref(store.inst)) {
+            CellOrder::require(order, [true; 2], store.inst.span);
+        }
+    }
+    // An array's index may be one of the single values, and is better judged once that is a register.
+    if copies.iter().any(|it| it.deferred.is_some()) {
+        copies.retain(|it| it.deferred.is_some());
+    }
+    copies
+}
+
+/// Whether a region goes anywhere but straight into an access.
+fn is_used_as_value(function: &Function, region: Value) -> bool {
+    let mut is_used = false;
+    function.walk_blocks(Function::BODY, &mut |block| {
+        is_used |= function[block].exit.args.contains(&region);
+        for inst in function.insts(block).filter(|inst| !matches!(inst.op, Op::Binary(_) | Op::Compare(_))) {
+            // A region is a small constant, which an offset or a step may happen to equal.
+            let values = if inst.op == Op::Store { &inst.args[2..] } else { &inst.args[..] };
+            is_used |= (inst.op == Op::Store || inst.op.accesses().is_empty()) && values.contains(&region);
+        }
+    });
+    is_used
+}
+
+pub(super) fn give_copies(source: &Function, copies: &[Copy], assumptions: &Assumptions<'_>) -> Function {
+    // The body takes each copy's region as a further parameter. After its bytes, a copy has a flag for each store.
+    let types = [source.param_types(), vec![Type::I32; copies.len()]].concat();
+    let b = Builder::new(&source.name, &types, &[]).assuming(assumptions);
+    let regions = b.params()[source.params().len()..].to_vec();
+    let flag_offset = |copy: &Copy, position: usize| (copy.bytes.len().next_multiple_of(4) + 4 * position) as u32;
+    let mut homes: FxHashMap<(*const Inst, bool), usize> = FxHashMap::default();
+    for access in accesses(source) {
+        let start = access.reach(source).start;
+        let holds = |it: &Copy| access.region == KnownRegion::Global(it.global) && it.bytes.contains(&(start as u32));
+        homes.extend(copies.iter().position(holds).map(|at| ((std::ptr::from_ref(access.inst), access.writes), at)));
+    }
+    let body = Rewriter::new(source, b).run(&mut |to: &mut Rewriter<'_>, inst: &Inst| {
+        let mut args = to.values(&inst.args);
+        for &(position, writes) in inst.op.accesses().iter().rev() {
+            let Some(&home) = homes.get(&(std::ptr::from_ref(inst), writes)) else { continue };
+            let copy = &copies[home];
+            match (writes, &copy.deferred) {
+                (false, _) => {}
+                (true, None) => to.copy_with(inst, &args),
+                (true, Some(stores)) => {
+                    let own = (source.linear_parts(inst.args[1]).1 as u32, source.access_bytes(inst));
+                    let flag = flag_offset(copy, stores.binary_search(&own).expect("every store is listed"));
+                    let operands = [regions[home], to.b.u32(flag), to.b.i32(1)];
+                    to.b.emit_many(Op::Store, &operands, &[]);
+                }
+            }
+            args[position] = regions[home];
+            args[position + 1] = to.b.add_i32(args[position + 1], -(copy.bytes.start as i32));
+        }
+        to.copy_with(inst, &args);
+    });
+
+    let mut b = Builder::like(source).assuming(assumptions);
+    let mut args = b.params();
+    let at = |b: &mut Builder<'_>, region: Value, offset: u32| {
+        let offset = b.u32(offset);
+        b.pointer(region, offset)
+    };
+    for copy in copies {
+        let length = copy.bytes.len() as u32;
+        let bytes = copy.deferred.as_ref().map_or(length, |stores| flag_offset(copy, stores.len()));
+        let local = b.add_local(Local { bytes, span: assumptions.module[copy.global].span, ..Local::default() });
+        let (own, global) = (b.local_pointer(local), b.u32(copy.global.region()));
+        let shared = at(&mut b, global, copy.bytes.start);
+        b.copy(own, shared, length);
+        args.push(b.pointer_parts(own)[0]);
+    }
+    inline_into(&mut b, &body, &args);
+    for (copy, &region) in copies.iter().zip(&args[source.params().len()..]) {
+        for (position, &(offset, bytes)) in copy.deferred.iter().flatten().enumerate() {
+            let flag = at(&mut b, region, flag_offset(copy, position));
+            let (flag, global) = (b.load(flag, Type::I32), b.u32(copy.global.region()));
+            let is_stored = b.compare_int(Comparison::Ne, flag, 0);
+            let (shared, own) = (at(&mut b, global, offset), at(&mut b, region, offset - copy.bytes.start));
+            b.when(is_stored, |b| b.copy(shared, own, bytes));
+        }
+    }
+    b.finish()
+}

@@ -1,0 +1,204 @@
+//! Chooses a thread's tile and its workgroup's shape, from how addresses move with the coordinates, from the registers
+//! that the device has, and from the size of the launch.
+
+mod patterns;
+mod work;
+
+pub(super) use work::most_rounds;
+
+use super::Target;
+use crate::abi::Tiling;
+use crate::cell::CellFunction;
+use patterns::{Pattern, Step, memory_cost, shared_loads};
+use rsc_ir::analysis::{AffineForms, accesses, use_counts};
+use rsc_ir::{Function, Op, Precision};
+use work::Work;
+
+#[rustfmt::skip]
+const TILES: [[u32; 2]; 17] = [
+    [1, 1], [2, 1], [4, 1], [8, 1], [16, 1], [1, 2], [2, 2], [4, 2], [8, 2], [1, 4], [2, 4], [4, 4], [1, 8], [2, 8],
+    [8, 4], [4, 8], [8, 8],
+];
+
+/// The share of a family's tile size that is allowed where cells share no loads, and so gain less.
+const UNSHARED_SIZE: f32 = 0.15;
+/// The size that any family allows where they do not.
+const LEAST_SIZE: f32 = 500.0;
+/// The work for one cell past which a thread's latency is its arithmetic, not its wait for memory.
+const LONG_CELL: f32 = 100.0;
+/// What finding its cells costs a thread.
+const THREAD_COST: f32 = 40.0;
+/// What doubling a tile costs in registers, and so in threads that hide latency.
+const DOUBLING_PENALTY: f32 = 1.04;
+/// The registers that a thread needs for finding its cells, and for addresses.
+const THREAD_REGISTERS: f32 = 6.0;
+
+/// What is known of a cell function, for judging tiles.
+struct Model {
+    work: Work,
+    patterns: Vec<Pattern>,
+    /// By axis, how many loads a cell shares with the next.
+    shared: [usize; 2],
+    has_atomics: bool,
+    stores_bytes: bool,
+}
+
+impl Model {
+    fn of(target: &Target<'_, '_>, cell: &CellFunction, function: &Function) -> Self {
+        let mut forms = AffineForms::new(function);
+        for (position, &offset) in function.params()[3..].iter().enumerate() {
+            forms.define_own_cell(offset, cell.operands.get(position).and_then(|it| it.bytes));
+        }
+        let (all, mut work) = (accesses(function), Work::of(function, &forms.varying));
+        work.size += crate::floats::software_cost(function, target.device) as f32;
+        let far = all.iter().zip(&work.apart).filter(|(it, _)| it.space().is_some());
+        let patterns: Vec<_> =
+            far.map(|(it, &is_apart)| Pattern::of(target, function, &mut forms, it, is_apart && it.writes)).collect();
+        Self {
+            shared: [0, 1].map(|axis| shared_loads(&patterns, axis).count()),
+            has_atomics: all.iter().any(|it| matches!(it.inst.op, Op::Atomic(_))),
+            stores_bytes: target.device.features.storage8,
+            work,
+            patterns,
+        }
+    }
+
+    fn shares(&self) -> bool {
+        self.shared != [0; 2]
+    }
+
+    fn is_transposed(&self) -> bool {
+        self.patterns.iter().any(Pattern::is_transposed)
+    }
+
+    fn is_warp(&self) -> bool {
+        self.patterns.iter().any(|it| it.crosses_rows)
+    }
+
+    /// Whether each cell's loops read what its whole row or its whole column of cells does, as in a product.
+    fn is_product(&self) -> bool {
+        let looped = |steps: fn([Step; 2]) -> bool| self.patterns.iter().any(|it| it.weight > 1.0 && steps(it.steps));
+        looped(|[x, y]| x == Step::Stays && y != Step::Stays) && looped(|[x, y]| x != Step::Stays && y == Step::Stays)
+    }
+
+    /// What one cell of a tile costs.
+    fn cost(&self, tile: [u32; 2]) -> f32 {
+        let cells = (tile[0] * tile[1]) as f32;
+        let total =
+            THREAD_COST + self.work.instructions.in_tile(tile) + memory_cost(&self.patterns, tile, self.stores_bytes);
+        // Cells that loop apart gain nothing from each other, and a thread waits for the sum of them.
+        let penalty = if self.work.has_divergent_loop { 1.15 } else { DOUBLING_PENALTY };
+        total.max(cells) / cells * penalty.powf(cells.log2())
+    }
+
+    /// What is live at once, and the part of a window that is kept for the cells that have yet to use it.
+    fn registers(&self, tile @ [across, down]: [u32; 2]) -> f32 {
+        let window = |axis| shared_loads(&self.patterns, axis).filter(move |it| it.steps[axis] != Step::Stays);
+        let lanes = |axis| window(axis).map(|it| it.lanes).fold(0.0, f32::max);
+        let width = if lanes(0) > 0.0 { (window(0).count() as f32).sqrt() } else { 0.0 };
+        let kept = lanes(0) * (across - 1) as f32 + lanes(1) * (down - 1) as f32 * (across as f32 + width);
+        THREAD_REGISTERS + self.work.registers(tile) + kept
+    }
+
+    /// The threads that a compute unit needs, if cells take long. One that loops hides latency by itself, the more so
+    /// if it loads what other threads do.
+    fn threads_per_unit(&self, target: &Target<'_, '_>) -> Option<u32> {
+        let full = target.device.family().threads_per_unit;
+        let threads =
+            |it: &Pattern| if it.steps == [Step::Stays; 2] || self.is_product() { full * 3 / 16 } else { full / 2 };
+        let looped = self.patterns.iter().filter(|it| it.weight > 1.0).map(threads).max();
+        (self.work.instructions.in_tile([1, 1]) > LONG_CELL).then_some(looped.unwrap_or(full))
+    }
+
+    fn most_cells(&self, target: &Target<'_, '_>, function: &Function) -> u32 {
+        // Locals that stay in memory are indexed at run time, and cost a GPU more the more of them a thread has.
+        if !function.locals.is_empty() {
+            return 1;
+        }
+        let mut most = if self.is_product() || self.is_transposed() { 64 } else { 16 };
+        if let Some((cells, threads)) = target.facts.cells_per_unit.zip(self.threads_per_unit(target)) {
+            let partial_writes = self.patterns.iter().filter(|it| it.writes && !self.stores_bytes);
+            most = most.min(partial_writes.map(|it| 4 / it.bytes.max(1)).fold(cells / threads, u32::max));
+        }
+        // Atomics keep the unit that serves loads busy, so it has no time for loads that use half of each line.
+        if self.has_atomics && !self.shares() {
+            let strides = self.patterns.iter().map(|it| if let Step::Near(stride) = it.steps[0] { stride } else { 1 });
+            most = most.min(16 / strides.fold(1, u32::max));
+        }
+        most
+    }
+
+    fn tiling(&self, target: &Target<'_, '_>, cells: [u32; 2]) -> Tiling {
+        let max_width_log2 = match () {
+            // Cells close together tend to loop alike, and a squarish warp reads few rows either way.
+            () if self.work.has_divergent_loop || self.is_transposed() || self.is_warp() => 3,
+            () if self.is_product() => 4,
+            () if self.shared[1] > 0 || cells == [1, 1] => 5,
+            () => 8,
+        };
+        // A launch of few threads is cut small enough that every unit gets several workgroups.
+        let threads = target.facts.cells_per_unit.map_or(u32::MAX, |count| count / (cells[0] * cells[1]));
+        let workgroup_size = (1 << (threads / 2).max(32).ilog2()).min(target.workgroup_size());
+        Tiling { cells, max_width_log2, workgroup_size }
+    }
+
+    /// What might beat the best tiling, where caches and occupancy decide, which the model knows little of.
+    fn alternatives(&self, target: &Target<'_, '_>, best: Tiling, smaller: Option<[u32; 2]>) -> Vec<Tiling> {
+        let is_irregular = self.is_transposed() || self.is_warp() || self.is_product();
+        let mut alternatives = Vec::new();
+        if is_irregular {
+            let widths = [best.max_width_log2 - 1, best.max_width_log2 + 1];
+            alternatives.extend(widths.map(|max_width_log2| Tiling { max_width_log2, ..best }));
+        }
+        if is_irregular || self.shares() && best.cells != [1, 1] {
+            alternatives.extend(smaller.map(|cells| self.tiling(target, cells)));
+            alternatives.push(Tiling { workgroup_size: best.workgroup_size / 2, ..best });
+        }
+        alternatives
+    }
+}
+
+/// Gives the tiling for `function`, which is the cell function or its interior. With `in_sequence`, the cells of a
+/// tile run one after another.
+pub(super) fn choose(
+    target: &mut Target<'_, '_>,
+    cell: &CellFunction,
+    function: &Function,
+    in_sequence: bool,
+) -> Tiling {
+    let (model, family) = (Model::of(target, cell, function), target.device.family());
+    let within_loop_limit = target.device.loop_limit.map_or(u32::MAX, |limit| {
+        // A reduction's thread takes many tiles, and its own loops count too.
+        let rounds = most_rounds(&cell.function, Function::BODY).saturating_add(1);
+        if in_sequence && rounds > 1 { 1 } else { limit / 2 / rounds }
+    });
+    let most_cells = model.most_cells(target, function).min(within_loop_limit);
+    let tile_size = family.tile_size as f32;
+    let most_size = if model.shares() { tile_size } else { (tile_size * UNSHARED_SIZE).max(LEAST_SIZE) };
+    // A kernel that never looks at y is most likely launched over one row.
+    let uses_y = use_counts(function)[function.params()[1].index()] > 0;
+    let may_be_tall =
+        (model.shared[1] > 0 || model.is_transposed()) && uses_y && !in_sequence && !target.facts.single_row;
+    let is_allowed = |&tile: &[u32; 2]| {
+        let (cells, down) = (tile[0] * tile[1], tile[1]);
+        cells == 1
+            || (cells <= most_cells && (down == 1 || may_be_tall))
+                && model.work.size * cells as f32 <= most_size
+                && (in_sequence || cells <= family.reordered_cells || model.registers(tile) <= family.registers as f32)
+    };
+    let mut tiles: Vec<_> = TILES.into_iter().filter(is_allowed).map(|tile| (model.cost(tile), tile)).collect();
+    tiles.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let best = model.tiling(target, tiles[0].1);
+    let cells = best.cells[0] * best.cells[1];
+    if cells > 1 || model.work.has_loop {
+        target.plan.cells_per_unit = model.threads_per_unit(target).map(|threads| threads.saturating_mul(cells));
+    }
+    if in_sequence {
+        return best;
+    }
+    // A driver may fuse relaxed arithmetic in another way for another tile.
+    let is_relaxed = function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)));
+    let smaller = tiles.iter().map(|it| it.1).find(|tile| tile[0] * tile[1] < cells).filter(|_| is_relaxed.is_none());
+    target.plan.alternatives = model.alternatives(target, best, smaller);
+    target.facts.tiling.unwrap_or(best)
+}

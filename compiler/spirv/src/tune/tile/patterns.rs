@@ -1,0 +1,147 @@
+//! How each access to an allocation moves from cell to cell, and what a tile's accesses cost.
+
+use crate::tune::Target;
+use rsc_ir::analysis::{Access, Affine, AffineForms};
+use rsc_ir::{BinaryOp, Function, Op};
+use rustc_hash::FxHashSet;
+use std::hash::BuildHasher;
+
+/// What any one read or write of memory costs.
+const ACCESS_COST: f32 = 8.0;
+/// What a write of part of a word costs, if it takes atomics.
+const PARTIAL_WRITE_COST: f32 = 120.0;
+/// How much more a write costs when it fills only part of each 32-byte sector.
+const SPLIT_WRITE_FACTOR: f32 = 4.0;
+/// How much more an access costs when neighbouring threads reach different rows.
+const ACROSS_ROWS_FACTOR: f32 = 3.0;
+
+/// What one step along an axis does to an address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Step {
+    Stays,
+    /// It moves this many bytes, at most 16, in either direction.
+    Near(u32),
+    /// It moves steadily, but far: most likely to another row.
+    Far,
+    /// It depends on data, or on arithmetic that is not linear.
+    Irregular,
+}
+
+pub(super) struct Pattern {
+    fingerprint: u64,
+    fingerprint_steps: [u64; 2],
+    pub steps: [Step; 2],
+    /// Whether a step along x may lead to any other row, as in a warp.
+    pub crosses_rows: bool,
+    pub bytes: u32,
+    pub lanes: f32,
+    pub writes: bool,
+    /// Whether the accesses of cells that lie along the near axis can become one.
+    merges: bool,
+    /// How many times it runs.
+    pub weight: f32,
+}
+
+fn step(forms: &AffineForms<'_>, step: &Affine) -> Step {
+    let mut terms = step.terms.iter().filter(|term| term.1 != 0);
+    match (terms.clone().next(), terms.clone().count()) {
+        (None, _) => Step::Stays,
+        (Some(&((_, None), bytes @ -16..=16)), 1) => Step::Near(bytes.unsigned_abs() as u32),
+        _ if terms.any(|term| term.0.1.is_some_and(|by| forms.is_opaque(by))) => Step::Irregular,
+        _ => Step::Far,
+    }
+}
+
+impl Pattern {
+    /// With `is_apart`, cells reach the access one at a time.
+    pub(super) fn of(
+        target: &Target<'_, '_>,
+        function: &Function,
+        forms: &mut AffineForms<'_>,
+        access: &Access<'_>,
+        is_apart: bool,
+    ) -> Self {
+        let form = forms.form(access.offset);
+        let steps = [0, 1].map(|axis| step(forms, &form.step(axis)));
+        let near_axis = u8::from(is_transposed(steps));
+        let is_aligned = form.terms.iter().all(|&((axis, factor), n)| match (axis, factor) {
+            (None, None) => true,
+            (Some(axis), _) if axis == near_axis => true,
+            (_, Some(offset)) if function.params()[3..].contains(&offset) => true,
+            _ => n.trailing_zeros() + factor.map_or(0, |it| function.bounds(it).int().trailing_zeros()) >= 4,
+        });
+        let is_row = |factor| match function.op_of(factor) {
+            Some((Op::Binary(BinaryOp::Mul), args)) => args.iter().any(|&it| target.is_row_pitch(function, it)),
+            _ => false,
+        };
+        let crosses_rows = form.step(0).terms.iter().any(|term| term.0.1.is_some_and(is_row));
+        let value = access.inst.results.first().or(access.inst.args.get(2));
+        Self {
+            fingerprint: form.fingerprint().wrapping_add(rustc_hash::FxBuildHasher.hash_one(access.region)),
+            fingerprint_steps: [0, 1].map(|axis| form.step(axis).fingerprint()),
+            steps,
+            crosses_rows,
+            bytes: access.bytes,
+            lanes: value.map_or(1.0, |&value| function.ty(value).lanes.into()),
+            writes: access.writes,
+            merges: is_aligned && !is_apart && !matches!(access.inst.op, Op::Atomic(_)),
+            weight: if access.within_loop.is_some() { super::work::ROUNDS } else { 1.0 },
+        }
+    }
+
+    /// Whether it runs along a row as y grows, and across rows as x does.
+    pub(super) fn is_transposed(&self) -> bool {
+        is_transposed(self.steps)
+    }
+
+    /// What one cell's access costs in a tile.
+    fn cost(&self, tile: [u32; 2], stores_bytes: bool) -> f32 {
+        let partial_write = if stores_bytes { 2.0 * ACCESS_COST } else { PARTIAL_WRITE_COST };
+        let axis = usize::from(self.is_transposed());
+        let Step::Near(stride) = self.steps[axis] else {
+            return if self.writes && self.bytes < 4 { partial_write } else { ACCESS_COST };
+        };
+        let run_bytes = stride * tile[axis];
+        let at_once = if self.merges { run_bytes.min(16) } else { stride };
+        // A thread that takes several accesses for its run leaves gaps in each access of its warp.
+        let pieces = (run_bytes / at_once) as f32;
+        let base = match (self.writes, at_once < 4) {
+            (true, true) => partial_write * pieces,
+            (true, false) if pieces > 1.0 => ACCESS_COST * pieces * SPLIT_WRITE_FACTOR,
+            _ => ACCESS_COST * if self.merges { pieces } else { pieces.sqrt() },
+        };
+        base * self.bytes.min(stride) as f32 / at_once as f32 * if axis == 1 { ACROSS_ROWS_FACTOR } else { 1.0 }
+    }
+}
+
+fn is_transposed(steps: [Step; 2]) -> bool {
+    matches!(steps, [Step::Far, Step::Near(_)])
+}
+
+/// What a tile's accesses cost, less what sharing loads saves of the work that was counted for each cell.
+pub(super) fn memory_cost(patterns: &[Pattern], tile @ [across, down]: [u32; 2], stores_bytes: bool) -> f32 {
+    let mut seen = FxHashSet::default();
+    let mut cost = 0.0;
+    for pattern in patterns {
+        let (each, steps) = (pattern.cost(tile, stores_bytes), pattern.fingerprint_steps);
+        for (column, row) in
+            (0..down).flat_map(|row| (0..across).map(move |column| (u64::from(column), u64::from(row))))
+        {
+            let moved = steps[0].wrapping_mul(column).wrapping_add(steps[1].wrapping_mul(row));
+            if pattern.writes || seen.insert(pattern.fingerprint.wrapping_add(moved)) {
+                cost += pattern.weight * each;
+            } else if !steps.contains(&0) {
+                // The load, its address, and most likely a conversion of each lane.
+                cost -= pattern.weight * (2.0 + 2.0 * pattern.lanes);
+            }
+        }
+    }
+    cost
+}
+
+/// The loads of a cell that the next along an axis makes too.
+pub(super) fn shared_loads(patterns: &[Pattern], axis: usize) -> impl Iterator<Item = &Pattern> {
+    let loads = || patterns.iter().filter(|it| !it.writes);
+    let own: FxHashSet<_> = loads().map(|it| it.fingerprint).collect();
+    loads().filter(move |it| own.contains(&it.fingerprint.wrapping_add(it.fingerprint_steps[axis])))
+}

@@ -1,0 +1,169 @@
+//! Counts a cell's instructions and live values, by the axes along which they vary.
+
+use rsc_ir::analysis::{Varying, accesses};
+use rsc_ir::passes::LoopShape;
+use rsc_ir::{BinaryOp, BlockId, Function, GpuOp, KnownRegion, Op, Scalar, Value};
+
+/// How many rounds a loop is taken to have.
+pub(super) const ROUNDS: f32 = 16.0;
+
+/// Amounts that a tile has once, for each column, for each row and for each cell.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ByAxes(pub [f32; 4]);
+
+impl ByAxes {
+    pub(super) fn in_tile(self, [across, down]: [u32; 2]) -> f32 {
+        self.0.iter().zip([1, across, down, across * down]).map(|(amount, copies)| amount * copies as f32).sum()
+    }
+}
+
+pub(super) struct Work {
+    /// The instructions that run, counted by lane.
+    pub instructions: ByAxes,
+    /// The instructions that are written.
+    pub size: f32,
+    pub has_loop: bool,
+    pub has_divergent_loop: bool,
+    /// By access, in source order: whether cells reach it one at a time.
+    pub apart: Vec<bool>,
+    /// By instruction, in source order: the registers that are live after it.
+    live: Vec<ByAxes>,
+}
+
+/// Where a value is defined and last needed, in source order, and what it holds until then.
+#[derive(Clone, Copy, Default)]
+struct Life {
+    start: usize,
+    end: usize,
+    axes: usize,
+    registers: f32,
+}
+
+struct Survey<'f> {
+    function: &'f Function,
+    varying: &'f [Varying; 2],
+    work: Work,
+    lives: Vec<Life>,
+    /// By value: whether it is an access's offset, or a sum within one.
+    is_address: Vec<bool>,
+    now: usize,
+    /// For each open loop, where it starts, and the values from before it that it uses.
+    loops: Vec<(usize, Vec<Value>)>,
+}
+
+impl Work {
+    pub(super) fn of(function: &Function, varying: &[Varying; 2]) -> Self {
+        let (instructions, apart, live) = Default::default();
+        let work = Self { instructions, size: 0.0, has_loop: false, has_divergent_loop: false, apart, live };
+        let lives = vec![Life::default(); function.value_count()];
+        let mut is_address = vec![false; function.value_count()];
+        let mut pending: Vec<_> = accesses(function).iter().map(|access| access.offset).collect();
+        while let Some(value) = pending.pop() {
+            let terms = function.op_of(value).filter(|it| it.0 == Op::Binary(BinaryOp::Add)).map_or(&[][..], |it| it.1);
+            pending.extend(terms.iter().filter(|_| !is_address[value.index()]));
+            is_address[value.index()] = true;
+        }
+        let mut survey = Survey { function, varying, work, lives, is_address, now: 0, loops: Vec::new() };
+        survey.block(Function::BODY, 1.0, false);
+        let Survey { mut work, lives, now, .. } = survey;
+        work.live = vec![ByAxes::default(); now + 1];
+        for life in lives.iter().filter(|life| life.end > life.start) {
+            work.live[life.start].0[life.axes] += life.registers;
+            work.live[life.end].0[life.axes] -= life.registers;
+        }
+        for position in 1..=now {
+            let before = work.live[position - 1].0;
+            work.live[position].0.iter_mut().zip(before).for_each(|(change, before)| *change += before);
+        }
+        work
+    }
+
+    /// The most registers that are live at once, when a tile's cells run side by side.
+    pub(super) fn registers(&self, tile: [u32; 2]) -> f32 {
+        self.live.iter().map(|live| live.in_tile(tile)).fold(0.0, f32::max)
+    }
+}
+
+impl Survey<'_> {
+    fn axes(&self, value: Value) -> usize {
+        usize::from(self.varying[0].value(value)) + 2 * usize::from(self.varying[1].value(value))
+    }
+
+    /// Cells that run `apart` take turns with the same registers.
+    fn define(&mut self, value: Value, apart: bool) {
+        let (function, ty) = (self.function, self.function.ty(value));
+        let registers = match function.op_of(value) {
+            // These can be had again at no cost.
+            Some((Op::Gpu(GpuOp::Parameter(_) | GpuOp::Region(_)) | Op::Local(_), _)) => 0,
+            Some((Op::Load, &[region, _]))
+                if matches!(function.region_of(region), KnownRegion::Global(_)) && self.axes(value) == 0 =>
+            {
+                0
+            }
+            Some((Op::Load, _)) => ty.bytes().div_ceil(4),
+            _ => u32::from(ty.lanes) * ty.scalar.bytes().div_ceil(4),
+        };
+        // The cells of a row reach their memory from one address.
+        let axes = if apart { 0 } else { self.axes(value) & if self.is_address[value.index()] { 2 } else { 3 } };
+        self.lives[value.index()] = Life { start: self.now, end: self.now, axes, registers: registers as f32 };
+    }
+
+    fn need(&mut self, values: &[Value]) {
+        for &value in values {
+            let life = &mut self.lives[value.index()];
+            life.end = self.now;
+            if let Some((_, outer)) = self.loops.iter_mut().find(|(start, _)| *start > life.start) {
+                outer.push(value);
+            }
+        }
+    }
+
+    fn block(&mut self, block: BlockId, weight: f32, apart: bool) {
+        let function = self.function;
+        function[block].params.iter().for_each(|&param| self.define(param, apart));
+        for inst in function.insts(block) {
+            self.now += 1;
+            self.need(&inst.args);
+            let (is_loop, diverges) =
+                (inst.op == Op::Loop, inst.op.is_construct() && self.varying.iter().any(|it| it.diverges(inst)));
+            self.work.has_loop |= is_loop;
+            self.work.has_divergent_loop |= is_loop && (diverges || apart);
+            self.work.apart.extend(inst.op.accesses().iter().map(|_| apart));
+            self.loops.extend(is_loop.then(|| (self.now, Vec::new())));
+            let inner_weight = if is_loop { weight * ROUNDS } else { weight };
+            inst.blocks.iter().for_each(|&nested| self.block(nested, inner_weight, apart || diverges));
+            if let Some((_, outer)) = self.loops.pop_if(|_| is_loop) {
+                self.need(&outer);
+            }
+            inst.results.iter().for_each(|&result| self.define(result, apart));
+            let Some(&result) = inst.results.first().filter(|_| !matches!(inst.op, Op::Construct | Op::Extract(_)))
+            else {
+                continue;
+            };
+            let is_long_division = function.ty(result).scalar == Scalar::I64
+                && matches!(inst.op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem));
+            let lanes = f32::from(function.ty(result).lanes) * if is_long_division { 100.0 } else { 1.0 };
+            let axes = if apart { 3 } else { self.axes(result) };
+            self.work.instructions.0[axes] += weight * lanes;
+            self.work.size += lanes;
+        }
+        self.now += 1;
+        self.need(&function[block].exit.args);
+    }
+}
+
+/// The most rounds of all the loops in a block together, as far as their counters' bounds tell.
+pub(in crate::tune) fn most_rounds(function: &Function, block: BlockId) -> u32 {
+    let of_inst = |inst: &rsc_ir::Inst| {
+        let within = inst.blocks.iter().map(|&nested| most_rounds(function, nested)).fold(0, u32::saturating_add);
+        if inst.op != Op::Loop {
+            return within;
+        }
+        let rounds = LoopShape::of(function, inst).test.filter(|test| test.step != 0).map_or(u64::MAX, |test| {
+            let counter = function.bounds(function[inst.blocks[0]].params[test.parameter]).int();
+            (counter.max.abs_diff(counter.min) / test.step.unsigned_abs()).saturating_add(1)
+        });
+        u32::try_from(rounds).unwrap_or(u32::MAX).saturating_mul(within.saturating_add(1))
+    };
+    function.insts(block).map(of_inst).fold(0, u32::saturating_add)
+}

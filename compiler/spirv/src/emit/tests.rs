@@ -33,7 +33,7 @@ fn store(b: &mut Builder<'_>, word: Value) {
 
 /// The text of a module, once the validator has passed it and the assembler has read it back the same.
 fn checked_text(shaders: &[Shader], device: &Device) -> String {
-    let (words, _) = emit(shaders, device).unwrap();
+    let (words, _) = emit(shaders, device, None).unwrap();
     let (text, target) = (disassemble(&words), Some(TargetEnv::Vulkan_1_1));
     if let Err(error) = spirv_tools::val::create(target).validate(&words, None) {
         panic!("{error}\n{text}");

@@ -29,14 +29,15 @@ impl Workload {
                 Counter { prepared: &prepared, summaries, running: Vec::new(), workload: Self::default() };
             let coordinates = Axis::ALL.map(Argument::Coordinate).into();
             counter.call(root, coordinates, None);
-            counter.workload
+            Self { instructions: counter.summaries[&root].instructions, ..counter.workload }
         })
     }
 }
 
-/// A function's operations if each loop ran once, and whether it has any loop.
+/// A function's size when inlined, its operations if each loop ran once, and whether it has any loop.
 #[derive(Clone, Copy, Default)]
 struct Summary {
+    instructions: f64,
     operations: f64,
     loops: bool,
 }
@@ -45,6 +46,7 @@ fn summarize(function: &Function, callees: &FxHashMap<FunctionId, Summary>) -> S
     let mut summary = Summary::default();
     function.walk(Function::BODY, &mut |inst| {
         let callee = if let Op::Call(callee) = inst.op { callees.get(&callee).copied() } else { None };
+        summary.instructions += 1.0 + callee.map_or(0.0, |callee| callee.instructions);
         summary.operations += weight(function, inst) + callee.map_or(0.0, |callee| callee.operations);
         summary.loops |= inst.op == Op::Loop || callee.is_some_and(|callee| callee.loops);
     });

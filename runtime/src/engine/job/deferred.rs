@@ -1,7 +1,7 @@
 //! Code that is asked for while a context's order is held, and made while it is not.
 
-use crate::types::Result;
-use crate::types::lock;
+use crate::types::{Result, lock};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::JoinHandle;
 
@@ -38,13 +38,20 @@ impl<T: Send + Sync + 'static> Deferred<T> {
 
 /// A thread for preparations that no one waits for. Dropping it does wait: a process must not exit inside a driver.
 #[derive(Default)]
-pub(crate) struct Background(Mutex<Option<JoinHandle<()>>>);
+pub(crate) struct Background {
+    thread: Mutex<Option<JoinHandle<()>>>,
+    /// Work that panicked would be asked for, and panic, at every launch.
+    has_panicked: AtomicBool,
+}
 
 impl Background {
     /// Starts `work`, unless other work is under way or no thread can be had. Whoever still wants it asks again.
     pub fn start(&self, work: impl FnOnce() + Send + 'static) {
-        let mut thread = lock(&self.0);
-        if thread.as_ref().is_none_or(JoinHandle::is_finished) {
+        let mut thread = lock(&self.thread);
+        if let Some(finished) = thread.take_if(|thread| thread.is_finished()) {
+            self.has_panicked.fetch_or(finished.join().is_err(), Relaxed);
+        }
+        if thread.is_none() && !self.has_panicked.load(Relaxed) {
             *thread = std::thread::Builder::new().name("rsc background".into()).spawn(work).ok();
         }
     }
@@ -53,6 +60,6 @@ impl Background {
 impl Drop for Background {
     fn drop(&mut self) {
         // A panic has been printed, and cost only speed.
-        drop(lock(&self.0).take().map(JoinHandle::join));
+        drop(lock(&self.thread).take().map(JoinHandle::join));
     }
 }

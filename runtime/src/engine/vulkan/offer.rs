@@ -13,6 +13,8 @@ pub(super) enum Try {
     Refused(Fallback),
     /// The driver would not take this code, though it may take other code for the same routine.
     Rejected(Fallback),
+    /// The device could run it, but the code is not worth waiting for.
+    NotYet,
 }
 
 /// How much work a launch is, and how it may be spread out.

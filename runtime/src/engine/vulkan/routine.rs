@@ -11,12 +11,17 @@ use rsc_ir::Routine;
 use rsc_ir::workload::Estimate;
 use rsc_spirv::abi::Fallback;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 /// Tuning starts in the background once a routine's earlier launches come to so many cells, or so much time.
 const WARM_CELLS: u64 = 1 << 20;
 const WARM_SECONDS: f64 = 0.01;
 /// A launch that is expected to take this long untuned waits for the tuned code.
 const WAITING_SECONDS: f64 = 1.0;
+/// A driver takes seconds over a routine of more instructions, since a shader has everything inlined.
+const BULKY_INSTRUCTIONS: f64 = 6_000.0;
+/// The host engine runs such a routine until it has been in use for this long, unless one launch makes it warm.
+const BULKY_DELAY: Duration = Duration::from_secs(10);
 /// No driver is known to end loops sooner.
 const LEAST_LOOP_LIMIT: f64 = 65_535.0;
 
@@ -30,6 +35,7 @@ struct RoutineCode {
     /// What its launches have come to.
     cells: u64,
     seconds: f64,
+    first_offer: Option<Instant>,
     pace: Pace,
     /// The engine that the log last named: the GPU, or the host for this reason.
     logged: Option<Option<Fallback>>,
@@ -76,7 +82,14 @@ impl ProgramCode {
                 Ok(Attempt::Issued(outcome))
             }
             _ if job.rehearsal => Ok(Attempt::Declined),
-            Try::Refused(fallback) | Try::Rejected(fallback) => code.fall_back(gpu, job, fallback),
+            Try::NotYet => {
+                let reason = "it is so large that the driver would take seconds to compile it".into();
+                code.fall_back(gpu, job, Fallback { reason, span: program.module().span_of(job.routine) }, true)
+            }
+            Try::Refused(fallback) | Try::Rejected(fallback) => {
+                let is_expected = code.roots().any(Node::was_warned_of);
+                code.fall_back(gpu, job, fallback, is_expected)
+            }
         }
     }
 }
@@ -101,9 +114,13 @@ impl RoutineCode {
     }
 
     fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, estimate: Estimate) -> Result<Try> {
-        let waits = gpu.tuning != Tuning::Background || seconds(gpu, job, &estimate) >= WAITING_SECONDS;
-        let is_warm = self.cells >= WARM_CELLS || self.seconds >= WARM_SECONDS;
         let program = &job.instance.program;
+        let is_bulky = program.workload(job.routine).is_some_and(|it| it.instructions > BULKY_INSTRUCTIONS);
+        let is_new = is_bulky && self.first_offer.get_or_insert_with(Instant::now).elapsed() < BULKY_DELAY;
+        let waits = gpu.tuning != Tuning::Background || !is_bulky && seconds(gpu, job, &estimate) >= WAITING_SECONDS;
+        let is_warm = !is_new && (self.cells >= WARM_CELLS || self.seconds >= WARM_SECONDS);
+        let host_can_start =
+            is_bulky && !waits && !gpu.deny_fallback && self.cells == 0 && job.cells.count() < WARM_CELLS;
         let mut offer = |optimize, waits| {
             let mut effort = Effort { estimate, pace: self.pace, waits };
             let tried =
@@ -111,6 +128,14 @@ impl RoutineCode {
             self.pace = effort.pace;
             tried
         };
+        if host_can_start {
+            match (!is_new).then(|| offer(false, false)).transpose()? {
+                Some(Try::Unprepared(preparation)) => gpu.prepare_in_background(preparation),
+                Some(tried) => return Ok(tried),
+                None => {}
+            }
+            return Ok(Try::NotYet);
+        }
         if !program.is_optimized() {
             return offer(false, true);
         }
@@ -144,14 +169,14 @@ impl RoutineCode {
         }
     }
 
-    fn fall_back(&mut self, gpu: &Gpu, job: &Job<'_>, fallback: Fallback) -> Result<Attempt> {
+    fn fall_back(&mut self, gpu: &Gpu, job: &Job<'_>, fallback: Fallback, is_expected: bool) -> Result<Attempt> {
         let (place, name) = (job.instance.program.module().describe(fallback.span), job.name());
         if gpu.deny_fallback {
             let reason = fallback.reason;
             return Err(Error::Fallback(format!("{place}: `{name}` cannot run on the GPU because {reason}")));
         }
         if self.logged.as_ref().and_then(Option::as_ref) != Some(&fallback) {
-            let level = if self.roots().any(Node::was_warned_of) { log::Level::Info } else { log::Level::Warn };
+            let level = if is_expected { log::Level::Info } else { log::Level::Warn };
             log::log!(level, "{place}: `{name}` runs on the host because {}", fallback.reason);
             self.logged = Some(Some(fallback));
         }

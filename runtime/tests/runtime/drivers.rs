@@ -157,3 +157,21 @@ fn a_kernel_that_is_huge_once_inlined_starts_on_the_host() -> Result<()> {
     assert_eq!((context.counters().host_launches, context.counters().variants), (1, 0));
     Ok(())
 }
+
+#[test]
+fn each_candidate_of_a_hot_kernel_gives_the_same_picture() -> Result<()> {
+    let context = vulkan_builder().tuning(Tuning::Eager).deny_fallback(true).build()?;
+    let source = "rs_allocation source;
+        uchar RS_KERNEL turn(uint x, uint y) { return rsGetElementAt_uchar(source, y, x) + 1; }";
+    let (script, first) = (script(&context, source), Random(5).bytes(4099).repeat(256));
+    let pictures = [(); 2].map(|()| Allocation::from_slice(&context, (1024, 1024), &first[..1 << 20]).unwrap());
+    let mut pipelines = Vec::new();
+    for round in 0..32 {
+        script.set_object("source", Some((&pictures[round % 2]).into()))?;
+        script.launch("turn", &Launch::new().output(&pictures[1 - round % 2]))?;
+        pipelines.push(context.counters().pipelines);
+    }
+    assert!(pictures[0].to_vec()?.iter().zip(&first).all(|(last, first)| *last == first.wrapping_add(32)));
+    assert!(pipelines[0] == pipelines[14] && pipelines[31] > pipelines[0] + 1, "{pipelines:?}");
+    Ok(())
+}

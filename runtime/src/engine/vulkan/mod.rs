@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod heat;
+mod knowledge;
 mod object_paths;
 mod offer;
 mod pacing;
@@ -11,6 +12,7 @@ mod routine;
 mod shaders;
 mod split;
 mod target;
+mod trial;
 mod variants;
 
 use crate::engine::job::{Attempt, Background, Events, Executor, Job, Preparation};
@@ -86,6 +88,11 @@ impl Gpu {
     /// Why the device is not trusted with scripts of this precision.
     pub fn unfitness(&self, precision: Precision) -> Option<String> {
         self.unfitness[usize::from(precision == Precision::Full)].clone()
+    }
+
+    /// A processor's times say more of its other work than of the code, and lavapipe compiles within them.
+    fn holds_trials(&self) -> bool {
+        self.tuning == Tuning::Eager || !self.device.info().runs_on_cpu()
     }
 
     fn prepare_in_background(&self, prepare: Preparation) {

@@ -77,7 +77,7 @@ impl Pace {
     }
 
     pub fn cells_per_slice(self, pacer: &Pacer, estimate: &Estimate) -> u64 {
-        ((PLANNED_SECONDS / pacer.seconds(self.operations(estimate))) as u64).max(pacer.least_cells)
+        ((PLANNED_SECONDS / pacer.seconds(self.operations(estimate))).round() as u64).max(pacer.least_cells)
     }
 
     /// Whether a slice is worth waiting for, to learn from.

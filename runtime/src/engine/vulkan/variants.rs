@@ -6,17 +6,17 @@
 
 use super::Gpu;
 use super::heat::{Heat, Values};
-use super::object_paths::{Found, FoundObjects};
+use super::knowledge::{Knowledge, LaunchLayout};
+use super::object_paths::Found;
 use super::offer::{Effort, Try, refusal};
 use super::shaders::Shaders;
+use super::trial::{Trial, Turn};
 use crate::engine::job::{Deferred, Job, Outcome};
 use crate::program::Program;
 use crate::types::{Result, Tuning};
-use rsc_ir::{GlobalId, Query, Routine};
-use rsc_spirv::abi::{Facts, Fallback, Object, Pointee};
+use rsc_ir::Routine;
+use rsc_spirv::abi::{Facts, Fallback, Object};
 use rsc_spirv::{Profile, Variant};
-use smallvec::SmallVec;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The children that a variant keeps; the one that has been idle longest makes way.
@@ -35,6 +35,7 @@ pub(super) struct Node {
     /// The latest first.
     children: Vec<(Knowledge, Node)>,
     heat: Heat,
+    trial: Trial,
 }
 
 enum Code {
@@ -45,32 +46,6 @@ enum Code {
         fallback: Fallback,
         foreseen: bool,
     },
-}
-
-/// What a launch knows that a variant does not.
-#[derive(Debug, PartialEq)]
-enum Knowledge {
-    /// These of the plan's pointers, by position, are not what it took them for.
-    Pointers(SmallVec<[(usize, Pointee); 4]>),
-    NoUserData,
-    /// These objects are too large for one binding, and need so many.
-    Banks(Vec<(Object, u32)>),
-    /// The bytes in a cell of each input or output whose element is not the kernel's own type.
-    ForeignCells(SmallVec<[(Object, u32); 2]>),
-    Layout(LaunchLayout),
-    /// The values of the plan's shaping words.
-    Values(Values),
-}
-
-/// What seldom changes from one launch of a kernel to the next. A part that would gain nothing is left empty.
-#[derive(Debug, Default, PartialEq)]
-struct LaunchLayout {
-    single_row: bool,
-    cells_per_unit: Option<u32>,
-    /// For each of the plan's `cell_sizes`.
-    cell_bytes: SmallVec<[u32; 4]>,
-    /// For each bound object, the position of the first that is the same allocation.
-    aliases: SmallVec<[u16; 16]>,
 }
 
 impl Node {
@@ -93,7 +68,16 @@ impl Node {
             let foreseen = || lower(&Profile::Desktop.device(), &Facts::default()).is_err();
             lower(&target, &known).map_err(|fallback| (fallback, foreseen()))
         }));
-        Self { optimize, facts, compared, code, used: false, children: Vec::new(), heat: Heat::default() }
+        Self {
+            optimize,
+            facts,
+            compared,
+            code,
+            used: false,
+            children: Vec::new(),
+            heat: Heat::default(),
+            trial: Trial::default(),
+        }
     }
 
     /// Takes up the lowered code. Gives `None` once there are shaders.
@@ -122,6 +106,11 @@ impl Node {
 
     fn shaders(&self) -> &Shaders {
         let Code::Lowered(shaders) = &self.code else { unreachable!("only lowered code is asked") };
+        shaders
+    }
+
+    fn shaders_mut(&mut self) -> &mut Shaders {
+        let Code::Lowered(shaders) = &mut self.code else { unreachable!("only lowered code is asked") };
         shaders
     }
 
@@ -170,41 +159,54 @@ impl Node {
         match code.await_pipelines(gpu)? {
             Some(obstacle) => Ok(obstacle),
             None if job.rehearsal => Ok(Try::Recorded(Outcome::NOTHING)),
-            None => code.record(gpu, job, &found, effort),
+            None if code.plan.alternatives.is_empty() || self.facts.tiling.is_some() || !gpu.holds_trials() => {
+                code.record(gpu, job, &found, effort)
+            }
+            None => self.launch_candidate(gpu, job, &found, effort, depth),
         }
     }
 
-    /// The next thing worth telling the compiler: first what the code wrongly assumes, then what would make it faster.
-    fn learn(&mut self, gpu: &Gpu, job: &Job<'_>, found: &FoundObjects) -> Option<Knowledge> {
-        let (code, facts) = (self.shaders(), &self.facts);
-        let (plan, program) = (&code.plan, &job.instance.program);
-        if job.user_data.is_none() && !facts.no_user_data && program.signature(job.routine).user_data.is_some() {
-            return Some(Knowledge::NoUserData);
-        }
-        let mut foreign = foreign_cells(job);
-        foreign.retain(|cell| !facts.cell_bytes.contains(cell));
-        if !foreign.is_empty() {
-            return Some(Knowledge::ForeignCells(foreign));
-        }
-        let exception = |(position, &index): (usize, &usize)| {
-            let pointee = match &found[index] {
-                found if position < plan.pointers.len() => pointee(program, found)?,
-                found => found.held.as_ref().map(|_| Pointee::Inside)?,
-            };
-            facts.pointers.iter().all(|(slot, _)| slot != code.slot(position)).then_some((position, pointee))
+    /// Records a launch with this variant's code or with one of its alternatives, as the trial says.
+    fn launch_candidate(
+        &mut self,
+        gpu: &Gpu,
+        job: &Job<'_>,
+        found: &[Found],
+        effort: &mut Effort,
+        depth: usize,
+    ) -> Result<Try> {
+        self.trial.read_times(effort.waits)?;
+        let (count, kind) =
+            (1 + self.shaders().plan.alternatives.len(), (job.cells.extents(), effort.estimate.operations as u64));
+        let Turn { candidate, timed } = self.trial.turn(count, kind, job.name());
+        let timer = timed.then(|| gpu.device.start_timer());
+        let tried = match candidate.checked_sub(1).map(|index| self.shaders().plan.alternatives[index]) {
+            Some(tiling) => self.child(gpu, job, Knowledge::Tiling(tiling)).launch(gpu, job, effort, depth + 1)?,
+            None => self.shaders_mut().record(gpu, job, found, effort)?,
         };
-        let exceptions: SmallVec<_> = code.pointers.iter().enumerate().filter_map(exception).collect();
-        if !exceptions.is_empty() {
-            return Some(Knowledge::Pointers(exceptions));
+        match tried {
+            Try::Recorded(_) => {
+                timer.into_iter().for_each(|timer| self.trial.issued(candidate, timer.stop()));
+                return Ok(tried);
+            }
+            Try::Unprepared(preparation) if !effort.waits => gpu.prepare_in_background(preparation),
+            Try::Refused(_) | Try::Rejected(_) if candidate > 0 => self.trial.withdraw(candidate),
+            tried => return Ok(tried),
         }
-        let oversized = code.needing_banks(gpu, found);
-        if !oversized.is_empty() {
-            return Some(Knowledge::Banks(oversized));
+        self.shaders_mut().record(gpu, job, found, effort)
+    }
+
+    /// The next thing worth telling the compiler: first what the code wrongly assumes, then what would make it faster.
+    fn learn(&mut self, gpu: &Gpu, job: &Job<'_>, found: &[Found]) -> Option<Knowledge> {
+        let (code, facts) = (self.shaders(), &self.facts);
+        let plan = &code.plan;
+        if let Some(correction) = Knowledge::correction(gpu, job, code, facts, found) {
+            return Some(correction);
         }
-        if !self.optimize {
+        if !self.optimize || facts.tiling.is_some() {
             return None;
         }
-        let layout = self.layout(gpu, code, job, found);
+        let layout = LaunchLayout::of(gpu, job, code, facts, self.compared.is_some(), found);
         if layout != LaunchLayout::default() {
             return Some(Knowledge::Layout(layout));
         }
@@ -219,34 +221,6 @@ impl Node {
             _ => {}
         }
         Some(Knowledge::Values(values))
-    }
-
-    fn layout(&self, gpu: &Gpu, code: &Shaders, job: &Job<'_>, found: &FoundObjects) -> LaunchLayout {
-        let tall = code.plan.stages.iter().any(|entry| entry.cells[1] > 1);
-        let single_row = tall && !self.facts.single_row && job.cells.extents()[1..] == [1, 1];
-        let mut layout = LaunchLayout { single_row, ..LaunchLayout::default() };
-        if let (Some(needed), None) = (code.plan.cells_per_unit, self.facts.cells_per_unit) {
-            layout.cells_per_unit = gpu
-                .cells_per_unit(job.cells.count(), job.cells.extents()[1..] == [1, 1])
-                .filter(|&cells| cells < needed);
-        }
-        if code.plan.cell_sizes.iter().all(|object| self.facts.cell_bytes.iter().all(|(known, _)| known != object)) {
-            let cell_bytes = |held| job.resources.heap.objects.query(held, Query::CellBytes);
-            layout
-                .cell_bytes
-                .extend(code.cell_sizes.iter().map(|&index| found[index].held.as_ref().map_or(0, cell_bytes)));
-        }
-        // Two views may overlap without being one object, which no fact can say.
-        let has_view = || code.bound.iter().filter_map(|&(index, _)| found[index].storage()).any(|it| it.is_view());
-        if code.plan.gains_from_aliases && self.compared.is_none() && !has_view() {
-            let address = |&(index, _): &(usize, _)| found[index].storage().map(Arc::as_ptr);
-            let first_alike = |(position, object)| {
-                let own = address(object);
-                own.and_then(|_| code.bound.iter().position(|other| address(other) == own)).unwrap_or(position) as u16
-            };
-            layout.aliases.extend(code.bound.iter().enumerate().map(first_alike));
-        }
-        layout
     }
 
     fn child(&mut self, gpu: &Gpu, job: &Job<'_>, knowledge: Knowledge) -> &mut Self {
@@ -265,83 +239,8 @@ impl Node {
     fn refine(&self, gpu: &Gpu, job: &Job<'_>, knowledge: &Knowledge) -> Self {
         let code = self.shaders();
         let (mut facts, mut compared) = (self.facts.clone(), self.compared.clone());
-        let reason = match knowledge {
-            Knowledge::Pointers(exceptions) => {
-                let slots = exceptions.iter().map(|&(position, pointee)| (code.slot(position).clone(), pointee));
-                facts.pointers.extend(slots);
-                "a pointer or a handle is null, or does not name what it usually does".into()
-            }
-            Knowledge::ForeignCells(cells) => {
-                facts.cell_bytes.extend(cells.iter().cloned());
-                "its cells are of another type than it takes".into()
-            }
-            Knowledge::NoUserData => {
-                facts.no_user_data = true;
-                "it has no user data".into()
-            }
-            Knowledge::Banks(oversized) => {
-                facts.banks.retain(|(object, _)| oversized.iter().all(|(other, _)| other != object));
-                facts.banks.extend(oversized.iter().cloned());
-                facts.bank_bytes = gpu.bank_bytes();
-                "an allocation is too large for one binding".into()
-            }
-            Knowledge::Layout(LaunchLayout { single_row, cells_per_unit, cell_bytes, aliases }) => {
-                let mut reasons = Vec::new();
-                if *single_row {
-                    facts.single_row = true;
-                    reasons.push("the launch is a single row");
-                }
-                if cells_per_unit.is_some() {
-                    facts.cells_per_unit = *cells_per_unit;
-                    reasons.push("the launch is too small to fill the device");
-                }
-                if !cell_bytes.is_empty() {
-                    facts.cell_bytes.extend(code.plan.cell_sizes.iter().cloned().zip(cell_bytes.iter().copied()));
-                    reasons.push("the sizes of its cells are known");
-                }
-                if !aliases.is_empty() {
-                    let objects: Vec<_> =
-                        code.bound.iter().map(|&(index, _)| code.paths.object(index).clone()).collect();
-                    let set_of = |first: u16| {
-                        let members = objects.iter().zip(aliases).filter(|&(_, &its_first)| its_first == first);
-                        members.map(|(object, _)| object.clone()).collect::<Vec<_>>()
-                    };
-                    let sets: Vec<_> = (0..aliases.len() as u16).map(set_of).filter(|set| set.len() > 1).collect();
-                    reasons.push(if sets.is_empty() {
-                        "its allocations are distinct"
-                    } else {
-                        "its allocations alias"
-                    });
-                    (facts.aliases, compared) = (Some(sets), Some(objects));
-                }
-                reasons.join(" and ")
-            }
-            Knowledge::Values(values) => {
-                facts.values = code.plan.shaping_words.iter().copied().zip(values.iter().copied()).collect();
-                let module = job.instance.program.module();
-                let bounds =
-                    facts.values.iter().map(|&((global, _), value)| format!("{} = {value}", module[global].name));
-                format!("it is hot with the loop bounds {}", bounds.collect::<Vec<_>>().join(", "))
-            }
-        };
+        let reason = knowledge.add_to(gpu, job, code, &mut facts, &mut compared);
         log::info!("`{}` gets a variant, because {reason}", job.name());
         Self::new(gpu, &job.instance.program, job.routine, self.optimize, facts, compared)
-    }
-}
-
-fn foreign_cells(job: &Job<'_>) -> SmallVec<[(Object, u32); 2]> {
-    let signature = job.instance.program.signature(job.routine);
-    let inputs = (0..).zip(signature.inputs).map(|(index, input)| (Object::Input(index), &input.ty));
-    let operands = inputs.chain(signature.output.map(|ty| (Object::Output, ty))).zip(job.allocations());
-    let foreign = operands.filter(|((_, ty), storage)| !storage.ty.element().fits(ty));
-    foreign.map(|((object, _), storage)| (object, storage.ty.element().size())).collect()
-}
-
-/// What a slot names, unless that is the start of an object.
-fn pointee(program: &Program, found: &Found) -> Option<Pointee> {
-    match (&found.held, GlobalId::from_region(found.region)) {
-        (Some(_), _) => (found.offset != 0).then_some(Pointee::Inside),
-        (None, Some(global)) if global.index() < program.module().globals.len() => Some(Pointee::Global(global)),
-        (None, _) => Some(Pointee::Null),
     }
 }

@@ -1,0 +1,141 @@
+//! Times the compiler's candidates for a hot kernel on its real launches, and keeps the quickest.
+//!
+//! Each launch runs once, with one candidate, and all compute the same. Candidate 0 is the compiler's own choice.
+
+use crate::types::Result;
+use std::time::Duration;
+
+/// The trial starts after so many launches of one kind, with so many cells in all.
+const HOT_LAUNCHES: u32 = 2;
+const HOT_CELLS: u64 = 16 << 20;
+/// A trial starts again if so many launches in a row are not of its kind.
+const MOST_STRANGERS: u32 = 32;
+const SAMPLES: u32 = 2;
+/// A candidate that is this much slower than the best gets no further sample.
+const HOPELESS: f64 = 1.2;
+/// What another candidate must gain to be more than noise.
+const MARGIN: f64 = 1.03;
+
+/// What must be equal for two launches' times to be compared: their extents, and the work of a cell.
+pub(super) type LaunchKind = ([u32; 3], u64);
+
+#[derive(Default)]
+pub(super) struct Trial {
+    kind: LaunchKind,
+    launches: u32,
+    strangers: u32,
+    /// For each candidate, the launches that it was given and its least time.
+    candidates: Vec<(u32, Option<Duration>)>,
+    unread: Vec<(usize, rsc_driver::Timing)>,
+    winner: Option<usize>,
+}
+
+/// The candidate for a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Turn {
+    pub candidate: usize,
+    pub timed: bool,
+}
+
+impl Trial {
+    /// Takes in the times that are ready, or with `waits` all of them.
+    pub fn read_times(&mut self, waits: bool) -> Result<()> {
+        while let Some((candidate, timing)) = self.unread.pop_if(|(_, timing)| waits || timing.is_ready()) {
+            match timing.elapsed() {
+                Err(rsc_driver::Error::Unsupported(_)) => self.winner = Some(0),
+                time => self.note_time(candidate, time?),
+            }
+        }
+        Ok(())
+    }
+
+    fn note_time(&mut self, candidate: usize, time: Duration) {
+        let least = &mut self.candidates[candidate].1;
+        *least = Some(least.map_or(time, |least| least.min(time)));
+    }
+
+    /// The candidate, of so many, for the next launch. Asking again gives the same until that is [`issued`](Self::issued).
+    pub fn turn(&mut self, count: usize, kind: LaunchKind, name: &str) -> Turn {
+        let cells = |(extents, _): LaunchKind| extents.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        if let Some(winner) = self.winner {
+            let is_alike = (cells(self.kind) / 4..cells(self.kind).saturating_mul(4)).contains(&cells(kind));
+            return Turn { candidate: if is_alike { winner } else { 0 }, timed: false };
+        }
+        if kind != self.kind {
+            self.strangers += 1;
+            if self.candidates.is_empty() || self.strangers > MOST_STRANGERS {
+                *self = Self { kind, candidates: vec![(0, None); count], ..Self::default() };
+            }
+            return Turn::default();
+        }
+        self.strangers = 0;
+        if self.launches + 1 < HOT_LAUNCHES || cells(kind).saturating_mul(u64::from(self.launches) + 1) < HOT_CELLS {
+            self.launches += 1;
+            return Turn::default();
+        }
+        let seconds = |candidate: usize| self.candidates[candidate].1.map(|time| time.as_secs_f64());
+        let best = (0..count).filter_map(seconds).fold(f64::INFINITY, f64::min);
+        let is_open =
+            |&it: &usize| self.candidates[it].0 < SAMPLES && seconds(it).is_none_or(|own| own <= best * HOPELESS);
+        if let Some(candidate) = (0..count).filter(is_open).min_by_key(|&it| self.candidates[it].0) {
+            return Turn { candidate, timed: true };
+        }
+        if self.unread.is_empty() {
+            let is_clear = seconds(0).is_none_or(|own| own > best * MARGIN);
+            let winner = (0..count).find(|&it| is_clear && seconds(it) == Some(best)).unwrap_or(0);
+            let times: Vec<_> = self.candidates.iter().map(|(_, time)| *time).collect();
+            log::info!("`{name}` keeps candidate {winner}, of those that took {times:?}");
+            self.winner = Some(winner);
+        }
+        Turn { candidate: self.winner.unwrap_or(0), timed: false }
+    }
+
+    pub fn issued(&mut self, candidate: usize, timing: rsc_driver::Timing) {
+        self.candidates[candidate].0 += 1;
+        self.unread.push((candidate, timing));
+    }
+
+    /// For a candidate that the device will not run.
+    pub fn withdraw(&mut self, candidate: usize) {
+        self.candidates[candidate] = (SAMPLES, None);
+        self.winner = self.winner.map(|_| 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PHOTO: LaunchKind = ([4000, 3000, 1], 40);
+
+    /// The candidates of twelve launches, where each takes so many microseconds or is refused.
+    fn turns(trial: &mut Trial, times: &[Option<u64>]) -> Vec<usize> {
+        let launch = |_| {
+            let Turn { candidate, timed } = trial.turn(times.len(), PHOTO, "kernel");
+            match times[candidate] {
+                Some(time) if timed => {
+                    trial.candidates[candidate].0 += 1;
+                    trial.note_time(candidate, Duration::from_micros(time));
+                }
+                Some(_) => {}
+                None => trial.withdraw(candidate),
+            }
+            candidate
+        };
+        (0..12).map(launch).collect()
+    }
+
+    #[test]
+    fn the_quickest_wins_and_the_hopeless_run_once() {
+        let mut trial = Trial::default();
+        assert_eq!(turns(&mut trial, &[Some(100), Some(300), None, Some(90)]), [0, 0, 0, 1, 2, 3, 0, 3, 3, 3, 3, 3]);
+        assert_eq!(trial.turn(4, ([64, 64, 1], 40), "kernel"), Turn::default(), "a thumbnail is another matter");
+    }
+
+    #[test]
+    fn noise_does_not_overrule_the_compiler_and_other_launches_are_not_timed() {
+        assert_eq!(turns(&mut Trial::default(), &[Some(100), Some(99)]).last(), Some(&0));
+        let mut trial = Trial::default();
+        assert!((0..1000).all(|radius| !trial.turn(2, (PHOTO.0, radius), "kernel").timed));
+    }
+}

@@ -99,7 +99,7 @@ impl<'f> Tracer<'f> {
                 }
                 (_, Some((op, _))) if !op.is_construct() => {
                     found.extend(self.anything(lowering).iter());
-                    found.extend(self.comes_from_stored_long(value).then_some(Source::Stored));
+                    found.extend(self.comes_from_stored_number(value).then_some(Source::Stored));
                 }
                 _ => pending.extend(self.incoming().get(&value).into_iter().flatten()),
             }
@@ -107,15 +107,22 @@ impl<'f> Tracer<'f> {
         self.traced.entry(value).or_insert(found.into()).clone()
     }
 
-    /// Whether a value is computed from a `long` that outlives the cell, and so may be a pointer kept as a number.
-    fn comes_from_stored_long(&mut self, value: Value) -> bool {
+    /// Whether a value is computed from a `long` that outlives the cell, or from a global's single bytes, and so may be
+    /// a pointer kept as a number.
+    fn comes_from_stored_number(&mut self, value: Value) -> bool {
         let function = self.function;
         let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
         while let Some(value) = pending.pop() {
             match function.op_of(value) {
                 _ if !seen.insert(value) => {}
                 Some((Op::Load, &[region, _])) => {
-                    if function.ty(value).bytes() >= 8 && !matches!(function.region_of(region), KnownRegion::Local(_)) {
+                    let bytes = function.ty(value).bytes();
+                    let may_hold_region = match function.region_of(region) {
+                        KnownRegion::Local(_) => false,
+                        KnownRegion::Global(_) => bytes != 4,
+                        _ => bytes >= 8,
+                    };
+                    if may_hold_region {
                         return true;
                     }
                 }

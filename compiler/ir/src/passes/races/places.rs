@@ -86,6 +86,11 @@ impl<'f> Places<'f> {
         !self.varying.value(place.region) && self.terms(place.offset).is_some_and(|terms| terms.iter().all(is_counter))
     }
 
+    /// Whether the data decides the address, so that any cells may meet there.
+    pub(super) fn is_scattered(&self, place: Place) -> bool {
+        self.terms(place.offset).is_none()
+    }
+
     /// Whether this is one address for every cell and every round.
     pub(super) fn is_fixed(&self, place: Place) -> bool {
         !self.varying.value(place.region) && self.terms(place.offset).is_some_and(|terms| terms.is_empty())

@@ -58,7 +58,7 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
         let Some(store) = cluster.iter().filter(|it| it.writes).find(|it| {
             (varies(it) || is_global && !is_alone)
                 && !updating.contains(&std::ptr::from_ref(it.inst))
-                && places.is_common(place(it))
+                && (places.is_common(place(it)) || is_global && varies(it) && places.is_scattered(place(it)))
                 && reads().any(|read| read.may_follow(it))
         }) else {
             continue;

@@ -35,6 +35,7 @@ class Bench:
     folder: Path
     rounds: int
     colour: Any
+    grey: Any
 
     def script(self, file: str, setup: list[str], step: list[str], threads: int = 1) -> tuple[float, Any]:
         """The time of a step that writes `@result`, and that result."""
@@ -55,7 +56,7 @@ class Bench:
         return f"uchar{lanes}:{self.folder / name}.npy"
 
     def image(self, kernel: str) -> Any:
-        return self.colour[:, :, 0].copy() if kernel == "sobel" else self.colour
+        return self.grey if kernel == "sobel" else self.colour
 
     def kernel(self, name: str, threads: int = 1) -> tuple[float, Any]:
         setup = ["--set", f"source={self.file('source', self.image(name))}"]
@@ -153,7 +154,7 @@ def main() -> None:
     options = parser.parse_args()
     colour = np.random.default_rng(1).integers(0, 256, (*reversed(options.size), 4), dtype="uint8")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.rsc or built_rsc(), Path(folder), options.rounds, colour)
+        bench = Bench(options.rsc or built_rsc(), Path(folder), options.rounds, colour, colour[:, :, 0].copy())
         kernels(bench, options.parts, options.kernels)
         if "opencv" in options.parts:
             intrinsics(bench)

@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let passes = [rsc_ir::named_passes::PASSES, rsc_spirv::named_passes::PASSES].concat();
+    let passes = [rsc_ir::named_passes::PASSES, rsc_spirv::named_passes::PASSES, rsc_host::PASSES].concat();
     let (_, pass) = passes[words::find("pass", &args.name, passes.iter().map(|(name, _)| name))?];
     let text = fs::read_to_string(&args.file).with_context(|| format!("cannot read {}", args.file.display()))?;
     let module: Module = text.parse().with_context(|| args.file.display().to_string())?;

@@ -136,9 +136,11 @@ impl Kernel<'_> {
 
     fn neighbour(&self, place: &Place) -> String {
         let at = format!("({})", self.coordinate(place));
-        let column = match self.rng.below(5) {
+        let column = match self.rng.below(7) {
             0 => format!("(uint){at} % width"),
             1 => format!("{at} < 0 ? 0 : {at} >= width ? width - 1 : {at}"),
+            2 => format!("min(max({at} * 3 / 4, 0), width - 1)"),
+            3 => format!("(x + {}) & ({})", self.rng.within(-1..2), self.rng.pick(&["(4 << n % 3) - 1", "n + 13"])),
             _ => format!("clamp({at}, 0, width - 1)"),
         };
         format!("rsGetElementAt_{}({}other, {column}, y)", Scalar::Uchar.times(self.lanes), self.prefix)

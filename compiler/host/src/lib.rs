@@ -16,6 +16,7 @@ mod executable;
 mod fault;
 mod launch;
 mod machine;
+mod optimize;
 mod pieces;
 mod row;
 mod script_memory;
@@ -31,6 +32,7 @@ pub use environment::{Access, Environment};
 pub use fault::{Cause, Failure};
 pub use launch::Launch;
 pub use machine::probe;
+pub use optimize::PASSES;
 pub use script_memory::ScriptMemory;
 
 use code::Code;
@@ -99,7 +101,9 @@ impl Engine {
         if let Some(code) = slot.code.get() {
             return Ok(code.clone());
         }
+        let start = std::time::Instant::now();
         let code = rsc_ir::with_deep_stack(|| Code::compile(self, export, checked))?;
+        log::debug!("compiled {export:?} of `{}` in {:.1?}", self.module.name, start.elapsed());
         Ok(slot.code.get_or_init(|| Arc::new(code)).clone())
     }
 }

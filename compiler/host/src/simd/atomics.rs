@@ -43,7 +43,8 @@ impl Vectorizer<'_> {
             }
             _ => {
                 let offsets = self.vectors(&safe);
-                let addresses: Vec<_> = offsets.into_iter().flat_map(|part| self.add_offsets(found[0], part)).collect();
+                let addresses: Vec<_> =
+                    offsets.into_iter().flat_map(|part| self.add_offsets(found[0], part, 1)).collect();
                 addresses
                     .into_iter()
                     .enumerate()

@@ -3,7 +3,7 @@
 use super::Kernel;
 use rsc_ir::analysis::{Varying, accesses};
 use rsc_ir::passes::{Counter, LoopShape};
-use rsc_ir::{BlockId, Def, Function, Op, Query, Scalar, Value};
+use rsc_ir::{BinaryOp, BlockId, Def, Function, Op, Query, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Hints {
@@ -25,6 +25,8 @@ pub(super) struct Layout {
     pub steps: Vec<Option<u32>>,
     /// By the result of a query.
     pub answers: FxHashMap<Value, u32>,
+    /// The results of masks that are taken to be one less than the width of a tile, which is a power of two.
+    pub wraps: FxHashSet<Value>,
 }
 
 /// Where hope has proved false. An attempt takes any other parameter or result to be as regular as the first value
@@ -52,34 +54,60 @@ impl Hints {
         let own = &function.params()[3..][..kernel.cell_bytes.len()];
         let varying = Varying::across_cells(function, own.iter().copied().chain([function.params()[0]]));
         let first_lessons = foreseen(function, &varying);
-        let mut layouts = vec![layout(kernel, true), layout(kernel, false)];
+        let (mut layouts, steers) = (vec![layout(kernel, true), layout(kernel, false)], steering(function));
+        function.walk(Function::BODY, &mut |inst| {
+            if let (Op::Binary(BinaryOp::And), &[a, b]) = (inst.op, &inst.args[..]) {
+                let is_x = |value| function.base_and_offset(value).0 == function.params()[0];
+                let is_mask = |value| !varying.value(value) && function.constant(value).is_none();
+                if steers[inst.results[0].index()] && (is_x(a) && is_mask(b) || is_x(b) && is_mask(a)) {
+                    layouts[0].wraps.insert(inst.results[0]);
+                }
+            }
+        });
         layouts.dedup();
-        Self { parts: parts(function, &varying), steers: steering(function), varying, layouts, first_lessons }
+        Self { parts: parts(function, &varying), steers, varying, layouts, first_lessons }
     }
 }
 
 /// More registers share the work of a loop among more cells, and give the processor several chains to overlap. They
 /// pay until the values no longer fit.
 fn parts(function: &Function, varying: &Varying) -> usize {
-    let (mut work, mut widest, mut carried) = (0, 1, None);
-    let components = |values: &[Value]| -> usize {
-        values.iter().filter(|&&value| varying.value(value)).map(|&value| usize::from(function.ty(value).lanes)).sum()
-    };
-    function.walk(Function::BODY, &mut |inst| match inst.op {
-        Op::Loop => carried = carried.max(Some(components(&function[inst.blocks[0]].params))),
-        Op::Construct | Op::Extract(_) => {}
-        _ => {
-            work += components(&inst.results);
-            widest = widest.max(components(&inst.results));
+    let components = |value: &Value| if varying.value(*value) { usize::from(function.ty(*value).lanes) } else { 0 };
+    let (mut work, mut widest, mut has_loop) = (0, 1, false);
+    function.walk(Function::BODY, &mut |inst| {
+        has_loop |= inst.op == Op::Loop;
+        if !matches!(inst.op, Op::Construct | Op::Extract(_)) {
+            work += inst.results.iter().map(components).sum::<usize>();
+            widest = inst.results.iter().map(components).fold(widest, usize::max);
         }
     });
-    match carried {
-        Some(0..=1) if work <= 40 && widest == 1 => 4,
-        Some(0..=5) if work <= 300 => 2,
-        None if work <= 40 => 4,
-        None if work <= 300 => 2,
+    let live = most_live(function, Function::BODY, &mut FxHashSet::default(), &components);
+    match work {
+        ..=40 if !has_loop || widest == 1 && live <= 4 => 4,
+        ..=300 if live <= 14 => 2,
         _ => 1,
     }
+}
+
+/// About the most components that are live at once in a block. `live` goes from those after it to those before it.
+fn most_live(
+    function: &Function,
+    block: BlockId,
+    live: &mut FxHashSet<Value>,
+    components: &dyn Fn(&Value) -> usize,
+) -> usize {
+    let mut most = 0;
+    live.extend(function[block].exit.args.iter().filter(|&value| components(value) > 0));
+    for inst in function.insts(block).rev() {
+        most = most.max(live.iter().map(components).sum());
+        inst.results.iter().for_each(|result| _ = live.remove(result));
+        for &nested in &inst.blocks {
+            most = most.max(most_live(function, nested, live, components));
+            function[nested].params.iter().for_each(|param| _ = live.remove(param));
+        }
+        live.extend(inst.args.iter().filter(|&value| components(value) > 0));
+    }
+    most
 }
 
 /// What depends on the cells' data, rather than on their coordinates alone, is sure to vary.
@@ -158,5 +186,5 @@ fn layout(kernel: Kernel<'_>, likely: bool) -> Layout {
         };
         answers.extend(guess.map(|guess| (inst.results[0], guess)));
     });
-    Layout { steps, answers }
+    Layout { steps, answers, wraps: FxHashSet::default() }
 }

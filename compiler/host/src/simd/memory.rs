@@ -13,9 +13,9 @@ const REGISTER_BYTES: usize = 16;
 
 /// A region's address and size, as `i64`s.
 #[derive(Clone, Copy)]
-struct Extent {
-    address: Value,
-    bytes: Value,
+pub(super) struct Extent {
+    pub address: Value,
+    pub bytes: Value,
 }
 
 /// The bytes that it takes to read at least so many into a register.
@@ -57,7 +57,7 @@ impl Vectorizer<'_> {
                 let first = self.address(extent, base, [least, most + bytes as i64])?;
                 Some(each[..self.cells()].iter().map(|&step| self.b.add_i32(first, step)).collect())
             }
-            Lanes::Varying(_) => None,
+            Lanes::Varying(ref offsets) => self.column_addresses(extent, offsets, bytes),
             _ => {
                 let offsets: Vec<_> = (0..self.cells()).map(|cell| self.of_cell(offset, cell)).collect();
                 offsets.into_iter().map(|offset| self.address(extent, offset, [0, bytes as i64])).collect()
@@ -82,18 +82,19 @@ impl Vectorizer<'_> {
         for offsets in self.vectors(offset) {
             let safe = self.b.binary(BinaryOp::UMin, offsets, last);
             within.push(self.b.compare(Comparison::Eq, safe, offsets));
-            addresses.extend(self.add_offsets(extent.address, safe));
+            addresses.extend(self.add_offsets(extent.address, safe, 1));
         }
         Ok((addresses, within))
     }
 
-    /// An address plus each of four offsets. Taking them out of the register in pairs is quicker than one by one.
-    pub(super) fn add_offsets(&mut self, address: Value, offsets: Value) -> Values {
+    /// An address plus each of four scaled offsets. Taking them out of the register in pairs is quicker than one by one.
+    pub(super) fn add_offsets(&mut self, address: Value, offsets: Value, scale: i64) -> Values {
         let mut addresses = Values::new();
         for half in 0..2 {
             let pair = self.b.emit(Op::Host(HostOp::Pair(half)), &[offsets], Type::I64);
             let low = self.b.resize_int(pair, Scalar::I32, false);
             let offsets = [self.b.resize_int(low, Scalar::I64, false), self.b.binary_int(BinaryOp::LShr, pair, 32)];
+            let offsets = offsets.map(|offset| self.b.binary_int(BinaryOp::Mul, offset, scale));
             addresses.extend(offsets.map(|offset| self.b.add(address, offset)));
         }
         addresses
@@ -264,6 +265,17 @@ impl Vectorizer<'_> {
                 (start + byte < length).then(|| (fields[at / size][cell / WIDTH], (cell % WIDTH * 4 + at % size) as u8))
             })
         };
+        if let [r, g, b, a] = &fields[..]
+            && size == 4
+            && let Some(cells) =
+                (0..self.parts).map(|it| self.whole_cells([r[it], g[it], b[it], a[it]])).collect::<Option<Vec<_>>>()
+        {
+            return cells
+                .concat()
+                .into_iter()
+                .enumerate()
+                .for_each(|(cell, it)| self.write(address, cell * bytes, bytes, it));
+        }
         let words = bytes.is_multiple_of(4).then(|| self.pack_words(ty, &fields));
         for start in (0..length).step_by(REGISTER_BYTES) {
             let direct = picks(&fields, size, start);

@@ -12,6 +12,7 @@
 mod aliases;
 mod atomics;
 mod branches;
+mod columns;
 mod control;
 mod guards;
 mod hints;
@@ -23,6 +24,7 @@ mod narrow;
 mod output;
 mod shuffle;
 mod stepped;
+mod whole_cells;
 
 use lanes::Lanes;
 use rsc_ir::{

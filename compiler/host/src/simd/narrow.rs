@@ -80,6 +80,15 @@ impl Vectorizer<'_> {
         let function = self.b.function();
         let insts: Vec<_> = values.iter().map(|&value| function.inst_of(value)).collect::<Option<_>>()?;
         let (op, scalar) = (insts[0].op, function.ty(*insts[0].args.first()?).scalar);
+        if op == Op::Select && !narrowing.in_sequence {
+            // One choice for all of a cell's channels is a choice between words.
+            let [conditions, yes, no] =
+                [0, 1, 2].map(|index| insts.iter().filter_map(|it| it.args.get(index).copied()).collect::<Values>());
+            (insts.iter().all(|inst| inst.op == op) && conditions.iter().all(|&it| it == conditions[0]))
+                .then_some(())?;
+            let [yes, no] = [self.narrow(narrowing, &yes)?, self.narrow(narrowing, &no)?];
+            return Some(self.b.select(conditions[0], yes, no));
+        }
         let is_alike = insts.iter().all(|inst| inst.op == op && function.ty(inst.args[0]).scalar == scalar);
         (is_alike && scalar.is_int() && scalar != Scalar::I64).then_some(())?;
         let operand = |index| insts.iter().filter_map(|inst| inst.args.get(index).copied()).collect::<Values>();

@@ -132,6 +132,14 @@ impl Vectorizer<'_> {
             {
                 self.within_period(op, base, steps, width)
             }
+            (Op::Binary(And), &[&Stepped(base, steps), &Uniform(mask)] | &[&Uniform(mask), &Stepped(base, steps)])
+                if self.layout.wraps.contains(&inst.results[0]) && is_plain(steps) && self.is_fixed_for_row(mask) =>
+            {
+                let width = self.b.add_i32(mask, 1);
+                let overlap = self.b.and(width, mask);
+                self.guess(overlap, Some(0));
+                self.within_period(URem, base, steps, width)
+            }
             _ => None,
         }
     }

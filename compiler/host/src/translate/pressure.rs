@@ -17,6 +17,9 @@ use cranelift_codegen::loop_analysis::LoopAnalysis;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
+/// However crowded the loop, its most used invariants deserve a register more than some of its own values.
+const ALWAYS_KEPT: usize = 3;
+
 /// For a function with one outermost loop.
 pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
     function.dfg.resolve_all_aliases();
@@ -38,7 +41,8 @@ pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
     let peak = it.peak();
     let (mut kept, mut evicted) = (Vec::new(), Vec::new());
     for (class, values) in invariants.iter().enumerate() {
-        let (fit, rest) = values.split_at(registers[class].saturating_sub(peak[class]).min(values.len()));
+        let (fit, rest) =
+            values.split_at(registers[class].saturating_sub(peak[class]).max(ALWAYS_KEPT).min(values.len()));
         kept.extend(fit);
         evicted.extend(rest);
     }

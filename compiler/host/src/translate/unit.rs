@@ -4,20 +4,15 @@ use super::values::parts;
 use crate::Engine;
 use crate::binning::Binning;
 use crate::code::Shape;
-use crate::contract::fuse_products;
 use crate::environment::moves_memory;
 use crate::executable::Symbol;
-use crate::simd::{self, Kernel, Output, Vectorized};
+use crate::optimize::{optimize_entry, vectorize};
+use crate::simd::Vectorized;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
-use rsc_ir::passes::{Inlining, Prepared};
+use rsc_ir::passes::Prepared;
 use rsc_ir::{Assumptions, Function, FunctionId, Inst, Op, Type, Value};
 use std::collections::{BTreeMap, BTreeSet, btree_map};
-
-/// Beyond this many instructions, inlining everything costs more time in Cranelift than it saves.
-const MAX_INLINED_SIZE: usize = 6_000;
-/// See [`Assumptions::unroll_budget`].
-const UNROLL_BUDGET: usize = 400;
 
 /// Some entry points, and every function that they may call.
 pub(crate) struct Unit<'u> {
@@ -77,7 +72,8 @@ impl<'u> Unit<'u> {
         let assumptions = Assumptions { unchanging: unchanging.clone(), ..prepared.assumptions().clone() };
         let for_cells = shapes.iter().zip(&entries).find(|(shape, _)| shape.for_cells && may_group);
         let for_cells = for_cells.filter(|(shape, _)| prepared.cell_order(shape.function).is_none());
-        let groups = for_cells.map(|(shape, function)| vectorize(engine, function, shape, &assumptions, &binning));
+        let groups =
+            for_cells.map(|(shape, function)| vectorize(&engine.shared, function, shape, &assumptions, &binning));
         let mut unit = Self {
             engine,
             checked: prepared.assumptions().checked,
@@ -124,56 +120,6 @@ impl<'u> Unit<'u> {
         }
         cost
     }
-}
-
-/// An entry point's function, and by global whether it leaves it alone.
-fn optimize_entry(prepared: &Prepared<'_>, shape: &Shape, optimize: bool) -> (Function, Vec<bool>) {
-    let function = prepared.function(shape.function);
-    if !optimize {
-        return (function.clone(), prepared.unchanging_globals(function));
-    }
-    let affordable = size_when_inlined(prepared, shape.function) <= MAX_INLINED_SIZE;
-    let inlining = if affordable { Inlining::Everything } else { Inlining::Sensible };
-    let mut assumptions = Assumptions { unroll_budget: UNROLL_BUDGET, ..prepared.assumptions().clone() };
-    let inlined = prepared.optimize(function, inlining, &assumptions);
-    assumptions.unchanging = prepared.unchanging_globals(&inlined);
-    let optimized = prepared.optimize(&inlined, Inlining::Sensible, &assumptions);
-    (fuse_products(&optimized, &assumptions).unwrap_or(optimized), assumptions.unchanging)
-}
-
-fn vectorize(
-    engine: &Engine,
-    function: &Function,
-    shape: &Shape,
-    assumptions: &Assumptions<'_>,
-    binning: &Binning,
-) -> Vec<Vectorized> {
-    let cells = shape.pointers.iter().filter(|pointer| pointer.steps || pointer.writable);
-    let cell_bytes: &Vec<_> = &cells.map(|cell| cell.own_bytes).collect();
-    let written = shape.pointers.iter().find(|pointer| pointer.writable);
-    let output = written.map(|pointer| if pointer.steps { Output::Cell } else { Output::Accumulator });
-    let (shared, tables) = (&engine.shared, &binning.sites);
-    let vectorized = simd::vectorize(Kernel { function, assumptions, shared, cell_bytes, output, tables });
-    for groups in vectorized.iter().flatten() {
-        log::trace!("for groups of {} cells:\n{}", groups.cells, groups.function);
-    }
-    vectorized
-        .inspect_err(|reason| log::debug!("`{}` runs a cell at a time, for {reason}", function.name))
-        .unwrap_or_default()
-}
-
-/// The instructions of a function with every call inlined, save those that recurse.
-fn size_when_inlined(prepared: &Prepared<'_>, root: FunctionId) -> usize {
-    let mut sizes = BTreeMap::new();
-    for id in prepared.module().reachable_from([root]) {
-        let mut size = 0usize;
-        prepared.function(id).walk(Function::BODY, &mut |inst| {
-            let callee = if let Op::Call(callee) = inst.op { sizes.get(&callee).copied() } else { None };
-            size = size.saturating_add(callee.unwrap_or(1));
-        });
-        sizes.insert(id, size);
-    }
-    sizes[&root]
 }
 
 /// The functions that one may call, each once.

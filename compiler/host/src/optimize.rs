@@ -1,0 +1,79 @@
+//! What is done to an entry point's IR before it is translated.
+
+use super::binning::Binning;
+use super::code::{Export, Shape};
+use super::contract::fuse_products;
+use super::simd::{self, Kernel, Output, Vectorized};
+use rsc_ir::named_passes::Pass;
+use rsc_ir::passes::{Inlining, Prepared};
+use rsc_ir::{Assumptions, Function, FunctionId, Op};
+use std::collections::BTreeMap;
+
+/// Beyond this many instructions, inlining everything costs more time in Cranelift than it saves.
+const MAX_INLINED_SIZE: usize = 6_000;
+/// See [`Assumptions::unroll_budget`].
+const UNROLL_BUDGET: usize = 400;
+
+/// This crate's passes by name, for the file tests in `lit-tests/passes`.
+pub const PASSES: &[(&str, Pass)] =
+    &[("fuse-products", |it, id| fuse_products(it.function(id), it.assumptions())), ("groups", likeliest_groups)];
+
+fn likeliest_groups(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
+    let kernel = prepared.module().kernels.iter().position(|kernel| kernel.function == id)?;
+    let (shapes, _) = Export::Kernel(kernel).shapes(prepared.module());
+    let (function, unchanging) = optimize_entry(prepared, &shapes[0], true);
+    let (binning, shared) = (Binning::of(&function, &unchanging), vec![false; unchanging.len()]);
+    let assumptions = Assumptions { unchanging, ..prepared.assumptions().clone() };
+    Some(vectorize(&shared, &function, &shapes[0], &assumptions, &binning).into_iter().next()?.function)
+}
+
+/// An entry point's function, and by global whether it leaves it alone.
+pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &Shape, optimize: bool) -> (Function, Vec<bool>) {
+    let function = prepared.function(shape.function);
+    if !optimize {
+        return (function.clone(), prepared.unchanging_globals(function));
+    }
+    let affordable = size_when_inlined(prepared, shape.function) <= MAX_INLINED_SIZE;
+    let inlining = if affordable { Inlining::Everything } else { Inlining::Sensible };
+    let mut assumptions = Assumptions { unroll_budget: UNROLL_BUDGET, ..prepared.assumptions().clone() };
+    let inlined = prepared.optimize(function, inlining, &assumptions);
+    assumptions.unchanging = prepared.unchanging_globals(&inlined);
+    let optimized = prepared.optimize(&inlined, Inlining::Sensible, &assumptions);
+    (fuse_products(&optimized, &assumptions).unwrap_or(optimized), assumptions.unchanging)
+}
+
+/// The functions for groups of cells, if there can be any.
+pub(crate) fn vectorize(
+    shared: &[bool],
+    function: &Function,
+    shape: &Shape,
+    assumptions: &Assumptions<'_>,
+    binning: &Binning,
+) -> Vec<Vectorized> {
+    let cells = shape.pointers.iter().filter(|pointer| pointer.steps || pointer.writable);
+    let cell_bytes: &Vec<_> = &cells.map(|cell| cell.own_bytes).collect();
+    let written = shape.pointers.iter().find(|pointer| pointer.writable);
+    let output = written.map(|pointer| if pointer.steps { Output::Cell } else { Output::Accumulator });
+    let tables = &binning.sites;
+    let vectorized = simd::vectorize(Kernel { function, assumptions, shared, cell_bytes, output, tables });
+    for groups in vectorized.iter().flatten() {
+        log::trace!("for groups of {} cells:\n{}", groups.cells, groups.function);
+    }
+    vectorized
+        .inspect_err(|reason| log::debug!("`{}` runs a cell at a time, for {reason}", function.name))
+        .unwrap_or_default()
+}
+
+/// The instructions of a function with every call inlined, save those that recurse.
+fn size_when_inlined(prepared: &Prepared<'_>, root: FunctionId) -> usize {
+    let mut sizes = BTreeMap::new();
+    for id in prepared.module().reachable_from([root]) {
+        let mut size = 0usize;
+        prepared.function(id).walk(Function::BODY, &mut |inst| {
+            let callee = if let Op::Call(callee) = inst.op { sizes.get(&callee).copied() } else { None };
+            size = size.saturating_add(callee.unwrap_or(1));
+        });
+        sizes.insert(id, size);
+    }
+    sizes[&root]
+}

@@ -1,0 +1,86 @@
+//! Offsets that are a clamped column, which varies, in a row that the group shares, as when an image is resampled.
+//!
+//! The clamp says how far the column can reach, so one test of the row serves every cell, and the taps of several rows
+//! share the work of taking the columns out of their register.
+
+use super::Vectorizer;
+use super::memory::Extent;
+use rsc_ir::{BinaryOp, Op, Scalar, Type, Value};
+
+const MAX_CELL_BYTES: i64 = 256;
+/// How far an offset is taken apart.
+const MAX_DEPTH: u32 = 6;
+
+/// A vector that is `column * stride + row`.
+struct Split {
+    column: Value,
+    stride: i64,
+    row: Value,
+}
+
+impl Vectorizer<'_> {
+    /// Each cell's address, if all can be required to have so many bytes.
+    pub(super) fn column_addresses(&mut self, extent: Extent, offsets: &[Value], bytes: usize) -> Option<Vec<Value>> {
+        let mut addresses = Vec::new();
+        for &offsets in offsets {
+            let Split { column, stride, row } = self.split(offsets, MAX_DEPTH);
+            // A clamp that is one too generous fails only the last row of an image, but all of a table.
+            (self.b.function().constant(row).is_none() && (1..=MAX_CELL_BYTES).contains(&stride)).then_some(())?;
+            let last = self.last_column(column)?;
+            let last = self.b.resize_int(last, Scalar::I64, false);
+            let reach = self.b.binary_int(BinaryOp::Mul, last, stride);
+            let limits = [self.b.zero(Type::I64), self.b.sub(extent.bytes, reach)];
+            let start = self.require_within(row, [0, bytes as i64], limits, Some(extent.address))?;
+            addresses.extend(self.add_offsets(start, column, stride));
+        }
+        Some(addresses)
+    }
+
+    /// The scalar that is in every lane of a vector.
+    pub(super) fn shared(&mut self, vector: Value) -> Option<Value> {
+        let function = self.b.function();
+        let is_splat = match function.op_of(vector) {
+            Some((Op::Construct, lanes)) => lanes.iter().all(|&lane| lane == lanes[0]),
+            _ => function.constant_bits(vector).is_some(),
+        };
+        is_splat.then(|| self.b.extract(vector, 0))
+    }
+
+    /// The operation that defines a vector, if one operand is shared: the other, and that one's scalar.
+    fn with_shared(&mut self, vector: Value) -> Option<(BinaryOp, Value, Value)> {
+        let (Op::Binary(op), &[a, b]) = self.b.function().op_of(vector)? else { return None };
+        let swapped = if op.commutes() { self.shared(a).map(|a| (op, b, a)) } else { None };
+        self.shared(b).map(|b| (op, a, b)).or(swapped)
+    }
+
+    fn split(&mut self, vector: Value, depth: u32) -> Split {
+        if let Some((op, inner, scalar)) = self.with_shared(vector).filter(|_| depth > 0) {
+            let factor = match (op, self.b.function().constant_bits(scalar)) {
+                (BinaryOp::Add, _) => Some(1),
+                (BinaryOp::Mul, Some(by @ ..256)) => Some(by as i64),
+                (BinaryOp::Shl, Some(by @ ..8)) => Some(1 << by),
+                _ => None,
+            };
+            if let Some(factor) = factor {
+                let Split { column, stride, row } = self.split(inner, depth - 1);
+                return Split { column, stride: stride * factor, row: self.b.binary(op, row, scalar) };
+            }
+        }
+        Split { column: vector, stride: 1, row: self.b.i32(0) }
+    }
+
+    /// A scalar that no lane exceeds, both read as unsigned.
+    fn last_column(&mut self, column: Value) -> Option<Value> {
+        let is_natural = |this: &Self, value| this.b.bounds(value).int().non_negative();
+        match self.with_shared(column)? {
+            (BinaryOp::UMin, _, last) => Some(last),
+            // A negative limit is then the result.
+            (BinaryOp::SMin, inner, last) if is_natural(self, inner) => Some(last),
+            (BinaryOp::SMax, inner, first) if is_natural(self, first) => match self.with_shared(inner)? {
+                (BinaryOp::SMin, _, last) => Some(self.b.binary(BinaryOp::SMax, last, first)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

@@ -169,6 +169,17 @@ impl Module {
         }
     }
 
+    /// The functions that an engine calls for a routine.
+    pub fn entries_of(&self, routine: Routine) -> Vec<FunctionId> {
+        match routine {
+            Routine::Kernel(index) => vec![self.kernels[index as usize].function],
+            Routine::Reduction(index) => {
+                let reduction = &self.reductions[index as usize];
+                vec![reduction.initializer, reduction.accumulate, reduction.combine, reduction.outconverter]
+            }
+        }
+    }
+
     /// The place that a span stands for.
     pub fn location(&self, span: Span) -> Option<&Location> {
         self.locations.get(span.index())

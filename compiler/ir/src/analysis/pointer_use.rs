@@ -69,11 +69,14 @@ const MAX_ROUNDS: usize = 32;
 impl PointerUse {
     /// Takes the front end's output. Needs the stack of [`with_deep_stack`](crate::with_deep_stack).
     pub fn of(module: &Module) -> Self {
-        let reductions =
-            module.reductions.iter().flat_map(|it| [it.initializer, it.accumulate, it.combine, it.outconverter]);
-        let launched: Vec<_> = module.kernels.iter().map(|kernel| kernel.function).chain(reductions).collect();
+        Self::within(module, (0..module.functions.len() as u32).map(FunctionId))
+    }
+
+    /// As [`of`](Self::of), as if nothing ran but these functions and those that they call.
+    pub fn within(module: &Module, roots: impl IntoIterator<Item = FunctionId>) -> Self {
+        let launched = module.routines().flat_map(|routine| module.entries_of(routine));
         let mut flow = Flow::new(module);
-        let mut order = module.reachable_from((0..module.functions.len() as u32).map(FunctionId));
+        let mut order = module.reachable_from(roots);
         order.reverse();
         let settled = (0..MAX_ROUNDS).any(|_| {
             flow.grew = false;

@@ -39,6 +39,7 @@ impl<'a> Script<'a> {
 pub(crate) struct Lowering<'a> {
     pub script: &'a Script<'a>,
     pub module: &'a Module,
+    pub routine: Routine,
     span: Span,
     pub spaces: Spaces<'a>,
     /// The inputs and the output in which each cell touches only its own.
@@ -58,6 +59,7 @@ impl<'a> Lowering<'a> {
         Self {
             script,
             module,
+            routine,
             span: module.span_of(routine),
             spaces: Spaces::new(script.facts),
             own_cells: Vec::new(),

@@ -2,6 +2,7 @@
 
 use super::{Lowering, Space, intern};
 use crate::abi::{Holder, Object, Pointee, Slot};
+use rsc_ir::analysis::PointerUse;
 use rsc_ir::interface::DataType;
 use rsc_ir::{Def, Function, GlobalId, GpuOp, KnownRegion, LocalId, Op, Query, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -99,7 +100,7 @@ impl<'f> Tracer<'f> {
                 }
                 (_, Some((op, _))) if !op.is_construct() => {
                     found.extend(self.anything(lowering).iter());
-                    found.extend(self.comes_from_stored_number(value).then_some(Source::Stored));
+                    found.extend(self.comes_from_stored_long(value).then_some(Source::Stored));
                 }
                 _ => pending.extend(self.incoming().get(&value).into_iter().flatten()),
             }
@@ -107,22 +108,15 @@ impl<'f> Tracer<'f> {
         self.traced.entry(value).or_insert(found.into()).clone()
     }
 
-    /// Whether a value is computed from a `long` that outlives the cell, or from a global's single bytes, and so may be
-    /// a pointer kept as a number.
-    fn comes_from_stored_number(&mut self, value: Value) -> bool {
+    /// Whether a value is computed from a `long` that outlives the cell, and so may be a pointer kept as a number.
+    fn comes_from_stored_long(&mut self, value: Value) -> bool {
         let function = self.function;
         let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
         while let Some(value) = pending.pop() {
             match function.op_of(value) {
                 _ if !seen.insert(value) => {}
                 Some((Op::Load, &[region, _])) => {
-                    let bytes = function.ty(value).bytes();
-                    let may_hold_region = match function.region_of(region) {
-                        KnownRegion::Local(_) => false,
-                        KnownRegion::Global(_) => bytes != 4,
-                        _ => bytes >= 8,
-                    };
-                    if may_hold_region {
+                    if function.ty(value).bytes() >= 8 && !matches!(function.region_of(region), KnownRegion::Local(_)) {
                         return true;
                     }
                 }
@@ -213,6 +207,16 @@ impl<'f> Tracer<'f> {
             }
             function[block].exit.args.iter().for_each(|&arg| escapes(lowering, arg));
         });
+        // A handle may have been copied out of a global's bytes, one by one.
+        let module = lowering.module;
+        let is_bytes = |ty: &DataType| ty.size() >= 8 && !ty.holds_pointers();
+        if holders
+            .iter()
+            .any(|it| matches!(*it, Source::Global(id) if !module[id].constant && is_bytes(&module[id].ty)))
+            && PointerUse::within(module, module.entries_of(lowering.routine)).takes_pointers_from_bytes
+        {
+            found.insert(Source::Stored);
+        }
         for holder in holders {
             match holder {
                 Source::Global(id) => self.add_contents_of(lowering, id, &mut found),

@@ -100,13 +100,6 @@ impl Shaders {
 
 fn prints(program: &Program, routine: Routine) -> bool {
     let module = program.module();
-    let roots = match routine {
-        Routine::Kernel(index) => vec![module.kernels[index as usize].function],
-        Routine::Reduction(index) => {
-            let reduction = &module.reductions[index as usize];
-            vec![reduction.initializer, reduction.accumulate, reduction.combine, reduction.outconverter]
-        }
-    };
-    let mut functions = module.reachable_from(roots).into_iter();
+    let mut functions = module.reachable_from(module.entries_of(routine)).into_iter();
     functions.any(|id| module[id].find(Function::BODY, &mut |inst| inst.op == Op::Service(Service::Debug)).is_some())
 }

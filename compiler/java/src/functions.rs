@@ -120,7 +120,7 @@ fn call(code: &mut Code, invokable: &Invokable, slot: usize, name: &str) {
         emit!(code, "invoke({slot});");
     } else {
         emit!(code, "FieldPacker fp = new FieldPacker({});", invokable.parameters.size);
-        packing::pack_members(code, fields.iter().zip(parameters), invokable.parameters.size);
+        packing::pack_members(code, &invokable.parameters, fields.iter().zip(parameters));
         emit!(code, "invoke({slot}, fp);");
     }
     emit!(code, "}}");

@@ -1,9 +1,10 @@
 //! Writes the statements that append a value to the `FieldPacker` named `fp`.
 
-use rsc_ir::interface::{DataType, Field, Number};
+use rsc_ir::interface::{DataType, Field, Number, Struct};
 
 use crate::code::{Code, emit};
-use crate::types::{dimensions, java, number_code, struct_class};
+use crate::names;
+use crate::types::{dimensions, is_unaligned, java, number_code, struct_class};
 
 /// Whether the statements written here use `name` for something of their own.
 pub fn uses_name(name: &str) -> bool {
@@ -33,8 +34,8 @@ pub fn pack(code: &mut Code, ty: &DataType, value: &str) {
     });
 }
 
-/// Appends the members of a struct of `size` bytes, each from its expression.
-pub fn pack_members<'a>(code: &mut Code, members: impl Iterator<Item = (&'a Field, String)>, size: u32) {
+/// Appends the members of a struct, each from its expression.
+pub fn pack_members<'a>(code: &mut Code, layout: &Struct, members: impl Iterator<Item = (&'a Field, String)>) {
     let skip = |code: &mut Code, from: u32, to: u32| {
         if to > from {
             emit!(code, "fp.skip({});", to - from);
@@ -43,10 +44,22 @@ pub fn pack_members<'a>(code: &mut Code, members: impl Iterator<Item = (&'a Fiel
     let mut end = 0;
     for (field, value) in members {
         skip(code, end, field.offset);
-        pack(code, &field.ty, &value);
+        if is_unaligned(layout, field) {
+            // A packer aligns all but bytes.
+            emit!(code, "for (byte b : {}({value}).getData()) {{", member_packer(field));
+            emit!(code, "fp.addI8(b);");
+            emit!(code, "}}");
+        } else {
+            pack(code, &field.ty, &value);
+        }
         end = field.offset + field.ty.size();
     }
-    skip(code, end, size);
+    skip(code, end, layout.size);
+}
+
+/// The method of a struct's class that packs one member alone.
+pub fn member_packer(field: &Field) -> String {
+    format!("pack_{}", names::suffix(&field.name))
 }
 
 /// The expression for a new vector, matrix, struct or array. The items of an array are zeros or null.

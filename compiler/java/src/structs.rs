@@ -31,7 +31,7 @@ pub fn class(layout: &Struct) -> Class {
 
     emit!(code);
     emit!(code, "static void pack(FieldPacker fp, Item v) {{");
-    packing::pack_members(&mut code, members.iter().map(|(field, name)| (*field, format!("v.{name}"))), layout.size);
+    packing::pack_members(&mut code, layout, members.iter().map(|(field, name)| (*field, format!("v.{name}"))));
     emit!(code, "}}");
     emit!(code);
     emit!(code, "static Item unpack(ByteBuffer bytes, int at) {{");
@@ -107,9 +107,13 @@ fn accessors(code: &mut Code, (field, name): &Member, component: usize) {
     emit!(code, "public synchronized void set_{method}(int index, {class} v, boolean copyNow) {{");
     emit!(code, "item(index).{name} = v;");
     emit!(code, "if (copyNow) {{");
-    packing::pack_new(code, &field.ty, "v");
-    emit!(code, "mAllocation.setFromFieldPacker(index, {component}, fp);");
+    emit!(code, "mAllocation.setFromFieldPacker(index, {component}, {}(v));", packing::member_packer(field));
     emit!(code, "}}");
+    emit!(code, "}}");
+    emit!(code);
+    emit!(code, "private static FieldPacker {}({class} v) {{", packing::member_packer(field));
+    packing::pack_new(code, &field.ty, "v");
+    emit!(code, "return fp;");
     emit!(code, "}}");
     let unset = match field.ty {
         DataType::Bool => "false",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use rsc_ir::Span;
-use rsc_ir::interface::{DataType, Number, ObjectKind, Struct};
+use rsc_ir::interface::{DataType, Field, Number, ObjectKind, Struct};
 
 use crate::{Omission, names};
 
@@ -47,13 +47,12 @@ impl Types {
         }
         let mut end = 0;
         for field in members(layout) {
-            let align = field.ty.align();
             if field.bits.is_some() {
                 return refuse("has bit-fields");
             } else if field.offset < end {
                 return refuse("has members that overlap");
-            } else if !field.offset.is_multiple_of(align) || layout.align < align {
-                return refuse("is packed");
+            } else if is_unaligned(layout, field) && field.ty.holds_pointers() {
+                return refuse("is packed, and holds an object or a pointer");
             }
             self.admit(&field.ty)?;
             end = field.offset + field.ty.size();
@@ -69,8 +68,13 @@ impl Types {
 }
 
 /// The members that take room.
-pub fn members(layout: &Struct) -> impl Iterator<Item = &rsc_ir::interface::Field> {
+pub fn members(layout: &Struct) -> impl Iterator<Item = &Field> {
     layout.fields.iter().filter(|field| field.ty.size() > 0)
+}
+
+/// Whether packing may leave a member at an address that its type would not have.
+pub fn is_unaligned(layout: &Struct, field: &Field) -> bool {
+    !field.offset.is_multiple_of(field.ty.align()) || layout.align < field.ty.align()
 }
 
 /// What an array is finally made of, and its lengths from the outermost in. Any other type has none.

@@ -1,20 +1,29 @@
 //! Contexts, and the way of a script's messages to Java.
 
 use crate::failure::{Failure, Kind, Result};
-use crate::{footprint, handles, java, logging};
+use crate::handles::{self, lock};
+use crate::{java, logging};
 use jni::Env;
 use jni::objects::{JClass, JObject, JString};
 use jni::sys::{jboolean, jlong};
 use rsc_runtime::{Context, Counters, DeviceChoice, Message};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 natives! {
     fn create_context(inbox: JObject, checked: jboolean, host_only: jboolean, cache_folder: JString) -> jlong;
     fn finish(context: JObject);
+    fn prepare_for_exit();
     fn describe(context: JObject) -> JString;
     fn test_devices() -> JString;
     fn set_time_zone(context: JObject, name: JString);
     fn warn(text: JString);
+}
+
+static CONTEXTS: Mutex<Vec<Weak<Context>>> = Mutex::new(Vec::new());
+
+/// The contexts that Java holds.
+pub fn all() -> Vec<Arc<Context>> {
+    lock(&CONTEXTS).iter().filter_map(Weak::upgrade).collect()
 }
 
 fn create_context(
@@ -42,12 +51,19 @@ fn create_context(
         builder = builder.cache_folder(cache_folder.try_to_string(env)?);
     }
     let context = Arc::new(builder.build()?);
-    footprint::watch(&context);
+    let mut contexts = lock(&CONTEXTS);
+    contexts.retain(|other| other.strong_count() > 0);
+    contexts.push(Arc::downgrade(&context));
     Ok(handles::share(context))
 }
 
 fn finish(env: &mut Env<'_>, _: JClass<'_>, context: JObject<'_>) -> Result<()> {
     Ok(handles::get::<Context>(env, &context)?.finish()?)
+}
+
+fn prepare_for_exit(_: &mut Env<'_>, _: JClass<'_>) -> Result<()> {
+    all().iter().filter_map(|context| context.prepare_for_exit().err()).for_each(|error| log::error!("{error}"));
+    Ok(())
 }
 
 fn describe<'local>(env: &mut Env<'local>, _: JClass<'_>, context: JObject<'_>) -> Result<JString<'local>> {

@@ -3,15 +3,13 @@
 //! It is measured, not reckoned from the sizes of Java's objects: a script also keeps alive what it made, its
 //! temporaries, and allocations that Java has destroyed.
 
+use crate::context;
 use crate::failure::Result;
-use crate::handles::lock;
 use jni::Env;
 use jni::objects::JClass;
 use jni::sys::jlong;
-use rsc_runtime::Context;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Weak};
 
 natives! {
     fn footprint() -> jlong;
@@ -21,18 +19,9 @@ natives! {
 const CONTEXT_BYTES: u64 = 8 << 20;
 
 static HEAP_BYTES: AtomicUsize = AtomicUsize::new(0);
-static CONTEXTS: Mutex<Vec<Weak<Context>>> = Mutex::new(Vec::new());
-
-/// Counts a context's device memory for as long as it lives.
-pub fn watch(context: &Arc<Context>) {
-    let mut contexts = lock(&CONTEXTS);
-    contexts.retain(|context| context.strong_count() > 0);
-    contexts.push(Arc::downgrade(context));
-}
 
 fn footprint(_: &mut Env<'_>, _: JClass<'_>) -> Result<jlong> {
-    let contexts: Vec<_> = lock(&CONTEXTS).iter().filter_map(Weak::upgrade).collect();
-    let devices: u64 = contexts.iter().map(|context| CONTEXT_BYTES + context.counters().device_bytes).sum();
+    let devices: u64 = context::all().iter().map(|context| CONTEXT_BYTES + context.counters().device_bytes).sum();
     Ok((devices + HEAP_BYTES.load(Relaxed) as u64).cast_signed())
 }
 

@@ -197,6 +197,13 @@ impl Context {
         })
     }
 
+    /// For a process that exits without dropping the context: does what [`finish`](Self::finish) does, waits for the
+    /// threads that are inside the driver, and stores the pipelines. The context stays usable.
+    pub fn prepare_for_exit(&self) -> Result<()> {
+        self.scheduler().prepare_for_exit();
+        self.finish()
+    }
+
     /// Sets the zone of `rsLocaltime`, by a name such as `America/Los_Angeles` or a POSIX rule such as `CET-1`. `None`
     /// goes back to the system's.
     pub fn set_time_zone(&self, name: Option<&str>) -> Result<()> {

@@ -54,6 +54,12 @@ impl LateGpu {
         self.gpu.wait().as_ref()
     }
 
+    /// Waits until no thread is opening the GPU or tuning for it.
+    pub fn prepare_for_exit(&self) {
+        self.opener.wait();
+        self.get().inspect(|gpu| gpu.prepare_for_exit());
+    }
+
     /// What a launch should wait for before an engine is chosen for it.
     pub fn preparation_for(&self, job: &Job<'_>) -> Option<Preparation> {
         let (open, cells) = (self.gpu.get().err()?, job.cells.count());

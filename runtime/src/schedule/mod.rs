@@ -60,6 +60,10 @@ impl Scheduler {
         self.gpu()
     }
 
+    pub fn prepare_for_exit(&self) {
+        self.gpu.prepare_for_exit();
+    }
+
     pub fn resources(&self) -> Resources<'_> {
         Resources {
             heap: &self.heap,

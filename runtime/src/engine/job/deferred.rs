@@ -55,11 +55,16 @@ impl Background {
             *thread = std::thread::Builder::new().name("rsc background".into()).spawn(work).ok();
         }
     }
+
+    /// Waits for the work that is under way.
+    pub fn wait(&self) {
+        // A panic has been printed, and cost only speed.
+        drop(lock(&self.thread).take().map(JoinHandle::join));
+    }
 }
 
 impl Drop for Background {
     fn drop(&mut self) {
-        // A panic has been printed, and cost only speed.
-        drop(lock(&self.thread).take().map(JoinHandle::join));
+        self.wait();
     }
 }

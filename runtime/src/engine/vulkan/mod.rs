@@ -95,6 +95,12 @@ impl Gpu {
         self.tuning == Tuning::Eager || !self.device.info().runs_on_cpu()
     }
 
+    /// Waits for the tuning that is under way, and keeps the pipelines for the next process.
+    pub fn prepare_for_exit(&self) {
+        self.tuner.wait();
+        self.device.store_pipelines();
+    }
+
     fn prepare_in_background(&self, prepare: Preparation) {
         let device = self.device.clone();
         self.tuner.start(move || {

@@ -66,6 +66,8 @@ final class Native {
 
     static native void finish(Object context);
 
+    static native void prepareForExit();
+
     static native String describe(Object context);
 
     static native String testDevices();

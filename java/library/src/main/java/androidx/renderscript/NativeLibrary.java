@@ -12,6 +12,7 @@ final class NativeLibrary {
     private static final String NAME = "rsc_jni";
     /** Tells {@code JNI_OnLoad} the class to register its methods on. */
     private static final String CLASS_PROPERTY = "rsc.jni.class";
+    private static final long EXIT_WAIT_MILLIS = 10_000;
 
     private static boolean loaded;
 
@@ -36,6 +37,26 @@ final class NativeLibrary {
             }
         }
         loaded = true;
+        try {
+            Runtime.getRuntime().addShutdownHook(new Thread(NativeLibrary::prepareForExit, "RSExit"));
+        } catch (IllegalStateException e) {
+            Native.warn("the process is already exiting, so work that is left in flight will not be waited for");
+        }
+    }
+
+    /**
+     * Apps leave their context open, but a driver may crash if the process exits under its threads, and a GPU's last
+     * {@code rsDebug} lines and faults would go unseen. A script that never ends must not keep the process, though.
+     */
+    private static void prepareForExit() {
+        Thread waiter = new Thread(Native::prepareForExit, "RSExit");
+        waiter.setDaemon(true);
+        waiter.start();
+        try {
+            waiter.join(EXIT_WAIT_MILLIS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     private static void load(String platform) throws IOException {

@@ -4,12 +4,14 @@ import androidx.renderscript.Allocation;
 import androidx.renderscript.Element;
 import androidx.renderscript.RSRuntimeException;
 import androidx.renderscript.RenderScript;
+import java.io.File;
 
-/** Runs with none of Android's classes at hand, and prints a sum, or why there is no context. */
+/** Runs with none of Android's classes at hand, and leaves a launch in flight. Its argument is a cache folder. */
 public final class PlainJvm {
     private PlainJvm() {}
 
     public static void main(String[] arguments) {
+        RenderScript.setupDiskCache(new File(arguments[0]));
         RenderScript rs;
         try {
             rs = RenderScript.create(null);
@@ -22,7 +24,6 @@ public final class PlainJvm {
         ScriptC_maths script = new ScriptC_maths(rs);
         script.forEach_scale(data, data);
         System.out.println(script.reduce_sum(data).get());
-        data.destroy();
-        RenderScript.releaseAllContexts();
+        script.forEach_print(data);
     }
 }

@@ -42,7 +42,8 @@ pub enum Op {
     /// `(region, offset)`: clears this many bytes.
     Zero(u32),
     /// `(region, offset, value)` or, to compare and swap, `(region, offset, value, expected)`; on the aligned `i32`
-    /// that holds the offset. Gives the old value, or zero outside the region. The cell's other accesses
+    /// that holds the offset. Gives the old value, or zero if that word starts outside the region.
+    /// The cell's other accesses
     /// stay on their side of it, as other cells' atomics see them.
     Atomic(AtomicOp),
 

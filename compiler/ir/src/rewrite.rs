@@ -32,6 +32,14 @@ pub trait Rewrite {
 
     /// Gives those variables new values.
     fn resume(&mut self, _construct: BlockId, _values: &[Value]) {}
+
+    /// May change what a loop starts from, and says whether it did. What was known of its parameters is then dropped.
+    fn reshapes(&mut self, _b: &mut Builder<'_>, _repeat: &Inst, _initial: &mut [Value]) -> bool {
+        false
+    }
+
+    /// May change the results of such a loop.
+    fn after_reshaped(&mut self, _b: &mut Builder<'_>, _results: &mut [Value]) {}
 }
 
 impl<F: FnMut(&mut Rewriter<'_>, &Inst)> Rewrite for F {
@@ -163,20 +171,25 @@ impl<'a> Rewriter<'a> {
                 self.b.close_scope(&values, &types)
             }
             _ => {
+                let is_reshaped = pass.reshapes(&mut self.b, inst, &mut args);
                 args.extend(entering);
                 let (label, params) = self.b.open_loop(&args, source.may_write(body));
                 self.labels[body.index()] = label;
                 let entering = self.define_all(pass, &source[body].params, &params);
                 for &old in &source[body].params {
                     for new in self.values(&[old]) {
-                        if self.b.ty(new).scalar == source.ty(old).scalar {
+                        if !is_reshaped && self.b.ty(new).scalar == source.ty(old).scalar {
                             self.b.assume(new, source.bounds(old));
                         }
                     }
                 }
                 let values = self.nested(pass, inst, body, entering);
                 self.b.exit(ExitKind::Yield, &values);
-                self.b.close_loop(&types)
+                let mut results = self.b.close_loop(&types);
+                if is_reshaped {
+                    pass.after_reshaped(&mut self.b, &mut results);
+                }
+                results
             }
         };
         if !self.b.is_dead() {
@@ -249,6 +262,11 @@ impl Function {
             Op::Copy(bytes) | Op::Zero(bytes) => bytes,
             _ => 4,
         }
+    }
+
+    /// The bytes of an access that must lie in its region. An atomic's word may reach into a variable's padding.
+    pub fn bytes_in_range(&self, inst: &Inst) -> u32 {
+        if matches!(inst.op, Op::Atomic(_)) { 1 } else { self.access_bytes(inst) }
     }
 
     /// Whether anything in or under a block may write memory.

@@ -23,6 +23,17 @@ impl Kernel<'_> {
             .push(format!("{{ {wide} p = {sum}; sum += ({scalar})((p.x + 3 * p.y + 5 * p.z + 7 * p.w) % 251); }}"));
     }
 
+    /// A total over a long run of a table.
+    pub(super) fn total_run(&mut self) {
+        let (rng, sum) = (self.rng, self.sum);
+        let table = self.buffer(self.element(), &[rng.pick(&[5, 64, 200, 333])]);
+        let cell = sum.convert(&format!("rsGetElementAt_{}({table}, i)", self.case.buffer(&table).element));
+        let join = rng.pick(&["sum += CELL", "sum = max(sum, CELL)", "if ((i + x) % 3 == 0) sum += CELL"]);
+        let (first, step) = (rng.pick(&["0", "3", "x % 7"]), rng.pick(&[1, 1, 3]));
+        let header = format!("int i = {first}; i < (int)rsAllocationGetDimX({table}); i += {step}");
+        self.lines.push(format!("for ({header}) {{ {}; }}", join.replace("CELL", &cell)));
+    }
+
     /// A running sum along the cell's own row or column of an allocation, in place or from another.
     pub(super) fn scan(&mut self) -> String {
         let (rng, element) = (self.rng, self.element());

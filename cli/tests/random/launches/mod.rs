@@ -200,7 +200,8 @@ impl Kernel<'_> {
         let buffer = unwritten.filter(|_| rng.one_in(2)).unwrap_or_else(|| self.image());
         let name = if rng.one_in(3) { self.alias(&buffer, false) } else { buffer.clone() };
         let axes = self.size.len();
-        match rng.below(10) {
+        match rng.below(if axes == 1 { 14 } else { 11 }) {
+            10.. => self.total_run(),
             8 => {
                 let turned = self.buffer(self.element(), &self.size.iter().copied().rev().collect::<Vec<_>>());
                 let mut coordinates: Vec<String> = AXES[..axes].iter().rev().map(|axis| axis.to_string()).collect();

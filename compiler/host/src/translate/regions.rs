@@ -135,7 +135,8 @@ impl Translator<'_> {
     pub(super) fn access_word(&mut self, args: &[Value], touch: impl FnOnce(&mut Self, Place) -> Parts) -> Parts {
         let offset = self.scalar(args[1]);
         let aligned = self.ins().band_imm_s(offset, -4);
-        self.checked_access(args[0], aligned, 4, Access::Write, touch)
+        // The last word of a global may be partly padding, which `GlobalLayout` provides.
+        self.checked_access(args[0], aligned, 1, Access::Write, touch)
     }
 
     pub(super) fn is_proven(&self, args: &[Value], bytes: u32, access: Access) -> bool {

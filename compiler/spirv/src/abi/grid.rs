@@ -36,7 +36,8 @@ impl Entry {
         let origin = [0, 1, 2].map(|axis| begin[axis] - begin[axis] % cells[axis]);
         let threads = [0, 1, 2].map(|axis| (end[axis] - origin[axis]).div_ceil(cells[axis]));
         let width_log2 = self.width_log2(threads);
-        let group_threads = [1 << width_log2, self.workgroup_size >> width_log2, 1];
+        let group_threads =
+            if self.is_spread { [1; 3] } else { [1 << width_log2, self.workgroup_size >> width_log2, 1] };
         let tiles = [0, 1, 2].map(|axis| threads[axis].div_ceil(group_threads[axis]));
         let pieces = match self.grid {
             Grid::Tiled => tiles.map(|count| count.div_ceil(MAX_GROUPS)),

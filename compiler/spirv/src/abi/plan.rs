@@ -116,6 +116,9 @@ pub struct Entry {
     pub cells: [u32; 2],
     /// The widest that a workgroup should be laid out along x, as the logarithm of its threads.
     pub max_width_log2: u32,
+    /// Whether all the threads of a workgroup compute one cell. Only [`Facts::cells_per_unit`](super::Facts::cells_per_unit)
+    /// brings that about.
+    pub is_spread: bool,
     /// How it is dispatched.
     pub grid: Grid,
     /// The buffers.

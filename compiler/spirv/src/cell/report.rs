@@ -46,7 +46,7 @@ impl Lowering<'_> {
                 _ => {
                     for &(region, _) in inst.op.accesses() {
                         let suspect = is_suspect(self, inst.args[region]);
-                        let bytes = assumptions.checked.then(|| source.access_bytes(inst));
+                        let bytes = assumptions.checked.then(|| source.bytes_in_range(inst));
                         self.check_access(&mut to.b, [args[region], args[region + 1]], suspect, bytes);
                     }
                     to.copy(inst);

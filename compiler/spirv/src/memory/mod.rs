@@ -196,7 +196,7 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
         write: Accessor<'_, 'l, 'a, 'f>,
     ) -> Values {
         let target = self.operand(to, inst, 0);
-        self.reach(&mut to.b, &target, (to.source.access_bytes(inst), inst.op != Op::Load), types, write)
+        self.reach(&mut to.b, &target, (to.source.bytes_in_range(inst), inst.op != Op::Load), types, write)
     }
 
     fn operand(&mut self, to: &Rewriter<'_>, inst: &Inst, position: usize) -> dispatch::Operand {

@@ -10,6 +10,7 @@ mod hoist;
 mod output;
 mod pack;
 mod shaping;
+mod spread;
 mod target;
 mod tile;
 mod widen;
@@ -31,8 +32,15 @@ use rsc_ir::{Assumptions, Function, GpuOp, Op};
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
     pub tiling: Tiling,
+    /// See [`crate::abi::Entry::is_spread`].
+    pub is_spread: bool,
     /// A simpler function for tiles that are away from the edges.
     pub interior: Option<Interior>,
+}
+
+/// How far loops do several rounds at a time, where there are enough threads.
+fn at_once_in_a_crowd(target: &Target<'_, '_>) -> AtOnce {
+    AtOnce { rounds: (target.device.family().registers as usize / 12).min(8), size: 256, despite_stores: false }
 }
 
 /// Keeps several loads in flight in each thread: far more of them if there are too few threads to do that.
@@ -46,7 +54,7 @@ fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: 
         assumptions.speculated = all.iter().filter_map(|it| it.space()).filter(is_steady).collect();
         AtOnce { rounds: (family.registers as usize / 8).min(16), size: family.unrolled_size / 2, despite_stores: true }
     } else {
-        AtOnce { rounds: (family.registers as usize / 12).min(8), size: 256, despite_stores: false }
+        at_once_in_a_crowd(target)
     };
     if let Some(unrolled) = unroll_partly(function, &assumptions, at_once) {
         *function = unrolled;
@@ -58,6 +66,7 @@ impl Tuning {
     pub(crate) fn one_cell(target: &Target<'_, '_>) -> Self {
         Self {
             tiling: Tiling { cells: [1, 1], max_width_log2: 5, workgroup_size: target.workgroup_size() },
+            is_spread: false,
             interior: None,
         }
     }
@@ -76,6 +85,11 @@ impl Tuning {
         }
         if let Some(packed) = pack_lanes(&cell.function, assumptions) {
             cell.function = packed;
+        }
+        if let Some(spread) = (!in_sequence).then(|| spread::spread(target, &cell.function, assumptions)).flatten() {
+            cell.function = unroll_partly(&spread, assumptions, at_once_in_a_crowd(target)).unwrap_or(spread);
+            let tiling = Tiling { cells: [1, 1], max_width_log2: 0, workgroup_size: spread::THREADS };
+            return Self { tiling, is_spread: true, interior: None };
         }
         overlap_loads(target, &mut cell.function, assumptions);
         let interior = Interior::of(&cell.function, assumptions);
@@ -99,6 +113,6 @@ impl Tuning {
         if is_held_back {
             target.wish_for_aliases();
         }
-        Self { tiling, interior: interior.filter(|_| tiling.cells != [1, 1]) }
+        Self { tiling, is_spread: false, interior: interior.filter(|_| tiling.cells != [1, 1]) }
     }
 }

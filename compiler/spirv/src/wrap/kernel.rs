@@ -9,6 +9,9 @@ use rsc_ir::interface::Kernel;
 use rsc_ir::passes::CellOrder;
 use rsc_ir::{Assumptions, AtomicOp, Builder, Function, Op, Span};
 
+/// Sums of floats that all fall within this many bytes are too slow on a GPU, unless they are gathered.
+const CONTENDED_BYTES: u64 = 64;
+
 impl Stages<'_> {
     pub(super) fn kernel(&mut self, kernel: &Kernel) -> Result<(), Fallback> {
         let (inputs, output, user_data) = (&kernel.inputs, kernel.output.as_ref(), kernel.user_data.as_ref());
@@ -30,11 +33,11 @@ impl Stages<'_> {
         assumptions: &Assumptions<'_>,
     ) -> Result<(), Fallback> {
         // Threads that all add floats to one word would each try again as often as there are threads.
-        let is_optional = contended_sum(&cell.function, &self.lowering.spaces).is_none();
+        let is_optional = float_sum(&cell.function, &self.lowering.spaces, u64::MAX).is_none();
         let gathers = self.lowering.script.tunes || !is_optional;
         let gathering =
             gathers.then(|| Gathering::plan(&mut self.target(), &mut cell, assumptions, is_optional)).flatten();
-        if let Some(span) = contended_sum(&cell.function, &self.lowering.spaces) {
+        if let Some(span) = float_sum(&cell.function, &self.lowering.spaces, CONTENDED_BYTES) {
             self.lowering.plan.cell_order = Some(CellOrder { axes: [true; 2], span });
         }
         let tuning = self.tuning(&mut cell, assumptions, false);
@@ -68,13 +71,12 @@ impl Stages<'_> {
     }
 }
 
-/// An atomic sum of floats that many cells may send to each word of memory that the whole device shares.
-fn contended_sum(function: &Function, spaces: &Spaces<'_>) -> Option<Span> {
-    const FEW_BYTES: u64 = 4 << 10;
-    let is_contended = |it: &Access<'_>| {
+/// An atomic sum of floats that stays within so many bytes of memory that the whole device shares.
+fn float_sum(function: &Function, spaces: &Spaces<'_>, most_bytes: u64) -> Option<Span> {
+    let is_one = |it: &Access<'_>| {
         it.inst.op == Op::Atomic(AtomicOp::FAdd)
             && it.space().is_none_or(|space| spaces.counter_bytes(space).is_some())
-            && it.reach(function).end - it.reach(function).start <= FEW_BYTES
+            && it.reach(function).end - it.reach(function).start <= most_bytes
     };
-    accesses(function).into_iter().find(is_contended).map(|it| it.inst.span)
+    accesses(function).into_iter().find(is_one).map(|it| it.inst.span)
 }

@@ -27,6 +27,7 @@ impl Layout {
         let origin = [0, 1, 2].map(|axis| b.binary_int(BinaryOp::And, begin[axis], -i64::from(cells[axis])));
         let (thread, width_log2) = (built_in(b, GpuOp::LocalIndex), lowering.word(b, Word::WidthLog2));
         let (size_log2, zero) = (b.u32(shape.workgroup_size.ilog2()), b.i32(0));
+        let [thread, width_log2, size_log2] = if shape.is_spread { [zero; 3] } else { [thread, width_log2, size_log2] };
         let row = b.binary(BinaryOp::LShr, thread, width_log2);
         let row_start = b.binary(BinaryOp::Shl, row, width_log2);
         // Not a subtraction, which would have to be disguised in each clamp of a coordinate.

@@ -14,12 +14,13 @@ pub(super) struct Shape {
     pub workgroup_size: u32,
     pub cells: [u32; 2],
     pub max_width_log2: u32,
+    pub is_spread: bool,
 }
 
 impl Shape {
     pub(super) fn new(grid: Grid, tuning: &Tuning) -> Self {
         let Tiling { cells, max_width_log2, workgroup_size } = tuning.tiling;
-        Self { grid, workgroup_size, cells, max_width_log2 }
+        Self { grid, workgroup_size, cells, max_width_log2, is_spread: tuning.is_spread }
     }
 }
 
@@ -37,9 +38,9 @@ impl<'a> Stages<'a> {
 
     /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.
     pub(super) fn add(&mut self, wrapper: Function, shape: Shape) -> Result<(), Fallback> {
-        let Shape { grid, workgroup_size, cells, max_width_log2 } = shape;
+        let Shape { grid, workgroup_size, cells, max_width_log2, is_spread } = shape;
         let (name, max_width_log2) = (wrapper.name.clone(), max_width_log2.min(workgroup_size.ilog2()));
-        let mut entry = Entry { name, workgroup_size, cells, max_width_log2, grid, ..Entry::default() };
+        let mut entry = Entry { name, workgroup_size, cells, max_width_log2, is_spread, grid, ..Entry::default() };
         self.shaders.push(lower_memory(&mut self.lowering, wrapper, &mut entry)?);
         self.lowering.plan.stages.push(entry);
         Ok(())

@@ -3,11 +3,12 @@
 use super::CellOrder;
 use super::places::{Place, Places};
 use super::updates::{Update, Updates, accumulates, extreme_of, stores_more};
+use super::words::{native, swap_until_unchanged};
 use crate::inspect::accesses;
 use crate::rewrite::Rewriter;
 use crate::{
     AtomicOp, Axis, BinaryOp, Builder, Comparison, Conversion, Effect, ExitKind, FloatOp, Function, Inst, Op, Scalar,
-    Type, UnaryOp, Value, Values,
+    Type, Value, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -61,8 +62,11 @@ pub(super) fn convert(places: &Places<'_>, updates: &Updates<'_>, order: &mut Op
             tickets.insert(update.loaded, (update.store, step));
             continue;
         }
-        // Cells that all swap one word would take time that grows with the square of their number.
-        let may_swap = ty.bytes().is_power_of_two() && ty.bytes() <= 4 && !is_fixed && only_along.is_none();
+        // Cells that all change one word would take time that grows with the square of their number. A maximum or a
+        // flag soon stops changing.
+        let is_flag = ty == Type::I8 && source.bounds(update.store.args[2]).int().within(0, 1);
+        let is_calm = is_extreme || is_flag || !is_fixed && only_along.is_none();
+        let may_swap = ty.bytes().is_power_of_two() && ty.bytes() <= 4 && is_calm;
         let is_whole = is_blind && !is_watched || is_fixed && is_extreme;
         match change {
             Some(change) if (is_native || may_swap) && is_whole && !has_company => {
@@ -257,91 +261,4 @@ impl Plan<'_, '_> {
             b.emit_many(Op::Store, &[args[0], args[1], new], &[])
         });
     }
-}
-
-/// Joins an operand to what a place holds, word by word.
-fn native(b: &mut Builder<'_>, [region, start]: [Value; 2], op: Op, operand: Value) {
-    let (is_long, mut carry) = (b.ty(operand).scalar == Scalar::I64, b.i32(0));
-    let operand = if matches!(op, Op::Float(FloatOp::Sub, _)) { b.unary(UnaryOp::FNeg, operand) } else { operand };
-    for (position, word) in b.split_units(operand, Scalar::I32).into_iter().enumerate() {
-        let offset = b.add_i32(start, 4 * position as i32);
-        let atomic = |b: &mut Builder<'_>, op, word| b.emit(Op::Atomic(op), &[region, offset, word], Type::I32);
-        let op = match op {
-            Op::Binary(BinaryOp::Add) if is_long && position % 2 == 0 => {
-                let found = atomic(b, AtomicOp::Add, word);
-                let (sum, one, zero) = (b.add(found, word), b.i32(1), b.i32(0));
-                let wraps = b.compare(Comparison::ULt, sum, word);
-                carry = b.select(wraps, one, zero);
-                continue;
-            }
-            Op::Binary(BinaryOp::Add) if is_long => {
-                let high = b.add(word, carry);
-                let matters = b.compare_int(Comparison::Ne, high, 0);
-                b.when(matters, |b| _ = atomic(b, AtomicOp::Add, high));
-                continue;
-            }
-            Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax)) => {
-                // Floats are ordered as their bits are, but backwards below zero. Few cells get past the test.
-                let (new, held) = (b.bitcast(word, Type::F32), b.emit(Op::Load, &[region, offset], Type::F32));
-                let ([less, more], ops) = match op {
-                    BinaryOp::FMax => ([held, new], [AtomicOp::SMax, AtomicOp::UMin]),
-                    _ => ([new, held], [AtomicOp::SMin, AtomicOp::UMax]),
-                };
-                let (improves, is_negative) =
-                    (b.compare(Comparison::FLt, less, more), b.compare_int(Comparison::SLt, word, 0));
-                let is_unset = b.compare(Comparison::FNe, held, held);
-                b.when(is_unset, |b| {
-                    let expected = b.bitcast(held, Type::I32);
-                    b.emit(Op::Atomic(AtomicOp::CompareSwap), &[region, offset, word, expected], Type::I32);
-                });
-                let is_number = b.compare(Comparison::FEq, new, new);
-                let follows_nan = b.and(is_unset, is_number);
-                let matters = b.or(improves, follows_nan);
-                b.when(matters, |b| {
-                    let by = |op| move |b: &mut Builder<'_>| Values::from_elem(atomic(b, op, word), 0);
-                    b.choose(is_negative, &[], by(ops[1]), by(ops[0]));
-                });
-                continue;
-            }
-            Op::Binary(BinaryOp::Add) => AtomicOp::Add,
-            Op::Binary(BinaryOp::And) => AtomicOp::And,
-            Op::Binary(BinaryOp::Or) => AtomicOp::Or,
-            Op::Binary(BinaryOp::Xor) => AtomicOp::Xor,
-            Op::Binary(BinaryOp::SMin) => AtomicOp::SMin,
-            Op::Binary(BinaryOp::SMax) => AtomicOp::SMax,
-            Op::Binary(BinaryOp::UMin) => AtomicOp::UMin,
-            Op::Binary(BinaryOp::UMax) => AtomicOp::UMax,
-            _ => AtomicOp::FAdd,
-        };
-        atomic(b, op, word);
-    }
-}
-
-/// Replaces an aligned value of at most a word with what `change` makes of it, in one step.
-fn swap_until_unchanged(
-    b: &mut Builder<'_>,
-    [region, offset]: [Value; 2],
-    ty: Type,
-    change: impl FnOnce(&mut Builder<'_>, Value) -> Value,
-) {
-    let (unit, word_offset) = (Scalar::int(ty.bytes()), b.binary_int(BinaryOp::And, offset, !3));
-    let byte = b.binary_int(BinaryOp::And, offset, (4 - ty.bytes()).into());
-    let (shift, mask) = (b.binary_int(BinaryOp::Shl, byte, 3), b.u32(unit.mask() as u32));
-    let guess = b.emit(Op::Load, &[region, word_offset], Type::I32);
-    let (label, expected) = b.open_loop(&[guess], true);
-    let own = b.binary(BinaryOp::LShr, expected[0], shift);
-    let own = b.resize_int(own, unit, false);
-    let own = b.bitcast(own, ty);
-    let new = change(b, own);
-    let new = b.bitcast(new, unit.into());
-    let new = b.resize_int(new, Scalar::I32, false);
-    let (new, mask) = (b.binary(BinaryOp::Shl, new, shift), b.binary(BinaryOp::Shl, mask, shift));
-    let others = b.not(mask);
-    let kept = b.and(expected[0], others);
-    let word = b.or(kept, new);
-    let found = b.emit(Op::Atomic(AtomicOp::CompareSwap), &[region, word_offset, word, expected[0]], Type::I32);
-    let is_done = b.compare(Comparison::Eq, found, expected[0]);
-    b.when(is_done, |b| b.exit(ExitKind::Break(label), &[]));
-    b.exit(ExitKind::Continue(label), &[found]);
-    b.close_loop(&[]);
 }

@@ -13,6 +13,7 @@ mod atomics;
 mod places;
 mod scratch;
 mod updates;
+mod words;
 
 use super::{optimize, sweep};
 use crate::inspect::spinning_atomic;

@@ -13,6 +13,7 @@ use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
     Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, KnownRegion, Op, Type, Value, Values,
 };
+use std::ops::Range;
 
 /// The workgroup memory that every Vulkan device has.
 const WORKGROUP_BYTES: u32 = 16 << 10;
@@ -26,7 +27,7 @@ const LIGHT_CELL: usize = 128;
 /// The most cells that a strided thread takes: 256 tiles of 16.
 const MAX_CELLS_OF_THREAD: u32 = 4096;
 
-/// How many regions are considered. Each takes a pass over the accesses.
+/// How many tables are considered. Each takes a pass over the accesses.
 const MAX_TABLES: usize = 64;
 
 /// A region whose atomics may be put off until the workgroup ends.
@@ -57,13 +58,16 @@ fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f
         if seen.len() == MAX_TABLES {
             break;
         }
-        let (Some(op), counted) = (unread_op(first).filter(|_| !seen.contains(&first.region)), first.region) else {
-            continue;
-        };
-        seen.push(counted);
+        let Some(op) = unread_op(first).filter(|&op| !seen.contains(&(first.region, op))) else { continue };
+        let counted = first.region;
+        seen.push((counted, op));
+        let atomics: Vec<_> =
+            all.iter().filter(|it| it.region == counted && unread_op(it) == Some(op)).copied().collect();
+        let reaches: Vec<_> = atomics.iter().map(|it| it.reach(source)).collect();
+        let meets = |other: Range<u64>| reaches.iter().any(|own| own.start < other.end && other.start < own.end);
         // Atomics of the same kind commute with these. Anything else must not expect to see them.
         let mut observers = all.iter().filter(|it| unread_op(it) != Some(op) && it.may_follow(first));
-        if observers.clone().any(|it| it.region == counted) {
+        if observers.clone().any(|it| it.region == counted && meets(it.reach(source))) {
             continue;
         }
         if observers.any(|it| it.space().zip(first.space()).is_some_and(|(a, b)| target.spaces.may_alias(a, b))) {
@@ -76,9 +80,7 @@ fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f
             _ => None,
         };
         let Some(size) = size.filter(|&size| size > 0) else { continue };
-        let atomics: Vec<_> =
-            all.iter().filter(|it| it.region == counted && unread_op(it) == Some(op)).copied().collect();
-        let reach = atomics.iter().map(|it| it.reach(source).end).max().unwrap_or(0);
+        let reach = reaches.iter().map(|it| it.end).max().unwrap_or(0);
         tables.push(Table { counted, op, atomics, bytes: reach.min(size.into()).next_multiple_of(4) });
     }
     tables

@@ -88,7 +88,7 @@ impl Auditor<'_> {
             }
             let mut fits = to.b.bool(true);
             for &(position, _) in inst.op.accesses() {
-                let (region, offset, bytes) = (args[position], args[position + 1], source.access_bytes(inst));
+                let (region, offset, bytes) = (args[position], args[position + 1], source.bytes_in_range(inst));
                 let (target, size) = match source.region_of(inst.args[position]) {
                     KnownRegion::Global(global) => {
                         (Target::Global(global), self.module.globals.get(global.index()).map(|it| it.ty.size()))

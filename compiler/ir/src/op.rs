@@ -43,8 +43,7 @@ pub enum Op {
     Zero(u32),
     /// `(region, offset, value)` or, to compare and swap, `(region, offset, value, expected)`; on the aligned `i32`
     /// that holds the offset. Gives the old value, or zero if that word starts outside the region.
-    /// The cell's other accesses
-    /// stay on their side of it, as other cells' atomics see them.
+    /// The cell's other accesses stay on their side of it, as other cells' atomics see them.
     Atomic(AtomicOp),
 
     /// `(handle)`: a fact about an object, as an `i32`. It is 0 for null, and for an object that has no such fact.

@@ -1,6 +1,6 @@
 //! What is known only when a launch is issued.
 
-use super::{Object, Slot, Tiling};
+use super::{Device, Object, Slot, Tiling};
 use rsc_ir::GlobalId;
 
 /// What a slot names, when that is not the start of an object.
@@ -40,4 +40,11 @@ pub struct Facts {
     pub tiling: Option<Tiling>,
     /// Whether the launch is a single row, so that cells along y would be wasted.
     pub single_row: bool,
+}
+
+impl Facts {
+    /// Whether the launch has too few cells to hide the wait for memory behind each other.
+    pub fn has_few_cells(&self, device: &Device) -> bool {
+        self.cells_per_unit.is_some_and(|cells| cells < device.family().threads_per_unit / 8)
+    }
 }

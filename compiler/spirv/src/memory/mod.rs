@@ -4,6 +4,7 @@
 //! object is left to `robustBufferAccess` if it is narrow; every other stray read is clamped, and every stray write skipped.
 
 mod banks;
+mod batch;
 mod dispatch;
 mod load;
 mod place;

@@ -4,13 +4,14 @@
 //! bytes take an atomic `and` and `or`. Two such stores to one byte could leave a mixture, so any other bytes are
 //! compared and swapped.
 
+use super::batch::Batch;
 use super::load::index_of;
 use super::place::{Limit, Part, Place, Sharing};
 use super::{Address, MemoryLowering};
 use crate::abi::Word;
 use rsc_ir::{
-    AtomicOp, BinaryOp, Builder, Comparison, ExitKind, FloatOp, GpuOp, Op, Precision, Query, Scalar, Type, Value,
-    Values,
+    AtomicOp, BinaryOp, Builder, Comparison, ExitKind, FloatOp, GpuOp, MemoryId, Op, Precision, Query, Scalar, Type,
+    Value, Values,
 };
 use std::collections::BTreeMap;
 
@@ -21,6 +22,8 @@ pub(super) struct PendingStores {
     target: Option<(Part, Address)>,
     /// By constant offset, a word's new bits and which those are.
     words: BTreeMap<i32, (Value, u32)>,
+    /// Those that came before, already merged.
+    batch: Batch,
 }
 
 fn writable(place: Place) -> Option<Part> {
@@ -101,6 +104,10 @@ impl MemoryLowering<'_, '_, '_> {
             }
             return;
         }
+        if masks[0] != u32::MAX && self.narrow(part, Scalar::I8).is_some() {
+            self.merge_pending(b);
+            return self.write_in_pieces(b, part, address, &bits, bytes);
+        }
         self.flush(b);
         // Most offsets that cannot be shown to be aligned are, and whole words then need no atomics.
         let aligned = if masks[0] == u32::MAX { b.compare_int(Comparison::Eq, shift, 0) } else { b.bool(false) };
@@ -112,14 +119,9 @@ impl MemoryLowering<'_, '_, '_> {
         });
         let misaligned = b.not(aligned);
         b.when(misaligned, |b| {
-            let in_shorts =
-                address.alignment() == 2 && bytes.is_multiple_of(2) && self.narrow(part, Scalar::I16).is_some();
-            let unit = if in_shorts { Scalar::I16 } else { Scalar::I8 };
-            if self.narrow(part, unit).is_some() {
-                for at in (0..bytes).step_by(unit.bytes() as usize) {
-                    self.write_narrow(b, part, address.plus(at as i32), unit, (bits[at as usize / 4], at % 4));
-                }
-                return;
+            if self.narrow(part, Scalar::I8).is_some() {
+                self.write_in_pieces(b, part, address, &bits, bytes);
+                return self.flush(b);
             }
             for (i, (bits, mask)) in moved(b, shift).enumerate() {
                 self.write_part_of_word(b, part, first.plus(4 * i as i32), bits, mask);
@@ -127,10 +129,19 @@ impl MemoryLowering<'_, '_, '_> {
         });
     }
 
+    /// Writes the first bytes of these words one by one, or two by two.
+    fn write_in_pieces(&mut self, b: &mut Builder<'_>, part: Part, address: Address, words: &[Value], bytes: u32) {
+        let in_shorts = address.alignment() == 2 && bytes.is_multiple_of(2) && self.narrow(part, Scalar::I16).is_some();
+        let unit = if in_shorts { Scalar::I16 } else { Scalar::I8 };
+        for at in (0..bytes).step_by(unit.bytes() as usize) {
+            self.write_narrow(b, part, address.plus(at as i32), unit, (words[at as usize / 4], at % 4));
+        }
+    }
+
     fn hold(&mut self, b: &mut Builder<'_>, part: Part, address: Address, bits: Value, mask: u32) {
         let target = Some((part, Address { constant: 0, ..address }));
         if self.pending.target != target {
-            self.flush(b);
+            self.merge_pending(b);
             self.pending.target = target;
         }
         let merged = match self.pending.words.get(&address.constant) {
@@ -149,6 +160,9 @@ impl MemoryLowering<'_, '_, '_> {
 
     /// Writes the pending stores if a read of this place might see them.
     pub(super) fn flush_before_reading(&mut self, b: &mut Builder<'_>, place: Place) {
+        if matches!(place, Place::In(read) if read.sharing != Sharing::Nobody) {
+            self.pending.batch.write(b);
+        }
         let (Place::In(read), Some((written, _))) = (place, self.pending.target) else { return };
         let both_objects = [read, written].map(|part| self.memories.space_in(self.lowering, part.memory));
         let through_alias = matches!(both_objects, [Some(a), Some(b)] if self.lowering.spaces.may_alias(a, b));
@@ -158,6 +172,12 @@ impl MemoryLowering<'_, '_, '_> {
     }
 
     pub(super) fn flush(&mut self, b: &mut Builder<'_>) {
+        self.merge_pending(b);
+        self.pending.batch.write(b);
+    }
+
+    /// Turns the stores to one base into as few writes as may be.
+    fn merge_pending(&mut self, b: &mut Builder<'_>) {
         let Some((part, base)) = self.pending.target.take() else { return };
         let mut words = std::mem::take(&mut self.pending.words);
         while let Some((&offset, &(bits, mask))) = words.first_key_value() {
@@ -171,12 +191,7 @@ impl MemoryLowering<'_, '_, '_> {
                 .find_map(|it| (0..it).map(whole).collect::<Option<Values>>());
             (0..vector.as_ref().map_or(1, Values::len)).for_each(|_| _ = words.pop_first());
             match vector {
-                Some(vector) => {
-                    _ = self.when_inside(b, part, address, &[], |b| {
-                        let index = index_of(b, part, address, 4 * vector.len() as u32, false);
-                        b.emit_many(Op::Gpu(GpuOp::Write(part.memory)), &[&[index], &vector[..]].concat(), &[])
-                    })
-                }
+                Some(vector) => self.write_if_inside(b, (part, address), part.memory, 4 * vector.len() as u32, &vector),
                 None if self.narrow(part, Scalar::I8).is_some() => {
                     let mut rest = mask;
                     while rest != 0 {
@@ -207,9 +222,26 @@ impl MemoryLowering<'_, '_, '_> {
     ) {
         let memory = self.narrow(part, unit).expect("the caller has asked for it");
         let bits = b.binary_int(BinaryOp::LShr, word, (8 * byte).into());
+        self.write_if_inside(b, (part, address), memory, unit.bytes(), &[bits]);
+    }
+
+    /// Writes an aligned unit of so many bytes, through one of the part's memories.
+    fn write_if_inside(
+        &mut self,
+        b: &mut Builder<'_>,
+        (part, address): (Part, Address),
+        memory: MemoryId,
+        bytes: u32,
+        words: &[Value],
+    ) {
+        let operands = |b: &mut Builder<'_>| [&[index_of(b, part, address, bytes, false)], words].concat();
+        if self.lowering.facts().has_few_cells(self.lowering.script.device) {
+            let is_inside = self.is_inside(b, part, address);
+            return self.pending.batch.add(is_inside, memory, operands(b));
+        }
         self.when_inside(b, part, address, &[], |b| {
-            let index = index_of(b, part, address, unit.bytes(), false);
-            b.emit_many(Op::Gpu(GpuOp::Write(memory)), &[index, bits], &[])
+            let operands = operands(b);
+            b.emit_many(Op::Gpu(GpuOp::Write(memory)), &operands, &[])
         });
     }
 
@@ -278,13 +310,18 @@ impl MemoryLowering<'_, '_, '_> {
         types: &[Type],
         access: impl FnOnce(&mut Builder<'_>) -> Values,
     ) -> Values {
+        self.pending.batch.write(b);
+        let inside = self.is_inside(b, part, address);
+        b.choose(inside, types, access, |b| types.iter().map(|&ty| b.zero(ty)).collect())
+    }
+
+    fn is_inside(&mut self, b: &mut Builder<'_>, part: Part, address: Address) -> Value {
         let size = match part.limit {
-            Limit::Proven => return access(b),
+            Limit::Proven => return b.bool(true),
             Limit::Bytes(bytes) => b.u32(bytes),
             Limit::Object(space) => self.size_of(b, space),
         };
         let offset = address.value(b);
-        let inside = b.compare(Comparison::ULt, offset, size);
-        b.choose(inside, types, access, |b| types.iter().map(|&ty| b.zero(ty)).collect())
+        b.compare(Comparison::ULt, offset, size)
     }
 }

@@ -45,7 +45,7 @@ fn at_once_in_a_crowd(target: &Target<'_, '_>) -> AtOnce {
 
 /// Keeps several loads in flight in each thread: far more of them if there are too few threads to do that.
 fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) {
-    let (family, is_lonely) = (target.device.family(), target.has_few_cells());
+    let (family, is_lonely) = (target.device.family(), target.facts.has_few_cells(target.device));
     let mut assumptions = assumptions.clone();
     let at_once = if is_lonely {
         let all = accesses(function);

@@ -32,11 +32,6 @@ impl Target<'_, '_> {
             if matches!(self.words[index as usize], Word::Query(_, Query::RowPitch)))
     }
 
-    /// Whether the launch has too few cells to hide the wait for memory behind each other.
-    pub(super) fn has_few_cells(&self) -> bool {
-        self.facts.cells_per_unit.is_some_and(|cells| cells < self.device.family().threads_per_unit / 8)
-    }
-
     /// Notes that knowing what aliases would have allowed something better.
     pub(super) fn wish_for_aliases(&mut self) {
         self.plan.gains_from_aliases |= self.facts.aliases.is_none();

@@ -21,6 +21,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The children that a variant keeps; the one that has been idle longest makes way.
 const MAX_CHILDREN: usize = 16;
+/// What each cell counts for toward being hot, in a launch of few cells that loop.
+const FEW_CELLS_WEIGHT: u64 = 1024;
 /// Pointers that lead to further pointers end somewhere.
 const MAX_DEPTH: usize = 24;
 
@@ -215,9 +217,11 @@ impl Node {
         }
         let values: Values =
             plan.shaping_words.iter().map(|&(global, offset)| job.instance.word(global, offset)).collect();
+        // A launch that leaves most of the device idle takes as long as one that fills it many times.
+        let cells = job.cells.count() * if facts.has_few_cells(&gpu.target) { FEW_CELLS_WEIGHT } else { 1 };
         match self.children.iter().find(|(known, _)| matches!(known, Knowledge::Values(known) if *known == values)) {
-            Some((_, child)) if child.used => self.heat.reused(job.cells.count()),
-            None if gpu.tuning != Tuning::Eager && !self.heat.is_hot(&values, job.cells.count()) => return None,
+            Some((_, child)) if child.used => self.heat.reused(cells),
+            None if gpu.tuning != Tuning::Eager && !self.heat.is_hot(&values, cells) => return None,
             _ => {}
         }
         Some(Knowledge::Values(values))

@@ -30,6 +30,8 @@ const LONG_CELL: f32 = 100.0;
 const THREAD_COST: f32 = 40.0;
 /// What doubling a tile costs in registers, and so in threads that hide latency.
 const DOUBLING_PENALTY: f32 = 1.04;
+/// The loads that a cell of a 7 x 7 window shares with the next.
+const WIDE_WINDOW_LOADS: usize = 42;
 /// The registers that a thread needs for finding its cells, and for addresses.
 const THREAD_REGISTERS: f32 = 6.0;
 
@@ -69,6 +71,11 @@ impl Model {
 
     fn is_transposed(&self) -> bool {
         self.patterns.iter().any(Pattern::is_transposed)
+    }
+
+    /// Whether cells share so much in both directions that the squarest tile is best, however narrow its accesses.
+    fn is_wide_window(&self) -> bool {
+        self.shared.iter().all(|&loads| loads >= WIDE_WINDOW_LOADS) && !self.work.has_loop
     }
 
     fn is_warp(&self) -> bool {
@@ -118,7 +125,8 @@ impl Model {
         let mut most = if self.is_product() || self.is_transposed() { 64 } else { 16 };
         if let Some((cells, threads)) = target.facts.cells_per_unit.zip(self.threads_per_unit(target)) {
             let partial_writes = self.patterns.iter().filter(|it| it.writes && !self.stores_bytes);
-            most = most.min(partial_writes.map(|it| 4 / it.bytes.max(1)).fold(cells / threads, u32::max));
+            most =
+                most.min(partial_writes.map(|it| 4 / it.bytes.max(1)).fold((cells + threads / 2) / threads, u32::max));
         }
         // Atomics keep the unit that serves loads busy, so it has no time for loads that use half of each line.
         if self.has_atomics && !self.shares() {
@@ -130,15 +138,16 @@ impl Model {
 
     fn tiling(&self, target: &Target<'_, '_>, cells: [u32; 2]) -> Tiling {
         let max_width_log2 = match () {
+            () if self.patterns.iter().any(|it| it.writes && it.is_transposed() && it.weight == 1.0) => 2,
             // Cells close together tend to loop alike, and a squarish warp reads few rows either way.
             () if self.work.has_divergent_loop || self.is_transposed() || self.is_warp() => 3,
-            () if self.is_product() => 4,
+            () if self.is_product() || self.is_wide_window() => 4,
             () if self.shared[1] > 0 || cells == [1, 1] => 5,
             () => 8,
         };
         // A launch of few threads is cut small enough that every unit gets several workgroups.
         let threads = target.facts.cells_per_unit.map_or(u32::MAX, |count| count / (cells[0] * cells[1]));
-        let workgroup_size = (1 << (threads / 2).max(32).ilog2()).min(target.workgroup_size());
+        let workgroup_size = (1 << (threads / 4).max(32).ilog2()).min(target.workgroup_size());
         Tiling { cells, max_width_log2, workgroup_size }
     }
 
@@ -183,6 +192,7 @@ pub(super) fn choose(
         let (cells, down) = (tile[0] * tile[1], tile[1]);
         cells == 1
             || (cells <= most_cells && (down == 1 || may_be_tall))
+                && (tile[0] <= 2 || !model.is_wide_window())
                 && model.work.size * cells as f32 <= most_size
                 && (in_sequence || cells <= family.reordered_cells || model.registers(tile) <= family.registers as f32)
     };

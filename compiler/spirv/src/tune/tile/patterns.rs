@@ -96,7 +96,7 @@ impl Pattern {
 
     /// What one cell's access costs in a tile.
     fn cost(&self, tile: [u32; 2], stores_bytes: bool) -> f32 {
-        let partial_write = if stores_bytes { 2.0 * ACCESS_COST } else { PARTIAL_WRITE_COST };
+        let partial_write = if stores_bytes { ACCESS_COST } else { PARTIAL_WRITE_COST };
         let axis = usize::from(self.is_transposed());
         let Step::Near(stride) = self.steps[axis] else {
             return if self.writes && self.bytes < 4 { partial_write } else { ACCESS_COST };
@@ -106,6 +106,7 @@ impl Pattern {
         // A thread that takes several accesses for its run leaves gaps in each access of its warp.
         let pieces = (run_bytes / at_once) as f32;
         let base = match (self.writes, at_once < 4) {
+            (true, true) if stores_bytes => partial_write * pieces.sqrt().sqrt(),
             (true, true) => partial_write * pieces,
             (true, false) if pieces > 1.0 => ACCESS_COST * pieces * SPLIT_WRITE_FACTOR,
             _ => ACCESS_COST * if self.merges { pieces } else { pieces.sqrt() },

@@ -90,7 +90,7 @@ static KNOWN_FAULTS: [KnownFault; 17] = {
         KnownFault { device_ids: 0..0x1e00,
             ..row(NVIDIA, ALL, NoPushDescriptors, "push descriptors are broken before Turing", EDEN) },
         row(NVIDIA, ALL, TryDenormPreserve,
-            "flushes subnormals unless asked for DenormPreserve, which it does not advertise", OWN_TESTS),
+            "can flush subnormals unless asked for DenormPreserve, which it does not advertise", OWN_TESTS),
         // The cause is not known, so leaving out `NonWritable` there may not cover every form.
         row(NVIDIA, NVIDIA_580_ON, InGeneratedCode,
             "miscompiles large shaders that read uniforms and a NonWritable buffer at constant indices", OWN_TESTS),

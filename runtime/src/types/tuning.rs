@@ -2,7 +2,7 @@
 
 use super::error::{Result, invalid};
 
-/// When a GPU's launches get tuned code. Integer results and those of full precision are the same with each.
+/// When a GPU's launches get tuned code. Relaxed arithmetic, and a reduction's sum of floats, may round otherwise in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tuning {

@@ -20,12 +20,11 @@ pub(super) fn target(info: &DeviceInfo, verdict: Verdict, is_eager: bool) -> abi
         true => abi::Division::Fused,
         false => abi::Division::Estimated,
     };
+    // NVIDIA's driver passes the test unasked and still flushes elsewhere, so only a processor is taken at its word.
+    let keeps_subnormals = info.runs_on_cpu() && verdict.passed(Check::Subnormals);
     let asks_for_subnormals = verdict.passed(Check::DenormPreserve);
     abi::Device {
-        arithmetic: abi::Arithmetic {
-            flushes_subnormals: !asks_for_subnormals && !verdict.passed(Check::Subnormals),
-            division,
-        },
+        arithmetic: abi::Arithmetic { flushes_subnormals: !asks_for_subnormals && !keeps_subnormals, division },
         features: abi::Features {
             int64: info.features.int64,
             float64: verdict.passed(Check::Doubles),

@@ -161,7 +161,7 @@ KERNEL(scatter_turn, uchar, void, uchar) {
 KERNEL(to_nv21, uchar4, void, uchar) {
     CELL;
     const uchar4 pixel = in[cell];
-    out[cell] = ((66 * pixel.x + 129 * pixel.y + 25 * pixel.z + 128) >> 8) + 16;
+    out[cell] = brightness(pixel);
     if (x % 2 == 0 && y % 2 == 0) {
         uchar *chroma = out + (p.height + y / 2) * p.width + x;
         chroma[0] = ((112 * pixel.x - 94 * pixel.y - 18 * pixel.z + 128) >> 8) + 128;

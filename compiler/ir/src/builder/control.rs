@@ -115,6 +115,9 @@ impl Builder<'_> {
         {
             return results;
         }
+        if yields[0] && types.is_empty() && self.store_or_stray(condition, then, otherwise) {
+            return Values::new();
+        }
         let budget =
             SELECT_BUDGET * if self.assumptions.is_none_or(|known| known.speculated.is_empty()) { 1 } else { 4 };
         if yields[0] && self.cost_to_speculate(then).saturating_add(self.cost_to_speculate(otherwise)) <= budget {
@@ -122,6 +125,28 @@ impl Builder<'_> {
             return if_true.into_iter().zip(if_false).map(|(a, b)| self.select(condition, a, b)).collect();
         }
         self.add_construct(Op::If, &[condition], &[then, otherwise], types)
+    }
+
+    /// Adds an `if` that only stores to one of [`Assumptions::dropped`](super::Assumptions::dropped), with no branch.
+    fn store_or_stray(&mut self, condition: Value, then: BlockId, otherwise: BlockId) -> bool {
+        /// Past the end of every region, and as aligned as any offset.
+        const STRAY: i32 = -256;
+        let function = &self.function;
+        let Some((&last, before)) = function[then].insts.split_last() else { return false };
+        let is_pure = |&id: &crate::InstId| function[id].op.effect() == Effect::Pure && !function[id].op.is_construct();
+        let is_dropped = function[last].op == Op::Store
+            && matches!((function.region_of(function[last].args[0]), self.assumptions),
+                (KnownRegion::Bound(space), Some(known)) if known.dropped.contains(&space));
+        if !(is_dropped && function[otherwise].insts.is_empty() && before.iter().all(is_pure)) {
+            return false;
+        }
+        let args = function[last].args.clone();
+        self.function.blocks[then.index()].insts.pop();
+        self.splice(then);
+        let stray = self.i32(STRAY);
+        let offset = self.select(condition, args[1], stray);
+        self.emit_many(Op::Store, &[args[0], offset, args[2]], &[]);
+        true
     }
 
     /// Adds a further value to what a closed arm yields.

@@ -37,6 +37,8 @@ pub struct Assumptions<'m> {
     pub stops_endless_loops: bool,
     /// The [`GpuOp::Region`](crate::GpuOp::Region)s whose loads are better made in vain than branched round.
     pub speculated: Vec<u32>,
+    /// Those whose stores are better sent out of range, and so dropped, than branched round.
+    pub dropped: Vec<u32>,
 }
 
 impl<'m> Assumptions<'m> {
@@ -51,6 +53,7 @@ impl<'m> Assumptions<'m> {
             unroll_budget: 0,
             stops_endless_loops: false,
             speculated: Vec::new(),
+            dropped: Vec::new(),
         }
     }
 }

@@ -27,7 +27,8 @@ use crate::abi::Tiling;
 use crate::cell::CellFunction;
 use rsc_ir::analysis::{Interior, accesses};
 use rsc_ir::passes::{AtOnce, unroll_partly};
-use rsc_ir::{Assumptions, Function, GpuOp, Op};
+use rsc_ir::rewrite::Rewriter;
+use rsc_ir::{Assumptions, Builder, Function, GpuOp, Inst, Op};
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
@@ -62,6 +63,19 @@ fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: 
     hoist::hoist_loads(target, function, family.registers / if is_lonely { 4 } else { 16 });
 }
 
+/// Leaves a thread that runs alone no branch between its stores, so that they can share one test of their ranges.
+fn store_without_branches(target: &Target<'_, '_>, cell: &mut CellFunction, assumptions: &Assumptions<'_>) {
+    let source = &cell.function;
+    // Only these are checked as they are stored to.
+    let is_checked =
+        |&space: &u32| target.spaces.object(space).is_some() && cell.operands.iter().all(|it| it.space != space);
+    let dropped =
+        accesses(source).iter().filter(|it| it.writes).filter_map(|it| it.space()).filter(is_checked).collect();
+    let assumptions = Assumptions { dropped, ..assumptions.clone() };
+    let copy = &mut |to: &mut Rewriter<'_>, inst: &Inst| to.copy(inst);
+    cell.function = Rewriter::new(source, Builder::like(source).assuming(&assumptions)).run(copy);
+}
+
 impl Tuning {
     pub(crate) fn one_cell(target: &Target<'_, '_>) -> Self {
         Self {
@@ -92,6 +106,9 @@ impl Tuning {
             return Self { tiling, is_spread: true, interior: None };
         }
         overlap_loads(target, &mut cell.function, assumptions);
+        if target.facts.has_few_cells(target.device) {
+            store_without_branches(target, cell, assumptions);
+        }
         let interior = Interior::of(&cell.function, assumptions);
         let function = interior.as_ref().map_or(&cell.function, |interior| &interior.function);
         let tiling = tile::choose(target, cell, function, in_sequence);

@@ -25,6 +25,10 @@ impl From<DataType> for CellType {
 }
 
 impl CellType {
+    pub fn camera_frame(format: YuvFormat) -> Self {
+        Self { element: DataType::Number(Number::U8, 1), yuv: Some(format) }
+    }
+
     pub fn allocation_type(&self, shape: Shape) -> Result<AllocationType> {
         Ok(match self.yuv {
             Some(format) => {

@@ -97,7 +97,7 @@ impl Store {
                 picture
             }
         };
-        let ty = ty.map_or_else(|| wanted.for_image().map(CellType::from), Ok);
+        let ty = ty.map_or_else(|| wanted.for_image(picture.is_grey()), Ok);
         let cells = ty.and_then(|ty| self.cells_of(&picture, ty)).with_context(cannot_load)?;
         Ok(Loaded { cells, picture: Some(picture) })
     }

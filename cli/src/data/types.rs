@@ -42,7 +42,7 @@ impl Types {
     /// As [`named`](Self::named), or the format of a camera frame.
     pub fn of_cells(&self, name: &str) -> Result<CellType> {
         match CAMERA_FORMATS.into_iter().find(|(known, _)| name.eq_ignore_ascii_case(known)) {
-            Some((_, format)) => Ok(CellType { element: DataType::Number(Number::U8, 1), yuv: Some(format) }),
+            Some((_, format)) => Ok(CellType::camera_frame(format)),
             None => self.named(name).map(CellType::from),
         }
     }

@@ -1,10 +1,11 @@
 //! Chooses the element that a file is read as, when no `TYPE:` names it.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rsc_ir::Scalar;
 use rsc_ir::interface::{DataType, Number};
+use rsc_runtime::YuvFormat;
 
-use super::cells::PIXEL;
+use super::cells::{CellType, PIXEL};
 use crate::words::list;
 
 /// How a script is going to read some cells.
@@ -14,8 +15,10 @@ pub struct Wanted {
     elements: Vec<DataType>,
     /// The numbers that it reads through untyped pointers, which have no sign and no certain count of lanes.
     scalars: Vec<Scalar>,
-    /// Whether records may make up a struct of their own.
-    takes_any_record: bool,
+    pub is_camera_frame: bool,
+    pub is_sampled: bool,
+    /// Whether the file's own element is right whatever it is, even a struct that its records make up.
+    is_as_stored: bool,
 }
 
 impl Wanted {
@@ -28,7 +31,7 @@ impl Wanted {
 
     /// Whatever the file holds.
     pub fn as_stored() -> Self {
-        Self { takes_any_record: true, ..Self::default() }
+        Self { is_as_stored: true, ..Self::default() }
     }
 
     pub fn add_element(&mut self, element: &DataType) {
@@ -43,28 +46,44 @@ impl Wanted {
         self.scalars.push(scalar);
     }
 
-    pub(super) fn for_image(&self) -> Result<DataType> {
+    pub(super) fn for_image(&self, is_grey: bool) -> Result<CellType> {
+        if self.is_camera_frame {
+            return Ok(CellType::camera_frame(YuvFormat::Nv21));
+        }
+        if is_grey && self.elements.is_empty() && !self.scalars.is_empty() {
+            log::warn!("a grey image is read as `uchar4` for the script's pointers; `uchar:FILE` reads it as bytes");
+        }
         match self.choose(PIXEL)? {
             packed @ DataType::Number(Number::I32 | Number::U32, 1) => {
                 bail!("the script reads `{packed}`, which is no pixel; `uchar4:FILE` gives each one a pixel's bytes")
             }
-            element => Ok(element),
+            element => Ok(element.into()),
         }
     }
 
     /// For an array of so many axes, whose `own` element takes a short last axis for lanes.
     pub(super) fn for_array(&self, own: DataType, axes: usize) -> Result<DataType> {
         match own {
-            _ if !self.elements.is_empty() => {}
-            DataType::Struct(_) if !self.takes_any_record => {
-                bail!("it holds records; name their struct, as in `Particle:FILE`")
-            }
-            DataType::Number(number, 2..) if axes == 2 && !self.scalars.is_empty() => {
-                bail!("it may be a row of `{own}` or a grid of `{}`; say which, as in `{own}:FILE`", number.name())
+            _ if !self.elements.is_empty() || self.is_as_stored => {}
+            DataType::Struct(_) => bail!("it holds records; name their struct, as in `Particle:FILE`"),
+            DataType::Number(number, 2..) if axes == 2 => {
+                let grid = number.name();
+                ensure!(
+                    self.scalars.is_empty(),
+                    "it may be a row of `{own}` or a grid of `{grid}`; say which, as in `{own}:FILE`"
+                );
+                log::warn!("an array is read as a row of `{own}`; `{grid}:FILE` reads it as a grid");
             }
             _ => {}
         }
-        self.choose(own)
+        match own {
+            _ if self.is_camera_frame => bail!("the script takes a camera frame; write `nv21[WxH]:FILE` for raw bytes"),
+            DataType::Number(Number::F64, lanes) if self.is_sampled => {
+                self.choose(DataType::Number(Number::F32, lanes))
+            }
+            DataType::Number(Number::I64, lanes) if self.is_sampled => self.choose(DataType::Number(Number::U8, lanes)),
+            _ => self.choose(own),
+        }
     }
 
     fn choose(&self, own: DataType) -> Result<DataType> {

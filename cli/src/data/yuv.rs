@@ -1,7 +1,6 @@
 //! Camera frames made from pixels, with BT.601's limited range: the inverse of `rsYuvToRGBA_uchar4`.
 
 use anyhow::Result;
-use rsc_ir::interface::{DataType, Number};
 use rsc_runtime::YuvFormat;
 
 use super::cells::{CellType, Cells};
@@ -15,8 +14,7 @@ const PLANES: [([f32; 3], f32); 3] = [
 
 /// `pixels` are `uchar4`. Each sample of U and V is the mean of two by two pixels.
 pub fn from_pixels(pixels: &Cells, format: YuvFormat) -> Result<Cells> {
-    let ty = CellType { element: DataType::Number(Number::U8, 1), yuv: Some(format) };
-    let mut frame = Cells::zeros(ty, pixels.shape)?;
+    let mut frame = Cells::zeros(CellType::camera_frame(format), pixels.shape)?;
     let (width, height) = (pixels.shape.x as usize, pixels.shape.y as usize);
     let sample = |plane: usize, x: usize, y: usize| {
         let (weights, black) = PLANES[plane];

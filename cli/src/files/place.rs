@@ -24,6 +24,9 @@ impl Place {
         if name == super::STANDARD {
             return Ok(Self::StandardOutput);
         }
+        if name.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(is_a_folder());
+        }
         let mut path = std::path::absolute(name)?;
         for _ in 0..MAX_LINKS {
             let (folder, leaf) = path.parent().zip(path.file_name()).ok_or_else(is_a_folder)?;

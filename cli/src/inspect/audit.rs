@@ -138,6 +138,7 @@ impl Auditor<'_> {
                 let further = b.binary(BinaryOp::UMin, further, width);
                 b.sub(width, further)
             }
+            Accessor::Sample => return,
             _ => width,
         };
         let mut inside = b.compare(Comparison::ULt, x, columns);

@@ -21,6 +21,10 @@ pub enum Accessor {
     Run(DataType),
     /// Those that take a cell whatever its type.
     Untyped,
+    /// `rsGetElementAtYuv_*`.
+    Yuv,
+    /// `rsSample`, which takes any pixels and never strays.
+    Sample,
 }
 
 /// A call or an access in the user's source, reached through one chain of calls. It has a span to itself.
@@ -70,7 +74,9 @@ fn accessor(function: &Function) -> Option<(Accessor, usize)> {
     let accessor = match (family, Types::default().named(suffix)) {
         ("rsGetElementAt" | "rsSetElementAt", Ok(ty)) => Accessor::Typed(ty),
         ("rsAllocationVLoadX" | "rsAllocationVStoreX", Ok(ty)) => Accessor::Run(ty),
-        ("rsGetElementAt" | "rsSetElementAt" | "rsGetElementAtYuv", _) => Accessor::Untyped,
+        ("rsGetElementAt" | "rsSetElementAt", _) => Accessor::Untyped,
+        ("rsGetElementAtYuv", _) => Accessor::Yuv,
+        ("rsSample", _) => return Some((Accessor::Sample, function.params().len())),
         _ => return None,
     };
     Some((accessor, if function.results.is_empty() { 2 } else { 1 }))

@@ -15,6 +15,8 @@ enum Use {
     Cells(DataType),
     /// Through a pointer.
     Numbers(Scalar),
+    CameraFrame,
+    Sampled,
     /// The handle is stored in another place.
     Copy(Place),
 }
@@ -53,6 +55,8 @@ impl Usage {
                         (Some([handle, ..]), Some(Accessor::Run(DataType::Number(number, _))), ..) => {
                             note(handle, &|| Use::Cells(DataType::Number(*number, 1)));
                         }
+                        (Some([handle, ..]), Some(Accessor::Yuv), ..) => note(handle, &|| Use::CameraFrame),
+                        (Some([handle, ..]), Some(Accessor::Sample), ..) => note(handle, &|| Use::Sampled),
                         (_, None, Op::Load, &[region, _]) => {
                             note(region, &|| Use::Numbers(function.ty(inst.results[0]).scalar));
                         }
@@ -90,6 +94,8 @@ impl Usage {
                 match *found {
                     Use::Cells(ref element) => wanted.add_element(element),
                     Use::Numbers(scalar) => wanted.add_scalar(scalar),
+                    Use::CameraFrame => wanted.is_camera_frame = true,
+                    Use::Sampled => wanted.is_sampled = true,
                     // What is loaded from a copy starts no earlier than the pointer that the stored part is in.
                     Use::Copy(place) if seen.insert(place) => {
                         pending.push(place.offset.map_or((place.holder, 0, u32::MAX), |at| (place.holder, at & !7, 8)));

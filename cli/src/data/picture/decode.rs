@@ -61,6 +61,10 @@ impl Picture {
         self.bytes_per_channel() > 1
     }
 
+    pub fn is_grey(&self) -> bool {
+        !self.image.color().has_color()
+    }
+
     pub fn has_transparency(&self) -> bool {
         let (color, alpha_bytes) = (self.image.color(), usize::from(self.bytes_per_channel()));
         let mut pixels = self.image.as_bytes().chunks_exact(color.bytes_per_pixel().into());

@@ -29,7 +29,7 @@ impl Audit {
             let Unfolded { module: mut unfolded, sites, roots: copies } = Unfolded::new(source, &roots);
             // As exports, the copies get the passes that are only for kernels before any check can hide a pattern.
             exports(&mut unfolded).zip(&copies).for_each(|(function, &copy)| *function = copy);
-            let (prepared, mut module) = (Prepared::new(&unfolded, true), unfolded.clone());
+            let (prepared, mut module) = (Prepared::new(&unfolded, true).naming_globals(), unfolded.clone());
             for (&export, &copy) in roots.iter().zip(&copies) {
                 let has_cells = source.kernels.iter().any(|kernel| kernel.function == export)
                     || source.reductions.iter().any(|reduction| reduction.accumulate == export);

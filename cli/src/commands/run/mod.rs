@@ -150,7 +150,15 @@ fn settle(args: &Args, items: usize) -> Result<Plan<'_>> {
     if let Some(name) = intrinsic {
         scripts.0.push(Compiled::new(Intrinsic::new(&context, name)?.script().program().clone(), None));
     }
-    Ok(Plan { context, scripts, intrinsic, steps, types: store.types, alpha: args.alpha, is_batch: items > 1 })
+    Ok(Plan {
+        context,
+        scripts,
+        intrinsic,
+        steps,
+        types: store.types,
+        alpha: args.alpha,
+        may_fuse: items <= 1 && !args.checked,
+    })
 }
 
 fn check_names(step: &Step, scripts: &Scripts) -> Result<()> {

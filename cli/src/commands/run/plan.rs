@@ -18,8 +18,8 @@ pub struct Plan<'a> {
     pub steps: &'a [Step],
     pub types: Types,
     pub alpha: Option<Alpha>,
-    /// Whether each chain would be built once for every file, which makes fusing it cost more than it saves.
-    pub is_batch: bool,
+    /// False if each chain is built once for every file, so that fusing costs more than it saves, or is checked.
+    pub may_fuse: bool,
 }
 
 impl Plan<'_> {

@@ -36,7 +36,9 @@ impl Builder<'_> {
         }
         self.folding += 1;
         let folded = match op {
-            Op::Global(global) => self.assumptions.map(|_| self.u32(global.region())),
+            Op::Global(global) => {
+                self.assumptions.filter(|known| !known.names_globals).map(|_| self.u32(global.region()))
+            }
             Op::Query(_) => (self.function.constant_bits(args[0]) == Some(region::NULL.into())).then(|| self.i32(0)),
             Op::Unary(op) => self.fold_unary(op, args[0]),
             Op::Binary(op @ (BinaryOp::FMin | BinaryOp::FMax)) => self.fold_extreme(op, args[0], args[1]),

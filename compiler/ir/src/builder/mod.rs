@@ -31,6 +31,8 @@ pub struct Assumptions<'m> {
     pub words: FxHashMap<(GlobalId, u32), u32>,
     /// Whether to keep the checks for [`Fault::OutOfRange`](crate::Fault::OutOfRange).
     pub checked: bool,
+    /// Whether [`Op::Global`] stays as it is, for code that is to stand in a module as the front end's does.
+    pub names_globals: bool,
     /// The most instructions that unrolling may make of one loop.
     pub unroll_budget: usize,
     /// Whether a loop with no way out becomes [`Fault::EndlessLoop`](crate::Fault::EndlessLoop).
@@ -50,6 +52,7 @@ impl<'m> Assumptions<'m> {
             unchanging,
             words: FxHashMap::default(),
             checked: false,
+            names_globals: false,
             unroll_budget: 0,
             stops_endless_loops: false,
             speculated: Vec::new(),

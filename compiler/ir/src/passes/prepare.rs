@@ -47,6 +47,12 @@ impl<'m> Prepared<'m> {
         }
     }
 
+    /// Keeps each [`Op::Global`], by which analyses of a whole module and fusion know a global.
+    pub fn naming_globals(mut self) -> Self {
+        self.assumptions.names_globals = true;
+        self
+    }
+
     /// The module.
     pub fn module(&self) -> &'m Module {
         self.assumptions.module

@@ -25,7 +25,7 @@ impl<'a> Session<'a> {
 
     fn build_group(&self, stages: &[Stage]) -> Result<Group> {
         let mut group = GroupBuilder::new(&self.plan.context);
-        if self.plan.is_batch {
+        if !self.plan.may_fuse {
             group.strategy(Strategy::Split);
         }
         let mut fed: Option<(Source, &AllocationType)> = None;

@@ -14,7 +14,7 @@ const DEEP_PIXEL: DataType = DataType::Number(Number::U16, 4);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rsc compare expected.png actual.png --tolerance 1 --diff where.png")]
 pub struct Args {
-    /// An image, a .npy array, or raw cells as TYPE[WxH]:FILE
+    /// An image, a .npy array, or raw cells as `TYPE[WxH]:FILE`
     a: DataFile,
     /// The other
     b: DataFile,

@@ -233,14 +233,15 @@ impl<'a> Vectorizer<'a> {
         let test = self.open_guarded_loop(inst, label, round);
         self.flow.is_occupied = true;
         self.flow.divergence += usize::from(is_masked);
-        let mut ends_occupied = false;
+        let (mut ends_occupied, mut test_ahead) = (false, test);
         self.block(body, |this, inst| {
             if is_masked && !this.flow.is_occupied && this.flow.targets[leaving + 1].arrived.is_none() {
                 this.break_if_idle(label, &noted);
             }
             let is_last = source.insts(body).next_back().is_some_and(|last| std::ptr::eq(last, inst));
             ends_occupied = is_last && this.flow.is_occupied && source[body].exit.kind == ExitKind::Continue(body);
-            if inst.op == Op::If && Some(inst.args[0]) == test {
+            let leaves = inst.blocks.iter().any(|&arm| source[arm].exit.kind != ExitKind::Yield);
+            if inst.op == Op::If && leaves && test_ahead.take_if(|&mut test| test == inst.args[0]).is_some() {
                 this.pass_exit_test();
             }
         })?;

@@ -83,7 +83,8 @@ fn parts(function: &Function, varying: &Varying) -> usize {
     });
     let live = most_live(function, Function::BODY, &mut FxHashSet::default(), &components);
     match work {
-        ..=40 if !has_loop || widest == 1 && live <= 4 => 4,
+        ..=40 if !has_loop && accesses(function).iter().all(|access| access.bytes < 16) => 4,
+        ..=40 if widest == 1 && live <= 4 => 4,
         ..=300 if live <= 14 => 2,
         _ => 1,
     }

@@ -37,7 +37,7 @@ pub fn generate(seed: u64) -> Case {
         Step::Launch(Launch { range, ..Launch::over_row(format!("{prefix}kernel"), &input, &output, 2) }),
         Step::Print(output.name.clone()),
     ];
-    Case { seed, source, buffers: vec![input, other, output], steps, exact: true, ..Case::default() }
+    Case { seed, source, buffers: vec![input, other, output], steps, exact: true }
 }
 
 struct Kernel<'a> {

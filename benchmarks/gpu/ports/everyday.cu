@@ -42,9 +42,9 @@ KERNEL(median, uchar4, void, uchar4) {
     for (int i = 0; i < 9; i++)
         v[i] = in[clamp(y + i / 3 - 1, 0, p.height - 1) * p.width + clamp(x + i % 3 - 1, 0, p.width - 1)];
 #define SORT(a, b) sort(v[a].x, v[b].x), sort(v[a].y, v[b].y), sort(v[a].z, v[b].z), sort(v[a].w, v[b].w);
-    SORT(1, 2) SORT(4, 5) SORT(7, 8) SORT(0, 1) SORT(3, 4) SORT(6, 7) SORT(1, 2) SORT(4, 5) SORT(7, 8) SORT(0, 3)
-    SORT(5, 8) SORT(4, 7) SORT(3, 6) SORT(1, 4) SORT(2, 5) SORT(4, 7) SORT(4, 2) SORT(6, 4) SORT(4, 2)
-    out[cell] = v[4];
+    SORT(1, 2)
+    SORT(4, 5) SORT(7, 8) SORT(0, 1) SORT(3, 4) SORT(6, 7) SORT(1, 2) SORT(4, 5) SORT(7, 8) SORT(0, 3) SORT(5, 8)
+        SORT(4, 7) SORT(3, 6) SORT(1, 4) SORT(2, 5) SORT(4, 7) SORT(4, 2) SORT(6, 4) SORT(4, 2) out[cell] = v[4];
 }
 
 KERNEL(bilateral, uchar4, void, uchar4) {
@@ -91,10 +91,17 @@ KERNEL(demosaic, uchar, void, uchar4) {
     const int own = at(x, y), across = at(x - 1, y) + at(x + 1, y), down = at(x, y - 1) + at(x, y + 1);
     const int corners = at(x - 1, y - 1) + at(x + 1, y - 1) + at(x - 1, y + 1) + at(x + 1, y + 1);
     switch ((y & 1) * 2 + (x & 1)) {
-    case 0: out[cell] = make_uchar4(own, (across + down) / 4, corners / 4, 255); break;
-    case 1: out[cell] = make_uchar4(across / 2, own, down / 2, 255); break;
-    case 2: out[cell] = make_uchar4(down / 2, own, across / 2, 255); break;
-    default: out[cell] = make_uchar4(corners / 4, (across + down) / 4, own, 255);
+    case 0:
+        out[cell] = make_uchar4(own, (across + down) / 4, corners / 4, 255);
+        break;
+    case 1:
+        out[cell] = make_uchar4(across / 2, own, down / 2, 255);
+        break;
+    case 2:
+        out[cell] = make_uchar4(down / 2, own, across / 2, 255);
+        break;
+    default:
+        out[cell] = make_uchar4(corners / 4, (across + down) / 4, own, 255);
     }
 }
 

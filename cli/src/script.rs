@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use rsc_front::{Format, Message, Report, Severity, ShownWarnings, Warning};
 use rsc_ir::Module;
 use rsc_ir::package::{self, Package};
+use rsc_spirv::Concern;
 use rsc_spirv::{Options, Program};
 use serde_json::json;
 
@@ -132,10 +133,14 @@ fn json_line(message: &Message<'_>) -> String {
 /// Reports each kernel and reduction that the GPU does not run exactly as written.
 pub fn report_compromises(program: &Program, deny_fallback: bool, report: &mut Report) {
     for compromise in program.compromises() {
-        if deny_fallback && compromise.is_fallback {
+        if deny_fallback && compromise.concern == Concern::Fallback {
             report.error(compromise.location, compromise.message);
         } else {
-            let kind = if compromise.is_fallback { Warning::HostFallback } else { Warning::NarrowedDouble };
+            let kind = match compromise.concern {
+                Concern::Fallback | Concern::CellOrder => Warning::HostFallback,
+                Concern::EndlessLoop => Warning::EndlessLoop,
+                Concern::NarrowedDouble => Warning::NarrowedDouble,
+            };
             report.warn(kind, compromise.location, compromise.message);
         }
     }

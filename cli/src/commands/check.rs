@@ -86,6 +86,7 @@ fn check(file: &Path, source: &SourceOptions, code: &CodeOptions) -> Result<Verd
     if program.routines().next().is_none() {
         return Ok(Verdict::Host(vec!["it has no kernels, and all else runs there".to_owned()]));
     }
-    let reasons: Vec<_> = program.compromises().filter(|it| it.is_fallback).map(|it| it.message).collect();
+    let reasons: Vec<_> =
+        program.compromises().filter(|it| it.concern == rsc_spirv::Concern::Fallback).map(|it| it.message).collect();
     Ok(if reasons.is_empty() { Verdict::Gpu } else { Verdict::Host(reasons) })
 }

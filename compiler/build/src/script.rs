@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use rsc_front::{Report, Warning};
+use rsc_spirv::Concern;
 use rsc_spirv::{Compromise, Program};
 
 use crate::Build;
@@ -14,11 +15,15 @@ pub fn compile(path: &Path, build: &Build) -> (Option<Program>, Report) {
     let (module, mut report) = rsc_front::compile(path, &build.front, read_source);
     let Some(module) = module else { return (None, report) };
     let program = Program::new(module, build.back);
-    for Compromise { location, message, is_fallback, .. } in program.compromises() {
-        match is_fallback {
-            true if build.deny_fallback => report.error(location, message),
-            true => report.warn(Warning::HostFallback, location, message),
-            false => report.warn(Warning::NarrowedDouble, location, message),
+    for Compromise { location, message, concern, .. } in program.compromises() {
+        let kind = match concern {
+            Concern::Fallback | Concern::CellOrder => Warning::HostFallback,
+            Concern::EndlessLoop => Warning::EndlessLoop,
+            Concern::NarrowedDouble => Warning::NarrowedDouble,
+        };
+        match concern {
+            Concern::Fallback if build.deny_fallback => report.error(location, message),
+            _ => report.warn(kind, location, message),
         }
     }
     ((!report.has_errors()).then_some(program), report)

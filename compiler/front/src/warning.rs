@@ -30,6 +30,7 @@ warnings! {
     DoublePromotion "double-promotion" "`f * 0.5` in a kernel.",
     EmptyBody "empty-body" "`if (c);`.",
     EmptyRange "empty-range" "`case 2 ... 1`.",
+    EndlessLoop "endless-loop" "a loop in a kernel that has no way out.",
     ExcessArguments "excess-arguments" "more than a function declared as `f()` takes.",
     ExcessInitializers "excess-initializers" "`int a[1] = {1, 2}`.",
     ExtraTokens "extra-tokens" "`#else if`.",

@@ -24,4 +24,4 @@ mod wrap;
 pub use abi::{Dispatch, Options, Profile};
 pub use compile::{Variant, lower};
 pub use disassemble::disassemble;
-pub use output::{Compromise, Program};
+pub use output::{Compromise, Concern, Program};

@@ -13,8 +13,21 @@ pub struct Compromise<'a> {
     pub message: String,
     /// The cause.
     pub location: Option<&'a Location>,
-    /// Whether it runs on the host engine.
-    pub is_fallback: bool,
+    /// What kind it is.
+    pub concern: Concern,
+}
+
+/// The kinds of [`Compromise`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    /// It runs on the host engine.
+    Fallback,
+    /// It does so if it has several cells.
+    CellOrder,
+    /// It has a loop with no way out.
+    EndlessLoop,
+    /// It computes `double` as `float`.
+    NarrowedDouble,
 }
 
 impl Program {
@@ -36,12 +49,12 @@ impl Program {
                 Err(fallback) => Some(Compromise {
                     message: format!("{what} runs on the host because {}", fallback.reason),
                     location: module.location(fallback.span.or(declared)),
-                    is_fallback: true,
+                    concern: Concern::Fallback,
                 }),
                 Ok(&Plan { endless_loop: Some(span), .. }) => Some(Compromise {
                     message: format!("{what} has a loop that never ends; a launch that reaches it fails"),
                     location: module.location(span.or(declared)),
-                    is_fallback: false,
+                    concern: Concern::EndlessLoop,
                 }),
                 Ok(&Plan { cell_order: Some(CellOrder { axes: [true, true], span }), .. }) => Some(Compromise {
                     message: format!(
@@ -49,14 +62,14 @@ impl Program {
                         Fallback::CELL_ORDER
                     ),
                     location: module.location(span.or(declared)),
-                    is_fallback: false,
+                    concern: Concern::CellOrder,
                 }),
                 Ok(plan) => plan.narrows_double.then(|| Compromise {
                     message: format!(
                         "{what} computes in 'float' where C would use 'double', because the profile has no Float64"
                     ),
                     location: module.location(declared),
-                    is_fallback: false,
+                    concern: Concern::NarrowedDouble,
                 }),
             }
         })

@@ -3,5 +3,5 @@
 mod compromises;
 mod program;
 
-pub use compromises::Compromise;
+pub use compromises::{Compromise, Concern};
 pub use program::Program;

@@ -105,11 +105,15 @@ fn is_used_as_value(function: &Function, region: Value) -> bool {
 }
 
 pub(super) fn give_copies(source: &Function, copies: &[Copy], assumptions: &Assumptions<'_>) -> Function {
-    // The body takes each copy's region as a further parameter. After its bytes, a copy has a flag for each store.
+    // The body takes each copy's region as a further parameter. After its bytes, a copy has a flag for each store,
+    // and then what was stored once more: going by the copy, the global would seem to build on its own past.
     let types = [source.param_types(), vec![Type::I32; copies.len()]].concat();
     let b = Builder::new(&source.name, &types, &[]).assuming(assumptions);
     let regions = b.params()[source.params().len()..].to_vec();
     let flag_offset = |copy: &Copy, position: usize| (copy.bytes.len().next_multiple_of(4) + 4 * position) as u32;
+    let stored_offset = |copy: &Copy, offset: u32| {
+        flag_offset(copy, copy.deferred.as_ref().map_or(0, Vec::len)) + (offset - copy.bytes.start)
+    };
     let mut homes: FxHashMap<(*const Inst, bool), usize> = FxHashMap::default();
     for access in accesses(source) {
         let start = access.reach(source).start;
@@ -129,6 +133,9 @@ pub(super) fn give_copies(source: &Function, copies: &[Copy], assumptions: &Assu
                     let flag = flag_offset(copy, stores.binary_search(&own).expect("every store is listed"));
                     let operands = [regions[home], to.b.u32(flag), to.b.i32(1)];
                     to.b.emit_many(Op::Store, &operands, &[]);
+                    let mut args = args.clone();
+                    (args[0], args[1]) = (regions[home], to.b.u32(stored_offset(copy, own.0)));
+                    to.copy_with(inst, &args);
                 }
             }
             args[position] = regions[home];
@@ -145,7 +152,7 @@ pub(super) fn give_copies(source: &Function, copies: &[Copy], assumptions: &Assu
     };
     for copy in copies {
         let length = copy.bytes.len() as u32;
-        let bytes = copy.deferred.as_ref().map_or(length, |stores| flag_offset(copy, stores.len()));
+        let bytes = if copy.deferred.is_some() { stored_offset(copy, copy.bytes.end) } else { length };
         let local = b.add_local(Local { bytes, span: assumptions.module[copy.global].span, ..Local::default() });
         let (own, global) = (b.local_pointer(local), b.u32(copy.global.region()));
         let shared = at(&mut b, global, copy.bytes.start);
@@ -158,7 +165,8 @@ pub(super) fn give_copies(source: &Function, copies: &[Copy], assumptions: &Assu
             let flag = at(&mut b, region, flag_offset(copy, position));
             let (flag, global) = (b.load(flag, Type::I32), b.u32(copy.global.region()));
             let is_stored = b.compare_int(Comparison::Ne, flag, 0);
-            let (shared, own) = (at(&mut b, global, offset), at(&mut b, region, offset - copy.bytes.start));
+            let (shared, own) = (at(&mut b, global, offset), at(&mut b, region, stored_offset(copy, offset)));
+            b.set_span(assumptions.module[copy.global].span);
             b.when(is_stored, |b| b.copy(shared, own, bytes));
         }
     }

@@ -113,12 +113,8 @@ fn all_types() -> impl Iterator<Item = Type> {
 }
 
 /// The bits of a lane: half the time an edge, otherwise anything.
-fn draw(scalar: Scalar, state: &mut u64) -> u64 {
-    let mut next = || {
-        *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        *state >> 32
-    };
-    let (choice, bits) = (next() as usize, next() << 32 | next());
+fn draw(scalar: Scalar, random: &mut fastrand::Rng) -> u64 {
+    let (choice, bits) = (random.usize(..), random.u64(..));
     let sign = 1 << (scalar.bits() - 1);
     let floats = [0.0, 0.5, 1.0, 2.5, 255.0, 65_519.9, 65_520.0, 3e-8, 6e-5, 2_147_483_648.0, 5e9, 1e19, f64::INFINITY];
     match choice % 4 {
@@ -169,13 +165,13 @@ fn in_memory(ty: Type) -> Type {
 fn check(cases: &[Case], second: Second) {
     let module = module_of(function_of(cases, second), cases.len() as u32 * SLOT);
     let (environment, engine) = (Bare::new(&module), Engine::new(module, &[], true));
-    let mut state = 1;
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..ROUNDS {
         let mut arguments = vec![0; 3 * cases.len() * SLOT as usize];
         let mut drawn = Vec::new();
         for ((_, operands, _), room) in cases.iter().zip(arguments.chunks_mut(3 * SLOT as usize)) {
             let mut args: Vec<_> =
-                operands.iter().map(|&ty| Constant::from_fn(ty, |_| draw(ty.scalar, &mut state))).collect();
+                operands.iter().map(|&ty| Constant::from_fn(ty, |_| draw(ty.scalar, &mut random))).collect();
             match second {
                 Second::Any => {}
                 Second::Splat => args[1] = Constant::from_fn(args[1].ty, |_| args[1].lanes()[0]),

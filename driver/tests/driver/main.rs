@@ -13,6 +13,7 @@ mod ordering;
 mod transfers;
 mod workarounds;
 
+use fastrand::Rng;
 use rsc_driver::{Access, Binding, Buffer, Device, Module, Options, Pipeline, Result};
 use rspirv::spirv::StorageClass;
 
@@ -102,18 +103,6 @@ impl Affine {
     }
 }
 
-/// A seeded xorshift generator.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: u64) -> u64 {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 >> 8) % bound
-    }
-
-    fn bytes(&mut self, count: u64) -> Vec<u8> {
-        (0..count).map(|_| self.below(256) as u8).collect()
-    }
+fn random_bytes(random: &mut Rng, count: u64) -> Vec<u8> {
+    (0..count).map(|_| random.u8(..)).collect()
 }

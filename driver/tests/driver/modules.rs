@@ -1,9 +1,10 @@
 //! Reading modules, whole or damaged.
 
+use fastrand::Rng;
 use rsc_driver::{Error, Module};
 use rspirv::spirv::StorageClass;
 
-use crate::{Random, kernels};
+use crate::kernels;
 
 #[test]
 fn either_byte_order_is_read() {
@@ -35,15 +36,15 @@ fn damage_never_panics() {
 
 /// Reads and slices that many randomly damaged copies of a module, and counts the refusals.
 pub fn damage(words: &[u32], rounds: usize) -> usize {
-    let mut random = Random(0xda3a6e);
+    let mut random = Rng::with_seed(0xda3a6e);
     let is_refused = |_: &usize| {
         let mut damaged = words.to_vec();
-        for _ in 0..=random.below(2) {
-            let [position, other] = [(); 2].map(|()| random.below(words.len() as u64) as usize);
-            damaged[position] = match random.below(4) {
+        for _ in 0..=random.u64(..2) {
+            let [position, other] = [(); 2].map(|()| random.u64(..words.len() as u64) as usize);
+            damaged[position] = match random.u64(..4) {
                 0 => words[other],
-                1 => words[position] ^ 1 << random.below(32),
-                2 => words[position] & 0xffff_0000 | random.below(80) as u32,
+                1 => words[position] ^ 1 << random.u64(..32),
+                2 => words[position] & 0xffff_0000 | random.u64(..80) as u32,
                 _ => u32::MAX,
             };
         }

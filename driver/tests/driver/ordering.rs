@@ -1,9 +1,10 @@
 //! One order of events, with as few barriers, submissions and waits as it allows.
 
+use fastrand::Rng;
 use rsc_driver::{Access, Binding, Error, Extent, Layout, Module};
 use rspirv::spirv::StorageClass;
 
-use crate::{Affine, Random, each_device, kernels, open, upload, words};
+use crate::{Affine, each_device, kernels, open, upload, words};
 
 #[test]
 fn dependent_launches_are_batched_and_only_the_read_waits() {
@@ -55,14 +56,14 @@ fn random_work_matches_a_model() {
     const WORDS: usize = 256;
     for device in each_device() {
         let affine = Affine::new(&device);
-        let mut random = Random(0x5eed);
+        let mut random = Rng::with_seed(0x5eed);
         let fresh = || device.buffer(4 * WORDS as u64).unwrap();
         let (mut buffers, mut model) = ([(); 4].map(|()| fresh()), [[0u32; WORDS]; 4]);
         for _ in 0..2000 {
-            let a = random.below(4) as usize;
-            let b = (a + 1 + random.below(3) as usize) % 4;
-            let (from, to, value) = (random.below(192), random.below(192), random.below(1 << 32) as u32);
-            match random.below(12) {
+            let a = random.u64(..4) as usize;
+            let b = (a + 1 + random.u64(..3) as usize) % 4;
+            let (from, to, value) = (random.u64(..192), random.u64(..192), random.u64(..1 << 32) as u32);
+            match random.u64(..12) {
                 0 => assert_eq!(words(&buffers[a]), model[a]),
                 1 => (buffers[a], model[a]) = (fresh(), [0; WORDS]),
                 2 => device.flush().unwrap(),

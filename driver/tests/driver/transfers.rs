@@ -1,8 +1,9 @@
 //! Uploads, downloads and copies, against the same operations on a vector.
 
+use fastrand::Rng;
 use rsc_driver::{Error, Extent, Layout};
 
-use crate::{Random, bytes, each_device, open};
+use crate::{bytes, each_device, open, random_bytes};
 
 /// The position in the buffer of each packed byte.
 fn positions(layout: Layout, extent: Extent) -> impl Iterator<Item = usize> {
@@ -30,18 +31,18 @@ fn buffers_start_as_zeros_even_in_used_memory() {
 #[test]
 fn random_boxes_match_a_model() {
     for device in each_device() {
-        let mut random = Random(0xb0c5);
+        let mut random = Rng::with_seed(0xb0c5);
         let (buffers, mut model) = ([(); 2].map(|()| device.buffer(1001).unwrap()), [[0; 1001]; 2]);
         for _ in 0..300 {
-            let extent = Extent { row_bytes: random.below(20), rows: 1 + random.below(5), slices: 1 + random.below(4) };
+            let extent = Extent { row_bytes: random.u64(..20), rows: 1 + random.u64(..5), slices: 1 + random.u64(..4) };
             let [from, to] = [(); 2].map(|()| {
-                let row_pitch = extent.row_bytes + random.below(2) * random.below(9);
-                let slice_pitch = row_pitch * extent.rows + random.below(2) * random.below(30);
-                Layout { offset: random.below(300), row_pitch, slice_pitch }
+                let row_pitch = extent.row_bytes + random.u64(..2) * random.u64(..9);
+                let slice_pitch = row_pitch * extent.rows + random.u64(..2) * random.u64(..30);
+                Layout { offset: random.u64(..300), row_pitch, slice_pitch }
             });
-            let (a, b) = (random.below(2) as usize, random.below(2) as usize);
+            let (a, b) = (random.u64(..2) as usize, random.u64(..2) as usize);
             let mut packed: Vec<_> = positions(from, extent).map(|position| model[a][position]).collect();
-            match random.below(3) {
+            match random.u64(..3) {
                 0 => {
                     let mut read = vec![0xee; packed.len()];
                     buffers[a].download_strided(from, extent, &mut read).unwrap();
@@ -50,7 +51,7 @@ fn random_boxes_match_a_model() {
                 }
                 1 => device.copy(&buffers[a], from, &buffers[b], to, extent).unwrap(),
                 _ => {
-                    packed = random.bytes(packed.len() as u64);
+                    packed = random_bytes(&mut random, packed.len() as u64);
                     buffers[b].upload_strided(to, extent, &packed).unwrap();
                 }
             }
@@ -65,7 +66,7 @@ fn large_transfers_cross_chunks_and_threads_in_mid_row() {
     let device = open(|options| options.staged = true);
     let extent = Extent { row_bytes: 1_000_003, rows: 40, slices: 2 };
     let layout = Layout { offset: 5, row_pitch: 1_000_016, slice_pitch: 41 * 1_000_016 };
-    let mut packed = Random(7).bytes(10_007).repeat(8_000);
+    let mut packed = random_bytes(&mut Rng::with_seed(7), 10_007).repeat(8_000);
     packed.truncate(80 * 1_000_003);
     let buffer = device.buffer(82 * 1_000_016).unwrap();
     buffer.upload_strided(layout, extent, &packed).unwrap();

@@ -21,6 +21,8 @@ pub enum Error {
     Damaged,
     /// It has this format, which is past [`FORMAT`](super::FORMAT).
     NewerFormat(u32),
+    /// It claims such a format, and does not match its checksum.
+    DamagedOrNewer(u32),
     /// It uses an operation or a type of this name, which this version lacks.
     UnknownWord(String),
     /// Its checksum is right, but no compiler writes what it holds.
@@ -40,6 +42,9 @@ impl fmt::Display for Error {
             Self::Damaged => write!(f, "the package is damaged: it does not match its checksum"),
             Self::NewerFormat(format) => {
                 write!(f, "the package has format {format}, which is newer than rsc {version}; {CURE}")
+            }
+            Self::DamagedOrNewer(format) => {
+                write!(f, "the package is damaged, or has format {format}, which is newer than rsc {version}")
             }
             Self::UnknownWord(word) => {
                 write!(f, "the package uses {word:?}, which is newer than rsc {version}; {CURE}")

@@ -72,12 +72,12 @@ fn unseal(bytes: &[u8]) -> Result<&[u8], Error> {
         return Err(Error::Truncated { found, expected: HEADER_BYTES });
     }
     let word = |at: usize| u32::from_le_bytes([0, 1, 2, 3].map(|i| bytes[at + i]));
+    let is_sound = word(CHECKSUM) == crc32fast::hash(&bytes[VERSION..]);
     match (word(VERSION), word(LENGTH) as usize) {
         _ if !bytes.starts_with(&MAGIC) => Err(Error::Damaged),
         (_, expected) if found < expected => Err(Error::Truncated { found, expected }),
-        (_, expected) if found > expected || word(CHECKSUM) != crc32fast::hash(&bytes[VERSION..]) => {
-            Err(Error::Damaged)
-        }
+        (format, _) if format > FORMAT && !is_sound => Err(Error::DamagedOrNewer(format)),
+        (_, expected) if found > expected || !is_sound => Err(Error::Damaged),
         (0, _) => Err(Error::Malformed("there is no format 0".into())),
         (1..=FORMAT, _) => Ok(&bytes[HEADER_BYTES..]),
         (format, _) => Err(Error::NewerFormat(format)),

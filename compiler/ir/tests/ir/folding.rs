@@ -8,21 +8,16 @@ use rsc_ir::{
 const INTS: [Scalar; 4] = [Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64];
 const FLOATS: [Scalar; 2] = [Scalar::F32, Scalar::F64];
 
-struct Random(u64);
+struct Random(fastrand::Rng);
 
 impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        self.0 ^ self.0 >> 29
-    }
-
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[(self.next() >> 33) as usize % choices.len()]
+        choices[self.0.usize(..choices.len())]
     }
 
     /// Mostly the numbers at which rules change.
     fn constant(&mut self, ty: Scalar) -> Constant {
-        let (any, power) = (self.next(), 1_u64 << (self.next() >> 58));
+        let (any, power) = (self.0.u64(..), 1_u64 << self.0.u32(..64));
         let bits = if ty.is_float() {
             ty.float_bits(self.pick(&[
                 0.0,
@@ -84,7 +79,7 @@ impl Expression<'_> {
     }
 
     fn grow(&mut self) -> Op {
-        if self.random.next() >> 60 == 0 {
+        if self.random.0.u32(..16) == 0 {
             self.move_fields();
             return Op::Binary(BinaryOp::Xor);
         }
@@ -95,7 +90,7 @@ impl Expression<'_> {
         let binary = [
             Add, Add, Add, Sub, Mul, SDiv, UDiv, SRem, URem, And, And, Or, Xor, Shl, LShr, AShr, SMin, SMax, UMin, UMax,
         ];
-        let (op, operands, result) = match random.next() >> 60 {
+        let (op, operands, result) = match random.0.u32(..16) {
             0 | 1 => (Op::Compare(random.pick(&[Eq, Ne, SLt, SLe, ULt, ULe])), vec![int; 2], Scalar::Bool),
             2 => (Op::Select, vec![Scalar::Bool, int, int], int),
             3 if int.bits() > other.bits() => (Op::Convert(Truncate), vec![int], other),
@@ -139,7 +134,7 @@ fn catch_up(function: &Function, known: &mut Vec<Constant>) {
 #[test]
 fn folding_keeps_values_and_bounds_hold() {
     for seed in 0..1500 {
-        let mut random = Random(seed);
+        let mut random = Random(fastrand::Rng::with_seed(seed));
         let types = [&INTS[..], &FLOATS].concat();
         let mut known: Vec<_> = types.iter().map(|&ty| random.constant(ty)).collect();
         let b = Builder::new("random", &types.into_iter().map(Type::from).collect::<Vec<_>>(), &[]);

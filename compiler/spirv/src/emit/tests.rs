@@ -55,15 +55,14 @@ fn text_of(shader: Shader) -> String {
 
 /// Writes random nests of constructs, each of which takes and gives one word.
 struct Nests {
-    state: u64,
+    random: fastrand::Rng,
     /// The enclosing loops and scopes, each with whether it is a loop.
     labels: Vec<(BlockId, bool)>,
 }
 
 impl Nests {
     fn below(&mut self, end: usize) -> usize {
-        self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.state >> 33) as usize % end
+        self.random.usize(..end)
     }
 
     fn arm(&mut self, b: &mut Builder<'_>, value: Value, depth: u32) -> BlockId {
@@ -120,7 +119,7 @@ fn any_nest_of_jumps_is_valid() {
     let nest = |seed: u64| {
         shader(&format!("nest{seed}"), &[STORAGE], |b| {
             let start = thread(b);
-            let result = Nests { state: seed, labels: Vec::new() }.sequence(b, start, 5);
+            let result = Nests { random: fastrand::Rng::with_seed(seed), labels: Vec::new() }.sequence(b, start, 5);
             store(b, result);
         })
     };

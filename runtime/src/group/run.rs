@@ -38,7 +38,7 @@ struct Plan {
 }
 
 /// One run, while the context's order is held.
-struct Run<'a> {
+struct GroupRun<'a> {
     plan: &'a Plan,
     scheduler: &'a Scheduler,
     /// By node.
@@ -104,13 +104,14 @@ impl Group {
         }
         let shapes = plan.graph.shapes(&plan.order, &allocations)?;
         if !plan.rehearsed.load(Relaxed) {
-            let rehearse =
-                |scheduler: &Scheduler| Run::with(plan, scheduler, &shapes, allocations.clone(), |run| run.rehearse());
+            let rehearse = |scheduler: &Scheduler| {
+                GroupRun::with(plan, scheduler, &shapes, allocations.clone(), |run| run.rehearse())
+            };
             plan.context.scheduler().in_order_when_prepared(rehearse)?;
             plan.rehearsed.store(true, Relaxed);
         }
         plan.context.in_order(|scheduler| {
-            Run::with(plan, scheduler, &shapes, allocations, |run| {
+            GroupRun::with(plan, scheduler, &shapes, allocations, |run| {
                 plan.segments.iter().try_for_each(|it| run.segment(it))
             })
         })
@@ -120,7 +121,7 @@ impl Group {
 /// Globals as they were before steps set them, the latest last.
 type Undo<'a> = Vec<(&'a Script, GlobalId, Vec<u8>)>;
 
-impl<'a> Run<'a> {
+impl<'a> GroupRun<'a> {
     /// Lends `work` a run with the temporaries of the last, and keeps them for the next.
     fn with<T>(
         plan: &'a Plan,

@@ -1,6 +1,6 @@
 //! Writes lines of Rust, indented by their brackets, and a script's comments as docs.
 
-/// Adds a formatted line to a [`Code`].
+/// Adds a formatted line to a [`RustWriter`].
 macro_rules! emit {
     ($code:expr) => { $code.line("") };
     ($code:expr, $($format:tt)+) => { $code.line(&format!($($format)+)) };
@@ -8,12 +8,12 @@ macro_rules! emit {
 pub(super) use emit;
 
 #[derive(Default)]
-pub struct Code {
+pub struct RustWriter {
     text: String,
     depth: usize,
 }
 
-impl Code {
+impl RustWriter {
     /// An empty line separates items; it is left out at the start of a block.
     pub fn line(&mut self, line: &str) {
         if line.is_empty() {

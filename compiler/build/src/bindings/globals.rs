@@ -3,7 +3,7 @@
 use rsc_ir::interface::DataType;
 use rsc_ir::{Global, Module};
 
-use super::code::{Code, emit};
+use super::code::{RustWriter, emit};
 use super::constant;
 use super::names::{Case, Names};
 use super::types::Types;
@@ -26,7 +26,7 @@ fn as_constant(global: &Global, types: &Types) -> Option<String> {
     }
 }
 
-pub fn constants(code: &mut Code, module: &Module, types: &Types) {
+pub fn constants(code: &mut RustWriter, module: &Module, types: &Types) {
     let constants: Vec<_> = exported(module).filter_map(|global| Some((global, as_constant(global, types)?))).collect();
     let names = Names::new(Case::Shouty, &[]).take_all(constants.iter().map(|(global, _)| &*global.name));
     for ((global, value), name) in constants.iter().zip(names) {
@@ -37,7 +37,7 @@ pub fn constants(code: &mut Code, module: &Module, types: &Types) {
 }
 
 /// Where a function has taken an accessor's name, as `setRadius` may, the accessor's ends in `_global`.
-pub fn accessors(code: &mut Code, module: &Module, types: &Types, names: &mut Names) {
+pub fn accessors(code: &mut RustWriter, module: &Module, types: &Types, names: &mut Names) {
     let globals: Vec<_> = exported(module).filter(|global| as_constant(global, types).is_none()).collect();
     let getters = names.take_all_or(globals.iter().map(|global| &*global.name), "_global");
     for (global, name) in globals.into_iter().zip(getters) {
@@ -48,7 +48,7 @@ pub fn accessors(code: &mut Code, module: &Module, types: &Types, names: &mut Na
     }
 }
 
-fn getter(code: &mut Code, types: &Types, Global { name, ty, doc, .. }: &Global, method: &str) {
+fn getter(code: &mut RustWriter, types: &Types, Global { name, ty, doc, .. }: &Global, method: &str) {
     emit!(code);
     code.doc(doc, &format!("Reads the global `{name}`, as all that was issued before has left it."));
     if let DataType::Array(item, _) = ty
@@ -74,7 +74,7 @@ fn getter(code: &mut Code, types: &Types, Global { name, ty, doc, .. }: &Global,
     emit!(code, "}}");
 }
 
-fn setter(code: &mut Code, types: &Types, Global { name, ty, doc, .. }: &Global, method: &str) {
+fn setter(code: &mut RustWriter, types: &Types, Global { name, ty, doc, .. }: &Global, method: &str) {
     emit!(code);
     match ty {
         DataType::Pointer(_) => code.doc(doc, &format!("Points the global `{name}` at an allocation's first cell.")),

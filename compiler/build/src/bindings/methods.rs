@@ -3,11 +3,11 @@
 use rsc_ir::Module;
 use rsc_ir::interface::{DataType, Input, Invokable, Kernel, Reduction};
 
-use super::code::{Code, emit};
+use super::code::{RustWriter, emit};
 use super::names::{Case, Names};
 use super::types::Types;
 
-pub fn functions(code: &mut Code, module: &Module, types: &Types, names: &mut Names) {
+pub fn functions(code: &mut RustWriter, module: &Module, types: &Types, names: &mut Names) {
     let kernels = module.kernels.iter().map(|kernel| &*kernel.name);
     let reductions = module.reductions.iter().map(|reduction| &*reduction.name);
     let invokables = module.invokables.iter().map(|invokable| &*invokable.name);
@@ -84,7 +84,7 @@ impl<'a> Launcher<'a> {
         Self { summary, result, call, ..Self::with_inputs(types, &reduction.inputs, &reduction.doc) }
     }
 
-    fn write(&self, code: &mut Code, method: &str, names: &mut Names) {
+    fn write(&self, code: &mut RustWriter, method: &str, names: &mut Names) {
         let Self { doc, summary, steps, result, .. } = self;
         let in_range = names.take(&format!("{method}_range"));
         let parameters: String = self.parameters.iter().map(|(name, ty)| format!(", {name}: {ty}")).collect();
@@ -103,7 +103,7 @@ impl<'a> Launcher<'a> {
     }
 }
 
-fn invoker(code: &mut Code, types: &Types, Invokable { name, parameters, doc, .. }: &Invokable, method: &str) {
+fn invoker(code: &mut RustWriter, types: &Types, Invokable { name, parameters, doc, .. }: &Invokable, method: &str) {
     let fields: Vec<_> = parameters.fields.iter().filter(|field| field.ty != DataType::Void).collect();
     let names = Names::new(Case::Snake, &[]).take_all(fields.iter().map(|field| &*field.name));
     // The body calls its arguments `value`, so a parameter of that name needs another.

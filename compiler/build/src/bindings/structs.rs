@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rsc_ir::interface::{DataType, Field, Number, Struct};
 
-use super::code::{Code, emit};
+use super::code::{RustWriter, emit};
 use super::names::{Case, Names};
 use super::types::{Types, scalar};
 
@@ -72,7 +72,7 @@ fn slots(layout: &Struct) -> Vec<Slot<'_>> {
     slots
 }
 
-pub fn define(code: &mut Code, types: &Types, layout: &Struct, name: &str) {
+pub fn define(code: &mut RustWriter, types: &Types, layout: &Struct, name: &str) {
     let is_plain = !layout.fields.iter().any(|member| member.ty.holds_pointers());
     let slots = slots(layout);
     let has_padding = slots.iter().any(Slot::is_padding);
@@ -129,7 +129,7 @@ pub fn define(code: &mut Code, types: &Types, layout: &Struct, name: &str) {
     }
 }
 
-fn constructor(code: &mut Code, types: &Types, slots: &[Slot<'_>]) {
+fn constructor(code: &mut RustWriter, types: &Types, slots: &[Slot<'_>]) {
     let fields = slots.iter().filter(|slot| slot.member.is_some());
     let parameters: Vec<_> = fields.map(|slot| format!("{}: {}", slot.name, types.stored(&slot.ty()))).collect();
     let value = |slot: &Slot<'_>| match slot.member {
@@ -142,7 +142,7 @@ fn constructor(code: &mut Code, types: &Types, slots: &[Slot<'_>]) {
     emit!(code, "}}");
 }
 
-fn accessors(code: &mut Code, types: &Types, slot: &Slot<'_>, member: &Field, names: &mut Names) {
+fn accessors(code: &mut RustWriter, types: &Types, slot: &Slot<'_>, member: &Field, names: &mut Names) {
     let (getter, setter) = (names.take(&member.name), names.take(&format!("set_{}", member.name)));
     let store = format!("self.{}", slot.name);
     let (ty, read, write) = match member.bits {
@@ -179,7 +179,7 @@ fn accessors(code: &mut Code, types: &Types, slot: &Slot<'_>, member: &Field, na
     emit!(code, "}}");
 }
 
-fn element(code: &mut Code, types: &Types, layout: &Struct, visibility: &str) {
+fn element(code: &mut RustWriter, types: &Types, layout: &Struct, visibility: &str) {
     emit!(code, "{visibility}fn element() -> rs::Element {{");
     emit!(code, "rs::__private::struct_element({:?}, {}, {}, &[", layout.name, layout.size, layout.align);
     for Field { name, ty, offset, bits, .. } in &layout.fields {
@@ -189,7 +189,7 @@ fn element(code: &mut Code, types: &Types, layout: &Struct, visibility: &str) {
     emit!(code, "}}");
 }
 
-fn conversions(code: &mut Code, types: &Types, layout: &Struct, slots: &[Slot<'_>]) {
+fn conversions(code: &mut RustWriter, types: &Types, layout: &Struct, slots: &[Slot<'_>]) {
     let at = |slot: &Slot<'_>| if slot.bytes.start == 0 { "at".into() } else { format!("at + {}", slot.bytes.start) };
     emit!(code);
     code.doc("", "The element of an allocation of these.");
@@ -218,7 +218,7 @@ fn conversions(code: &mut Code, types: &Types, layout: &Struct, slots: &[Slot<'_
     emit!(code, "}}");
 }
 
-fn plain_traits(code: &mut Code, types: &Types, layout: &Struct, name: &str, slots: &[Slot<'_>]) {
+fn plain_traits(code: &mut RustWriter, types: &Types, layout: &Struct, name: &str, slots: &[Slot<'_>]) {
     if slots.iter().any(Slot::is_padding) {
         let compared = slots.iter().filter(|slot| !slot.is_padding());
         let tests: Vec<_> = compared.map(|slot| format!("self.{0} == other.{0}", slot.name)).collect();

@@ -10,7 +10,7 @@ use heck::ToUpperCamelCase;
 use rsc_ir::Module;
 use rsc_ir::interface::{DataType, Number, ObjectKind, Struct};
 
-use super::code::{Code, emit};
+use super::code::{RustWriter, emit};
 use super::names::Names;
 use super::structs;
 
@@ -29,7 +29,7 @@ impl Types {
     }
 
     /// Defines each struct that the script's interface mentions.
-    pub fn define_all(&mut self, code: &mut Code, module: &Module, module_name: &str, shared: &mut Shared) {
+    pub fn define_all(&mut self, code: &mut RustWriter, module: &Module, module_name: &str, shared: &mut Shared) {
         let mut uses: Vec<(&DataType, &str)> = Vec::new();
         uses.extend(module.globals.iter().filter(|global| global.exported).map(|global| (&global.ty, &*global.name)));
         for kernel in &module.kernels {
@@ -49,7 +49,7 @@ impl Types {
     }
 
     /// A struct with no name is named after what it is `used_by`.
-    fn define(&mut self, code: &mut Code, ty: &DataType, used_by: &str, module_name: &str, shared: &mut Shared) {
+    fn define(&mut self, code: &mut RustWriter, ty: &DataType, used_by: &str, module_name: &str, shared: &mut Shared) {
         match ty {
             DataType::Array(inner, _) | DataType::Pointer(inner) => {
                 self.define(code, inner, used_by, module_name, shared)
@@ -149,7 +149,7 @@ impl Types {
     }
 
     /// Writes the stored value that `reference` refers to at offset `at` of the `&mut Value` called `value`.
-    pub fn write(&self, code: &mut Code, ty: &DataType, reference: &str, at: &str) {
+    pub fn write(&self, code: &mut RustWriter, ty: &DataType, reference: &str, at: &str) {
         let receiver = reference.trim_start_matches('&');
         match ty {
             _ if !ty.holds_pointers() => emit!(code, "value.put({at}, {reference});"),
@@ -164,7 +164,7 @@ impl Types {
     }
 
     /// As [`Self::write`], for a method's parameter.
-    pub fn write_passed(&self, code: &mut Code, ty: &DataType, parameter: &str, at: &str) {
+    pub fn write_passed(&self, code: &mut RustWriter, ty: &DataType, parameter: &str, at: &str) {
         match ty {
             DataType::Bool => emit!(code, "value.put({at}, &rs::Bool::from({parameter}));"),
             DataType::Number(..) => emit!(code, "value.put({at}, &{parameter});"),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::types::{Layout, Ty};
+use super::types::{Ty, TypeLayout};
 use crate::source::Span;
 use crate::symbol::Symbol;
 
@@ -23,7 +23,7 @@ pub struct Record {
     /// For each member's name, the field that is the member or, being anonymous, holds it.
     pub names: FxHashMap<Symbol, usize>,
     /// `None` until it is complete.
-    pub layout: Option<Layout>,
+    pub layout: Option<TypeLayout>,
     /// Whether its members are being read, so that it must not be defined again among them.
     pub is_open: bool,
     /// How many records are nested in it, itself included.
@@ -98,16 +98,21 @@ pub struct Placer {
     packing: Packing,
     /// In bits.
     end: u64,
-    layout: Layout,
+    layout: TypeLayout,
 }
 
 impl Placer {
     pub fn new(is_union: bool, packing: Packing) -> Self {
-        Self { is_union, packing, end: 0, layout: Layout { align: packing.align.unwrap_or(1), ..Layout::default() } }
+        Self {
+            is_union,
+            packing,
+            end: 0,
+            layout: TypeLayout { align: packing.align.unwrap_or(1), ..TypeLayout::default() },
+        }
     }
 
     /// Gives the offset of a member, which is a bit-field if it has a `width`.
-    pub fn place(&mut self, member: Layout, packing: Packing, width: Option<u8>) -> (u32, Option<Bits>) {
+    pub fn place(&mut self, member: TypeLayout, packing: Packing, width: Option<u8>) -> (u32, Option<Bits>) {
         let is_packed = (self.packing.is_packed || packing.is_packed) && width != Some(0);
         let most = self.packing.most.filter(|_| width != Some(0));
         let align = packing.align.unwrap_or(1).max(if is_packed { 1 } else { member.align });
@@ -132,7 +137,7 @@ impl Placer {
         (((start - shift) / 8) as u32, Some(Bits { unit: unit as u8, shift: shift as u8, width }))
     }
 
-    pub fn finish(self) -> Layout {
-        Layout { size: self.end.div_ceil(8).next_multiple_of(self.layout.align.into()), ..self.layout }
+    pub fn finish(self) -> TypeLayout {
+        TypeLayout { size: self.end.div_ceil(8).next_multiple_of(self.layout.align.into()), ..self.layout }
     }
 }

@@ -78,7 +78,7 @@ pub struct Signature {
 
 /// What follows from the parts of a complete type.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Layout {
+pub struct TypeLayout {
     pub size: u64,
     pub align: u32,
     pub holds_objects: bool,
@@ -290,12 +290,12 @@ impl Types {
     }
 
     /// `None` for an incomplete type or a function. A variable-length array counts as one of one element.
-    pub fn layout(&self, ty: Ty) -> Option<Layout> {
-        let plain = |size: u32| Layout {
+    pub fn layout(&self, ty: Ty) -> Option<TypeLayout> {
+        let plain = |size: u32| TypeLayout {
             size: size.into(),
             align: size.min(Self::LARGEST_VECTOR_ALIGNMENT),
             holds_double: ty.lane() == Some(Scalar::Double),
-            ..Layout::default()
+            ..TypeLayout::default()
         };
         let layout = match ty.kind {
             Kind::Void | Kind::Function(_) => return None,
@@ -307,14 +307,14 @@ impl Types {
             Kind::Array(id) => {
                 let element = self.layout(self.derived[id].base)?;
                 match self.derived[id].length {
-                    Length::Known(length) => Layout { size: element.size.saturating_mul(length.into()), ..element },
+                    Length::Known(length) => TypeLayout { size: element.size.saturating_mul(length.into()), ..element },
                     Length::Variable(_) => element,
                     Length::Unknown => return None,
                 }
             }
         };
         let align = ty.align_log2.map_or(layout.align, |log2| 1 << log2);
-        Some(Layout { align, holds_const: layout.holds_const || ty.is_const, ..layout })
+        Some(TypeLayout { align, holds_const: layout.holds_const || ty.is_const, ..layout })
     }
 
     pub fn is_complete(&self, ty: Ty) -> bool {

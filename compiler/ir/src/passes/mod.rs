@@ -27,11 +27,11 @@ const MAX_ROUNDS: usize = 12;
 /// Folds, promotes locals to SSA values, unrolls and drops dead code, until little is left to gain.
 pub fn optimize(function: &Function, assumptions: &Assumptions<'_>) -> Function {
     let (function, progress) = simplify::simplify(function, assumptions, &mut |_| None);
-    settle(function, progress, assumptions)
+    finish_optimizing(function, progress, assumptions)
 }
 
 /// Goes on with a function that has been simplified once, with or without `progress` to follow up.
-fn settle(mut function: Function, mut progress: bool, assumptions: &Assumptions<'_>) -> Function {
+fn finish_optimizing(mut function: Function, mut progress: bool, assumptions: &Assumptions<'_>) -> Function {
     for _ in 0..MAX_ROUNDS {
         sweep(&mut function);
         if let Some(promoted) = promote::promote(&function, assumptions) {

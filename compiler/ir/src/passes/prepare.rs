@@ -2,7 +2,7 @@
 
 use super::races::{self, CellOrder};
 use super::simplify::simplify;
-use super::{effects, settle};
+use super::{effects, finish_optimizing};
 use crate::{Assumptions, Effect, Function, FunctionId, Module, Op, Span};
 use std::sync::OnceLock;
 
@@ -94,7 +94,7 @@ impl<'m> Prepared<'m> {
             (callee.is_inlined || inlining == Inlining::Everything).then_some(&callee.function)
         };
         let (function, progress) = simplify(function, assumptions, callees);
-        settle(function, progress, assumptions)
+        finish_optimizing(function, progress, assumptions)
     }
 
     /// By global: whether neither a function nor any that it calls may write it. The more has been inlined, the more
@@ -145,7 +145,7 @@ impl<'m> Prepared<'m> {
         if !self.may_collect[id.index()] {
             function.locals.iter_mut().for_each(|local| local.holds_objects = false);
         }
-        let mut function = settle(function, progress, &self.assumptions);
+        let mut function = finish_optimizing(function, progress, &self.assumptions);
         let Module { kernels, reductions, .. } = self.module();
         let runs_cells = kernels.iter().any(|it| it.function == id) || reductions.iter().any(|it| it.accumulate == id);
         let order = if runs_cells { self.forgive_races(&mut function) } else { None };

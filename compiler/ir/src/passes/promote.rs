@@ -16,7 +16,7 @@ pub(crate) fn promote(source: &Function, assumptions: &Assumptions<'_>) -> Optio
     let mut survey = Survey {
         source,
         accesses: source.locals.iter().map(|local| (!local.holds_objects).then(Vec::new)).collect(),
-        places: vec![Place::default(); source.block_count()],
+        places: vec![BlockPosition::default(); source.block_count()],
     };
     survey.block(Function::BODY);
     let mut pass =
@@ -30,7 +30,7 @@ pub(crate) fn promote(source: &Function, assumptions: &Assumptions<'_>) -> Optio
 }
 
 #[derive(Clone)]
-struct Access {
+struct LocalAccess {
     bytes: Range<u32>,
     /// `None` for [`Op::Zero`].
     ty: Option<Type>,
@@ -40,7 +40,7 @@ struct Access {
 
 /// Where a block lies in the tree.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct BlockPosition {
     depth: u32,
     /// The block that holds its construct, and that construct's first block.
     within: Option<(BlockId, BlockId)>,
@@ -51,8 +51,8 @@ struct Place {
 struct Survey<'f> {
     source: &'f Function,
     /// By local, in order; `None` once it is known not to qualify.
-    accesses: Vec<Option<Vec<Access>>>,
-    places: Vec<Place>,
+    accesses: Vec<Option<Vec<LocalAccess>>>,
+    places: Vec<BlockPosition>,
 }
 
 impl Survey<'_> {
@@ -68,14 +68,14 @@ impl Survey<'_> {
             for &nested in &inst.blocks {
                 let outside_loops = place.outside_loops.or((inst.op == Op::Loop).then_some(block));
                 let within = Some((block, inst.blocks[0]));
-                self.places[nested.index()] = Place { depth: place.depth + 1, within, outside_loops };
+                self.places[nested.index()] = BlockPosition { depth: place.depth + 1, within, outside_loops };
                 self.block(nested);
             }
         }
         source[block].exit.args.iter().for_each(|&arg| self.note_use(arg, || None));
     }
 
-    fn note_use(&mut self, value: Value, access: impl FnOnce() -> Option<Access>) {
+    fn note_use(&mut self, value: Value, access: impl FnOnce() -> Option<LocalAccess>) {
         let KnownRegion::Local(local) = self.source.region_of(value) else { return };
         match (access().filter(|it| it.bytes.end <= self.source[local].bytes), &mut self.accesses[local.index()]) {
             (Some(access), Some(accesses)) => accesses.push(access),
@@ -84,7 +84,7 @@ impl Survey<'_> {
     }
 }
 
-fn access_of(source: &Function, inst: &Inst, block: BlockId) -> Option<Access> {
+fn access_of(source: &Function, inst: &Inst, block: BlockId) -> Option<LocalAccess> {
     let (ty, length) = match inst.op {
         Op::Load => (Some(source.ty(inst.results[0])), source.ty(inst.results[0]).bytes()),
         Op::Store => (Some(source.ty(inst.args[2])), source.ty(inst.args[2]).bytes()),
@@ -92,7 +92,7 @@ fn access_of(source: &Function, inst: &Inst, block: BlockId) -> Option<Access> {
         _ => return None,
     };
     let start = source.constant_bits(inst.args[1])? as u32;
-    Some(Access { bytes: start..start.checked_add(length)?, ty, writes: inst.op != Op::Load, block })
+    Some(LocalAccess { bytes: start..start.checked_add(length)?, ty, writes: inst.op != Op::Load, block })
 }
 
 struct Variable {
@@ -113,7 +113,7 @@ impl Variable {
 }
 
 /// Cuts a local into variables, in order of their offsets.
-fn cut(accesses: &[Access]) -> Vec<Variable> {
+fn cut(accesses: &[LocalAccess]) -> Vec<Variable> {
     let mut typed: Vec<(u32, Type)> = accesses.iter().filter_map(|it| Some((it.bytes.start, it.ty?))).collect();
     typed.sort_unstable();
     typed.dedup();
@@ -158,7 +158,7 @@ struct Promoter {
 }
 
 impl Promoter {
-    fn add_local(&mut self, accesses: &[Access], places: &[Place]) -> Option<Range<usize>> {
+    fn add_local(&mut self, accesses: &[LocalAccess], places: &[BlockPosition]) -> Option<Range<usize>> {
         let variables = cut(accesses);
         let mut uses = vec![Vec::new(); variables.len()];
         for access in accesses {
@@ -195,7 +195,7 @@ impl Promoter {
     }
 }
 
-fn common_ancestor(places: &[Place], mut a: BlockId, mut b: BlockId) -> BlockId {
+fn common_ancestor(places: &[BlockPosition], mut a: BlockId, mut b: BlockId) -> BlockId {
     while a != b {
         let deeper = if places[a.index()].depth > places[b.index()].depth { &mut a } else { &mut b };
         *deeper = places[deeper.index()].within.map_or(Function::BODY, |(parent, _)| parent);

@@ -7,7 +7,7 @@
 //! A scope is a switch with only a default, never a loop, unless [`scopes`](super::scopes) can do without it.
 
 use super::Limit;
-use super::module::{Id, Shape, ids, literal, statement};
+use super::module::{Id, TypeKey, ids, literal, statement};
 use super::scopes::selections_that_dissolve;
 use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{BlockId, ExitKind, Function, InstId, Op, Scalar, Value};
@@ -366,7 +366,7 @@ impl<'a> ShaderWriter<'a> {
         }
         let phis = self.received(target).iter().enumerate().map(|(position, &received)| {
             let scalar = self.function.ty(received).scalar;
-            let ty = self.ty(Shape::Scalar(scalar));
+            let ty = self.ty(TypeKey::Scalar(scalar));
             if edges.is_empty() {
                 return self.module.undefined(scalar);
             }

@@ -1,6 +1,6 @@
 //! The operations of a compute shader: a thread's place, subgroups and barriers.
 
-use super::module::{Id, Shape, ids, statement};
+use super::module::{Id, TypeKey, ids, statement};
 use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{Axis, GpuOp, Inst, Scalar};
 use rspirv::spirv::{BuiltIn, MemorySemantics, Op as Spv, Scope};
@@ -12,7 +12,7 @@ impl ShaderWriter<'_> {
         let args = &inst.args[..];
         match op {
             GpuOp::LocalIndex => {
-                let place = self.read_built_in(BuiltIn::LocalInvocationId, Shape::Words(3));
+                let place = self.read_built_in(BuiltIn::LocalInvocationId, TypeKey::Words(3));
                 smallvec![self.extract(place, 0)]
             }
             GpuOp::Group(axis) => smallvec![self.group(axis)],
@@ -46,16 +46,16 @@ impl ShaderWriter<'_> {
     }
 
     pub(super) fn group(&mut self, axis: Axis) -> Id {
-        let place = self.read_built_in(BuiltIn::WorkgroupId, Shape::Words(3));
+        let place = self.read_built_in(BuiltIn::WorkgroupId, TypeKey::Words(3));
         self.extract(place, axis as u32)
     }
 
     fn subgroup_fact(&mut self, built_in: BuiltIn) -> Ids {
         self.features.subgroup_shuffle = true;
-        smallvec![self.read_built_in(built_in, Shape::Words(1))]
+        smallvec![self.read_built_in(built_in, TypeKey::Words(1))]
     }
 
-    fn read_built_in(&mut self, built_in: BuiltIn, shape: Shape) -> Id {
+    fn read_built_in(&mut self, built_in: BuiltIn, shape: TypeKey) -> Id {
         let variable = self.module.built_in(built_in, shape);
         if !self.inputs.contains(&variable) {
             self.inputs.push(variable);

@@ -1,6 +1,6 @@
 //! Integer and Boolean operations, with guards for the operands that SPIR-V leaves undefined.
 
-use super::module::{Id, Shape};
+use super::module::{Id, TypeKey};
 use super::writer::ShaderWriter;
 use rsc_ir::{BinaryOp, IntBounds, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
@@ -27,7 +27,7 @@ impl ShaderWriter<'_> {
             BinaryOp::Sub => self.op(Spv::ISub, scalar, &args),
             BinaryOp::Mul => self.op(Spv::IMul, scalar, &args),
             BinaryOp::MulHigh => {
-                let product = self.shaped(Spv::UMulExtended, Shape::WordPair, &args);
+                let product = self.shaped(Spv::UMulExtended, TypeKey::WordPair, &args);
                 self.extract(product, 1)
             }
             BinaryOp::And => self.op(if logical { Spv::LogicalAnd } else { Spv::BitwiseAnd }, scalar, &args),

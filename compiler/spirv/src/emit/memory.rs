@@ -4,7 +4,7 @@
 //! on one binding. Any other memory has one view, and a wider access is split.
 
 use super::Limit;
-use super::module::{Access, Id, Shape, ids, literal, statement};
+use super::module::{BufferPromises, Id, TypeKey, ids, literal, statement};
 use super::writer::{Ids, ShaderWriter};
 use crate::shader::Memory;
 use rsc_ir::{AtomicOp, Function, GpuOp, MemoryId, Op, Scalar, Value};
@@ -97,7 +97,7 @@ impl ShaderWriter<'_> {
                 (_, None) => Views::default(),
                 (&Memory::Storage { binding, .. }, Some(narrowest)) if self.device.translated => {
                     // WGSL has one variable for each binding, which is read-only or not.
-                    let access = Access { non_writable: !usage.writes, ..Access::default() };
+                    let access = BufferPromises { non_writable: !usage.writes, ..BufferPromises::default() };
                     let view = self.declare_buffer(StorageClass::StorageBuffer, narrowest, None, access);
                     self.bind_descriptor(view, binding);
                     let exchanges = matches!(memory, Memory::Storage { exchanged: true, .. }) && usage.writes;
@@ -127,7 +127,7 @@ impl ShaderWriter<'_> {
     ) -> Views {
         // A driver may read a `NonWritable` buffer through a cache that misses writes made under another name.
         let changes = usage.writes || (aliased && usage.reads);
-        let access = Access {
+        let access = BufferPromises {
             // With it, NVIDIA's driver 580 miscompiles some long chains of arithmetic on words from fixed places.
             non_writable: !changes && !usage.at_fixed_place,
             non_readable: !usage.reads && !usage.fetches,
@@ -156,16 +156,17 @@ impl ShaderWriter<'_> {
     /// Declares the one view of a memory that is not a storage buffer.
     fn declare(&mut self, memory: &Memory, narrowest: u32) -> Result<View, Limit> {
         let width = narrowest;
-        let array = |words: u32| Shape::Array { width, length: Some(words.div_ceil(width).max(1)), laid_out: false };
+        let array = |words: u32| TypeKey::Array { width, length: Some(words.div_ceil(width).max(1)), laid_out: false };
         let (class, variable) = match *memory {
             Memory::Storage { .. } | Memory::Narrow { .. } => unreachable!("a storage buffer may have several views"),
             Memory::Uniform { binding, words } => {
-                let view = self.declare_buffer(StorageClass::Uniform, 4, Some((words / 4).max(1)), Access::default());
+                let view =
+                    self.declare_buffer(StorageClass::Uniform, 4, Some((words / 4).max(1)), BufferPromises::default());
                 self.bind_descriptor(view, binding);
                 return Ok(view);
             }
             Memory::Push { words } => {
-                return Ok(self.declare_buffer(StorageClass::PushConstant, 1, Some(words), Access::default()));
+                return Ok(self.declare_buffer(StorageClass::PushConstant, 1, Some(words), BufferPromises::default()));
             }
             Memory::Workgroup { words } => {
                 (StorageClass::Workgroup, self.module.variable(StorageClass::Workgroup, array(words), None))
@@ -185,26 +186,31 @@ impl ShaderWriter<'_> {
         Ok(View { variable, class, width, narrow: None })
     }
 
-    fn table(&mut self, shape: Shape, width: u32, words: &[u32]) -> Result<Id, Limit> {
+    fn table(&mut self, shape: TypeKey, width: u32, words: &[u32]) -> Result<Id, Limit> {
         let mut elements: Vec<Id> = words.iter().map(|&word| self.module.word(word)).collect();
         elements.resize(words.len().max(1).next_multiple_of(width as usize), self.module.word(0));
         if width > 1 {
             let vectors =
-                elements.chunks(width as usize).map(|lanes| self.module.composite(Shape::Words(width), lanes));
+                elements.chunks(width as usize).map(|lanes| self.module.composite(TypeKey::Words(width), lanes));
             elements = vectors.collect::<Result<_, _>>()?;
         }
         self.module.composite(shape, &elements)
     }
 
-    fn declare_buffer(&mut self, class: StorageClass, width: u32, length: Option<u32>, access: Access) -> View {
-        let array = self.module.ty(Shape::Array { width, length, laid_out: true });
-        View { variable: self.module.variable(class, Shape::Block { array, access }, None), class, width, narrow: None }
+    fn declare_buffer(&mut self, class: StorageClass, width: u32, length: Option<u32>, access: BufferPromises) -> View {
+        let array = self.module.ty(TypeKey::Array { width, length, laid_out: true });
+        View {
+            variable: self.module.variable(class, TypeKey::Block { array, access }, None),
+            class,
+            width,
+            narrow: None,
+        }
     }
 
-    fn declare_narrow(&mut self, unit: Scalar, access: Access) -> View {
+    fn declare_narrow(&mut self, unit: Scalar, access: BufferPromises) -> View {
         *if unit == Scalar::I8 { &mut self.features.storage8 } else { &mut self.features.storage16 } = true;
-        let (array, class) = (self.module.ty(Shape::NarrowArray(unit)), StorageClass::StorageBuffer);
-        let variable = self.module.variable(class, Shape::Block { array, access }, None);
+        let (array, class) = (self.module.ty(TypeKey::NarrowArray(unit)), StorageClass::StorageBuffer);
+        let variable = self.module.variable(class, TypeKey::Block { array, access }, None);
         View { variable, class, width: 1, narrow: Some(unit) }
     }
 
@@ -220,12 +226,12 @@ impl ShaderWriter<'_> {
     pub(super) fn read(&mut self, memory: MemoryId, index: Value, width: u32) -> Ids {
         let (pointers, piece) = self.pointers(memory, index, width);
         if let Some(unit) = self.narrow_unit(memory) {
-            let loaded = self.shaped(Spv::Load, Shape::Narrow(unit), &pointers);
+            let loaded = self.shaped(Spv::Load, TypeKey::Narrow(unit), &pointers);
             return smallvec![self.op(Spv::UConvert, Scalar::I32, &[loaded])];
         }
         let mut words = Ids::new();
         for pointer in pointers {
-            let loaded = self.shaped(Spv::Load, Shape::Words(piece), &[pointer]);
+            let loaded = self.shaped(Spv::Load, TypeKey::Words(piece), &[pointer]);
             words.extend((0..piece).map(|lane| if piece == 1 { loaded } else { self.extract(loaded, lane) }));
         }
         words
@@ -237,10 +243,10 @@ impl ShaderWriter<'_> {
         for (pointer, lanes) in pointers.into_iter().zip(words.chunks(piece as usize)) {
             let stored = match *lanes {
                 [word] if let Some(unit) = self.narrow_unit(memory) => {
-                    self.shaped(Spv::UConvert, Shape::Narrow(unit), &[word])
+                    self.shaped(Spv::UConvert, TypeKey::Narrow(unit), &[word])
                 }
                 [word] => word,
-                _ => self.shaped(Spv::CompositeConstruct, Shape::Words(piece), lanes),
+                _ => self.shaped(Spv::CompositeConstruct, TypeKey::Words(piece), lanes),
             };
             self.code.push(statement(Spv::Store, ids(&[pointer, stored])));
         }
@@ -346,7 +352,7 @@ impl ShaderWriter<'_> {
             Index::Known(known) => self.module.word(known),
             Index::Computed(id) => id,
         }));
-        let pointer = self.module.pointer_to(view.class, view.narrow.map_or(Shape::Words(piece), Shape::Narrow));
+        let pointer = self.module.pointer_to(view.class, view.narrow.map_or(TypeKey::Words(piece), TypeKey::Narrow));
         self.define(Spv::AccessChain, pointer, ids(&operands))
     }
 }

@@ -14,7 +14,7 @@ pub(super) type Id = u32;
 
 /// A type, by its structure. Integers are unsigned, since the operations carry the sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Shape {
+pub(super) enum TypeKey {
     Void,
     /// A function that takes and returns nothing.
     Procedure,
@@ -38,20 +38,20 @@ pub(super) enum Shape {
     /// A buffer's structure, whose one member is an array.
     Block {
         array: Id,
-        access: Access,
+        access: BufferPromises,
     },
     Pointer(StorageClass, Id),
 }
 
 /// What a shader promises about its use of a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Access {
+pub(super) struct BufferPromises {
     pub non_writable: bool,
     pub non_readable: bool,
     pub coherent: bool,
 }
 
-impl Access {
+impl BufferPromises {
     pub fn decorations(self) -> impl Iterator<Item = Decoration> {
         let all = [
             (self.non_writable, Decoration::NonWritable),
@@ -82,7 +82,7 @@ pub(super) struct ModuleWriter {
     entries: usize,
     variables: usize,
     next_id: Id,
-    types: FxHashMap<Shape, Id>,
+    types: FxHashMap<TypeKey, Id>,
     constants: FxHashMap<(Scalar, u64), Id>,
     undefined: FxHashMap<Scalar, Id>,
     built_ins: FxHashMap<BuiltIn, Id>,
@@ -155,9 +155,9 @@ impl ModuleWriter {
         id
     }
 
-    pub fn ty(&mut self, shape: Shape) -> Id {
-        if shape == Shape::Words(1) {
-            return self.ty(Shape::Scalar(Scalar::I32));
+    pub fn ty(&mut self, shape: TypeKey) -> Id {
+        if shape == TypeKey::Words(1) {
+            return self.ty(TypeKey::Scalar(Scalar::I32));
         }
         if let Some(&id) = self.types.get(&shape) {
             return id;
@@ -166,11 +166,11 @@ impl ModuleWriter {
         let id = self.declare(op, None, operands);
         self.types.insert(shape, id);
         match shape {
-            Shape::Array { width, laid_out: true, .. } => {
+            TypeKey::Array { width, laid_out: true, .. } => {
                 self.decorate(id, Decoration::ArrayStride, Some(literal(4 * width)));
             }
-            Shape::NarrowArray(unit) => self.decorate(id, Decoration::ArrayStride, Some(literal(unit.bytes()))),
-            Shape::Block { access, .. } => {
+            TypeKey::NarrowArray(unit) => self.decorate(id, Decoration::ArrayStride, Some(literal(unit.bytes()))),
+            TypeKey::Block { access, .. } => {
                 self.decorate(id, Decoration::Block, None);
                 let offset = vec![Operand::IdRef(id), literal(0), Decoration::Offset.into(), literal(0)];
                 let promises = access.decorations().map(|promise| vec![Operand::IdRef(id), literal(0), promise.into()]);
@@ -182,31 +182,33 @@ impl ModuleWriter {
         id
     }
 
-    fn definition(&mut self, shape: Shape) -> (Op, Vec<Operand>) {
+    fn definition(&mut self, shape: TypeKey) -> (Op, Vec<Operand>) {
         match shape {
-            Shape::Void => (Op::TypeVoid, vec![]),
-            Shape::Procedure => (Op::TypeFunction, ids(&[self.ty(Shape::Void)])),
-            Shape::Scalar(Scalar::Bool) => (Op::TypeBool, vec![]),
-            Shape::Scalar(int @ (Scalar::I32 | Scalar::I64)) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
-            Shape::Scalar(float @ (Scalar::F32 | Scalar::F64)) => (Op::TypeFloat, vec![literal(float.bits())]),
-            Shape::Signed => (Op::TypeInt, vec![literal(32), literal(1)]),
-            Shape::Scalar(narrow) => unreachable!("{narrow:?} is not a legal type"),
-            Shape::Words(count) => (Op::TypeVector, vec![Operand::IdRef(self.ty(Shape::Words(1))), literal(count)]),
-            Shape::Narrow(int) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
-            Shape::NarrowArray(unit) => (Op::TypeRuntimeArray, ids(&[self.ty(Shape::Narrow(unit))])),
-            Shape::WordPair => (Op::TypeStruct, ids(&[self.ty(Shape::Words(1)); 2])),
-            Shape::Array { width, length: None, .. } => (Op::TypeRuntimeArray, ids(&[self.ty(Shape::Words(width))])),
-            Shape::Array { width, length: Some(length), .. } => {
-                (Op::TypeArray, ids(&[self.ty(Shape::Words(width)), self.word(length)]))
+            TypeKey::Void => (Op::TypeVoid, vec![]),
+            TypeKey::Procedure => (Op::TypeFunction, ids(&[self.ty(TypeKey::Void)])),
+            TypeKey::Scalar(Scalar::Bool) => (Op::TypeBool, vec![]),
+            TypeKey::Scalar(int @ (Scalar::I32 | Scalar::I64)) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
+            TypeKey::Scalar(float @ (Scalar::F32 | Scalar::F64)) => (Op::TypeFloat, vec![literal(float.bits())]),
+            TypeKey::Signed => (Op::TypeInt, vec![literal(32), literal(1)]),
+            TypeKey::Scalar(narrow) => unreachable!("{narrow:?} is not a legal type"),
+            TypeKey::Words(count) => (Op::TypeVector, vec![Operand::IdRef(self.ty(TypeKey::Words(1))), literal(count)]),
+            TypeKey::Narrow(int) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
+            TypeKey::NarrowArray(unit) => (Op::TypeRuntimeArray, ids(&[self.ty(TypeKey::Narrow(unit))])),
+            TypeKey::WordPair => (Op::TypeStruct, ids(&[self.ty(TypeKey::Words(1)); 2])),
+            TypeKey::Array { width, length: None, .. } => {
+                (Op::TypeRuntimeArray, ids(&[self.ty(TypeKey::Words(width))]))
             }
-            Shape::Block { array, .. } => (Op::TypeStruct, ids(&[array])),
-            Shape::Pointer(class, pointee) => (Op::TypePointer, vec![class.into(), Operand::IdRef(pointee)]),
+            TypeKey::Array { width, length: Some(length), .. } => {
+                (Op::TypeArray, ids(&[self.ty(TypeKey::Words(width)), self.word(length)]))
+            }
+            TypeKey::Block { array, .. } => (Op::TypeStruct, ids(&[array])),
+            TypeKey::Pointer(class, pointee) => (Op::TypePointer, vec![class.into(), Operand::IdRef(pointee)]),
         }
     }
 
-    pub fn pointer_to(&mut self, class: StorageClass, pointee: Shape) -> Id {
+    pub fn pointer_to(&mut self, class: StorageClass, pointee: TypeKey) -> Id {
         let pointee = self.ty(pointee);
-        self.ty(Shape::Pointer(class, pointee))
+        self.ty(TypeKey::Pointer(class, pointee))
     }
 
     pub fn constant(&mut self, scalar: Scalar, bits: u64) -> Id {
@@ -214,7 +216,7 @@ impl ModuleWriter {
         if let Some(&id) = self.constants.get(&(scalar, bits)) {
             return id;
         }
-        let ty = self.ty(Shape::Scalar(scalar));
+        let ty = self.ty(TypeKey::Scalar(scalar));
         let (op, operands) = match scalar {
             Scalar::Bool => (if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, vec![]),
             Scalar::I64 | Scalar::F64 => (Op::Constant, vec![Operand::LiteralBit64(bits)]),
@@ -230,7 +232,7 @@ impl ModuleWriter {
     }
 
     /// A constant vector or array.
-    pub fn composite(&mut self, shape: Shape, parts: &[Id]) -> Result<Id, Limit> {
+    pub fn composite(&mut self, shape: TypeKey, parts: &[Id]) -> Result<Id, Limit> {
         Limit::InstructionWords.check(parts.len() + 3)?;
         let ty = self.ty(shape);
         Ok(self.declare(Op::ConstantComposite, Some(ty), ids(parts)))
@@ -240,20 +242,20 @@ impl ModuleWriter {
         if let Some(&id) = self.undefined.get(&scalar) {
             return id;
         }
-        let ty = self.ty(Shape::Scalar(scalar));
+        let ty = self.ty(TypeKey::Scalar(scalar));
         let id = self.declare(Op::Undef, Some(ty), vec![]);
         self.undefined.insert(scalar, id);
         id
     }
 
-    pub fn variable(&mut self, class: StorageClass, shape: Shape, initial: Option<Id>) -> Id {
+    pub fn variable(&mut self, class: StorageClass, shape: TypeKey, initial: Option<Id>) -> Id {
         let pointer = self.pointer_to(class, shape);
         self.variables += 1;
         let operands = [class.into()].into_iter().chain(initial.map(Operand::IdRef)).collect();
         self.declare(Op::Variable, Some(pointer), operands)
     }
 
-    pub fn built_in(&mut self, built_in: BuiltIn, shape: Shape) -> Id {
+    pub fn built_in(&mut self, built_in: BuiltIn, shape: TypeKey) -> Id {
         if let Some(&id) = self.built_ins.get(&built_in) {
             return id;
         }

@@ -1,6 +1,6 @@
 //! Other forms of the instructions that naga refuses, or that lose their meaning in WGSL, Metal or HLSL.
 
-use super::module::{Id, Shape};
+use super::module::{Id, TypeKey};
 use super::writer::ShaderWriter;
 use rsc_ir::Scalar::{self, Bool, F32, I32};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
@@ -12,12 +12,12 @@ impl ShaderWriter<'_> {
             Spv::SDiv | Spv::ShiftRightArithmetic => {
                 let first = self.signed(args[0]);
                 let second = if op == Spv::SDiv { self.signed(args[1]) } else { args[1] };
-                self.verbatim(op, Shape::Signed, &[first, second])
+                self.verbatim(op, TypeKey::Signed, &[first, second])
             }
-            Spv::ConvertFToS => self.verbatim(op, Shape::Signed, args),
+            Spv::ConvertFToS => self.verbatim(op, TypeKey::Signed, args),
             Spv::ConvertSToF => {
                 let operand = self.signed(args[0]);
-                return Some(self.verbatim(op, Shape::Scalar(F32), &[operand]));
+                return Some(self.verbatim(op, TypeKey::Scalar(F32), &[operand]));
             }
             Spv::FUnordNotEqual => {
                 let equal = self.test(Spv::FOrdEqual, args);
@@ -38,7 +38,7 @@ impl ShaderWriter<'_> {
         match op {
             Glsl::SMin | Glsl::SMax | Glsl::SAbs => {
                 let args: Vec<_> = args.iter().map(|&arg| self.signed(arg)).collect();
-                let signed = self.verbatim_function(op, Shape::Signed, &args);
+                let signed = self.verbatim_function(op, TypeKey::Signed, &args);
                 Some(self.op(Spv::Bitcast, I32, &[signed]))
             }
             Glsl::NMin | Glsl::NMax => {
@@ -65,6 +65,6 @@ impl ShaderWriter<'_> {
     }
 
     fn signed(&mut self, word: Id) -> Id {
-        self.verbatim(Spv::Bitcast, Shape::Signed, &[word])
+        self.verbatim(Spv::Bitcast, TypeKey::Signed, &[word])
     }
 }

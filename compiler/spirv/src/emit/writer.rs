@@ -4,7 +4,7 @@ use super::Limit;
 use super::control::Flow;
 use super::extremes::bare_negations;
 use super::memory::Views;
-use super::module::{EntryPoint, Id, ModuleWriter, Shape, ids, literal, statement};
+use super::module::{EntryPoint, Id, ModuleWriter, TypeKey, ids, literal, statement};
 use crate::abi::{Device, Features};
 use crate::shader::Shader;
 use rsc_ir::{Axis, BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
@@ -75,7 +75,7 @@ impl<'a> ShaderWriter<'a> {
     /// Adds the entry point to the module, and gives the features that it uses.
     pub fn write(mut self) -> Result<Features, Limit> {
         let function = self.module.id();
-        let (void, procedure) = (self.module.ty(Shape::Void), self.module.ty(Shape::Procedure));
+        let (void, procedure) = (self.module.ty(TypeKey::Void), self.module.ty(TypeKey::Procedure));
         let signature = vec![FunctionControl::NONE.into(), Operand::IdRef(procedure)];
         self.prologue.push(Instruction::new(Spv::Function, Some(void), Some(function), signature));
         self.prologue.push(Instruction::new(Spv::Label, None, Some(self.flow.label()), vec![]));
@@ -183,11 +183,11 @@ impl<'a> ShaderWriter<'a> {
     }
 
     /// A type's id, noting the feature and the modes that it needs.
-    pub fn ty(&mut self, shape: Shape) -> Id {
-        self.features.int64 |= shape == Shape::Scalar(Scalar::I64);
+    pub fn ty(&mut self, shape: TypeKey) -> Id {
+        self.features.int64 |= shape == TypeKey::Scalar(Scalar::I64);
         match shape {
-            Shape::Scalar(Scalar::F32) => self.features.float32_modes = self.device.features.float32_modes,
-            Shape::Scalar(Scalar::F64) => {
+            TypeKey::Scalar(Scalar::F32) => self.features.float32_modes = self.device.features.float32_modes,
+            TypeKey::Scalar(Scalar::F64) => {
                 (self.features.float64, self.features.float64_modes) = (true, self.device.features.float64_modes);
             }
             _ => {}
@@ -197,7 +197,7 @@ impl<'a> ShaderWriter<'a> {
 
     /// A constant, from its bits.
     pub fn int(&mut self, scalar: Scalar, bits: u64) -> Id {
-        self.ty(Shape::Scalar(scalar));
+        self.ty(TypeKey::Scalar(scalar));
         let portable = if self.device.translated { self.portable_constant(scalar, bits) } else { None };
         portable.unwrap_or_else(|| self.module.constant(scalar, bits))
     }
@@ -225,21 +225,21 @@ impl<'a> ShaderWriter<'a> {
     /// Applies an operation to values of the IR. The only legal vectors are the words of a 64-bit value.
     pub fn apply(&mut self, op: Spv, ty: Type, args: &[Value]) -> Id {
         let args = self.values(args);
-        self.shaped(op, if ty.lanes == 1 { Shape::Scalar(ty.scalar) } else { Shape::Words(ty.lanes.into()) }, &args)
+        self.shaped(op, if ty.lanes == 1 { TypeKey::Scalar(ty.scalar) } else { TypeKey::Words(ty.lanes.into()) }, &args)
     }
 
-    pub fn shaped(&mut self, op: Spv, shape: Shape, args: &[Id]) -> Id {
+    pub fn shaped(&mut self, op: Spv, shape: TypeKey, args: &[Id]) -> Id {
         let portable = if self.device.translated { self.portable_operation(op, args) } else { None };
         portable.unwrap_or_else(|| self.verbatim(op, shape, args))
     }
 
-    pub fn verbatim(&mut self, op: Spv, shape: Shape, args: &[Id]) -> Id {
+    pub fn verbatim(&mut self, op: Spv, shape: TypeKey, args: &[Id]) -> Id {
         let ty = self.ty(shape);
         self.define(op, ty, ids(args))
     }
 
     pub fn op(&mut self, op: Spv, scalar: Scalar, args: &[Id]) -> Id {
-        self.shaped(op, Shape::Scalar(scalar), args)
+        self.shaped(op, TypeKey::Scalar(scalar), args)
     }
 
     pub fn test(&mut self, op: Spv, args: &[Id]) -> Id {
@@ -252,10 +252,10 @@ impl<'a> ShaderWriter<'a> {
 
     pub fn glsl(&mut self, op: GlslStd450Op, scalar: Scalar, args: &[Id]) -> Id {
         let portable = if self.device.translated { self.portable_function(op, args) } else { None };
-        portable.unwrap_or_else(|| self.verbatim_function(op, Shape::Scalar(scalar), args))
+        portable.unwrap_or_else(|| self.verbatim_function(op, TypeKey::Scalar(scalar), args))
     }
 
-    pub fn verbatim_function(&mut self, op: GlslStd450Op, shape: Shape, args: &[Id]) -> Id {
+    pub fn verbatim_function(&mut self, op: GlslStd450Op, shape: TypeKey, args: &[Id]) -> Id {
         let mut operands = vec![Operand::IdRef(ModuleWriter::GLSL), Operand::LiteralExtInstInteger(op as u32)];
         operands.extend(args.iter().map(|&arg| Operand::IdRef(arg)));
         let ty = self.ty(shape);
@@ -264,7 +264,7 @@ impl<'a> ShaderWriter<'a> {
 
     /// One word of a vector or a structure.
     pub fn extract(&mut self, composite: Id, index: u32) -> Id {
-        let ty = self.ty(Shape::Words(1));
+        let ty = self.ty(TypeKey::Words(1));
         self.define(Spv::CompositeExtract, ty, vec![Operand::IdRef(composite), literal(index)])
     }
 

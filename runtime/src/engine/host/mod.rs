@@ -9,7 +9,7 @@ use crate::program::{Program, ProgramCache};
 use crate::types::{Result, lock};
 use rsc_host::{Engine, Export};
 use rsc_ir::{FunctionId, Routine};
-use run::{Run, explain};
+use run::{HostRun, explain};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
@@ -48,7 +48,7 @@ pub(crate) fn invoke(
     name: &str,
     arguments: &[u8],
 ) -> Result<()> {
-    let run = Run::new(resources, instance, None);
+    let run = HostRun::new(resources, instance, None);
     let result = code_of(&instance.program).invoke(&run, function, arguments, resources.checked);
     resources.heap.objects.note_invokable();
     result.map_err(|failure| explain(&instance.program, name, failure))
@@ -70,7 +70,7 @@ impl Executor for Host {
             return Ok(Attempt::Issued(Outcome::NOTHING));
         }
         self.launches.fetch_add(1, Relaxed);
-        let run = Run::new(resources, instance, Some(job));
+        let run = HostRun::new(resources, instance, Some(job));
         let inputs: SmallVec<[u32; 8]> = job.inputs.iter().map(|input| job.handle(input)).collect();
         let launch = rsc_host::Launch {
             dimensions: job.shape.dimensions(),

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// One run of one instance, while its context's order is held.
-pub(super) struct Run<'a> {
+pub(super) struct HostRun<'a> {
     pub resources: Resources<'a>,
     pub instance: &'a Arc<Instance>,
     job: Option<&'a Job<'a>>,
@@ -27,7 +27,7 @@ struct Written {
     globals: Vec<GlobalId>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> HostRun<'a> {
     pub fn new(resources: Resources<'a>, instance: &'a Arc<Instance>, job: Option<&'a Job<'a>>) -> Self {
         Self { resources, instance, job, fetching: Mutex::default(), written: Mutex::default() }
     }
@@ -62,7 +62,7 @@ impl<'a> Run<'a> {
 // SAFETY: the run holds the instance and the launch's allocations, and the table of objects holds any other until a
 // collection, which happens only in a service that `moves_memory`, and never while a kernel runs. Memory never moves or
 // changes size. The order keeps all other users out, and Rust's references to script memory last only for a service.
-unsafe impl Environment for Run<'_> {
+unsafe impl Environment for HostRun<'_> {
     fn globals(&self) -> NonNull<[u8]> {
         self.instance.block()
     }

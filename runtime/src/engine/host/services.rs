@@ -1,6 +1,6 @@
 //! What scripts ask of the runtime: launches, new objects, copies, messages, debug lines and clocks.
 
-use super::run::Run;
+use super::run::HostRun;
 use crate::engine::job::{Arguments, debug};
 use crate::memory::{Held, Instance, Storage};
 use crate::types::{AllocationType, CellRange, Element, Error, Result, Shape, YuvFormat, invalid, lock, require};
@@ -14,7 +14,7 @@ use std::time::{Instant, SystemTime};
 /// `RS_ALLOCATION_USAGE_SCRIPT | RS_ALLOCATION_USAGE_GRAPHICS_TEXTURE`: all that a script may ask for.
 const SCRIPT_USAGES: u32 = 3;
 
-impl Run<'_> {
+impl HostRun<'_> {
     pub fn serve(&self, service: Service, arguments: &[u32], memory: &mut ScriptMemory<'_>) -> Result<u64, Cause> {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
         if service.may_collect() && !memory.in_kernel() {

@@ -6,7 +6,7 @@ use crate::diagnostic::Diagnostic;
 use crate::sema::limits;
 use crate::sema::record::{Field, Packing, Record};
 use crate::sema::scalar::Scalar;
-use crate::sema::types::{Kind, Layout, Length, Ty};
+use crate::sema::types::{Kind, Length, Ty, TypeLayout};
 use crate::source::Span;
 use crate::warning::Warning;
 
@@ -149,7 +149,7 @@ impl Checker<'_> {
         let ty = self.program.types.array_of(scalar.into(), Length::Known(lanes));
         let record = Record {
             fields: vec![Field { name: Some(self.session.intern("lanes")), ty, offset: 0, bits: None, span }],
-            layout: Some(Layout { size: size.into(), align: size.min(16), ..Layout::default() }),
+            layout: Some(TypeLayout { size: size.into(), align: size.min(16), ..TypeLayout::default() }),
             span,
             ..Record::default()
         };

@@ -195,13 +195,15 @@ impl Drop for Scheduler {
 mod tests {
     use super::*;
     use crate::engine::job::Arguments;
-    use crate::types::CellRange;
+    use crate::engine::vulkan::Policy;
+    use crate::types::{CellRange, Tuning};
 
     #[test]
     fn code_is_made_while_the_order_is_free() {
-        let vulkan = DeviceChoice::Vulkan.open(rsc_driver::Options::from_env().unwrap()).unwrap();
-        for device in [None, vulkan] {
-            let scheduler = Arc::new(Scheduler::new(device, Events::default(), false, true).unwrap());
+        for device in [DeviceChoice::Host, DeviceChoice::Vulkan] {
+            let policy = Policy { tuning: Tuning::Immediate, deny_fallback: true };
+            let gpu = device.open(rsc_driver::Options::from_env().unwrap(), policy, false, Arc::new(|_| {})).unwrap();
+            let scheduler = Arc::new(Scheduler::new(gpu, Events::default(), false));
             let source = "#pragma version(1)\nint total; void RS_KERNEL add(uint x) { rsAtomicAdd(&total, x); }";
             let instance = scheduler.heap.instantiate(&Program::compile("add.rscript", source).unwrap()).unwrap();
             let arguments =

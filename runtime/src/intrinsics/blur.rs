@@ -69,6 +69,8 @@ fn add(script: &Script, group: &mut GroupBuilder, stage: &Stage, inputs: &[Sourc
         let cells = stage.range.clip((longest, longest, longest).into())?;
         first.range = stage.range.y(cells.begin[1].saturating_sub(MAX_RADIUS)..cells.end[1].saturating_add(MAX_RADIUS));
     }
-    let rows = first.stencil(script, group, &format!("rows_{}", stage.input), inputs[0])?;
-    stage.stencil(script, group, &format!("columns_{}", stage.input), rows.output())
+    let paired = stage.prefers_host_kernels(script);
+    let kernel = |pass| if paired { format!("paired_{pass}") } else { format!("{pass}_{}", stage.input) };
+    let rows = first.stencil(script, group, &kernel("rows"), inputs[0])?;
+    stage.stencil(script, group, &kernel("columns"), rows.output())
 }

@@ -80,6 +80,11 @@ impl Stage {
         Self { operation, input: cell, output: cell, range: CellRange::ALL }
     }
 
+    /// Whether to take the kernels for pixels that are faster on a processor, and slower on a GPU.
+    pub fn prefers_host_kernels(&self, script: &Script) -> bool {
+        self.input == cell::PIXEL && script.context().scheduler().is_host_only()
+    }
+
     /// Adds a kernel that takes `inputs` cell by cell and covers the stage's range.
     pub fn kernel(&self, script: &Script, group: &mut GroupBuilder, name: &str, inputs: &[Source]) -> Result<Step> {
         let step = group.kernel(script, name)?;

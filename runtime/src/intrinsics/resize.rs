@@ -14,7 +14,11 @@ pub(super) static RECIPE: Recipe = Recipe {
     script: |context| Ok(scripts::Resize::new(context)?.as_script().clone()),
     check: |_| Ok(()),
     plan: |request| request.flat().and(request.apart()).and(request.same_cells(IMAGE_CELLS)),
-    add: |script, group, stage, inputs| stage.gather(script, group, &format!("resize_{}", stage.input), inputs[0]),
+    add: |script, group, stage, inputs| {
+        let kernel =
+            if stage.prefers_host_kernels(script) { "by_windows".into() } else { format!("resize_{}", stage.input) };
+        stage.gather(script, group, &kernel, inputs[0])
+    },
     usual_output: |_, input| (input.element().clone(), None),
 };
 

@@ -54,6 +54,11 @@ impl Scheduler {
         self.gpu.get().inspect(|gpu| self.heap.use_device(&gpu.device))
     }
 
+    /// Whether it is known that every launch will run on the host engine.
+    pub fn is_host_only(&self) -> bool {
+        self.gpu.is_settled() && self.gpu.get().is_none()
+    }
+
     /// The GPU, opened now if that was put off.
     pub fn await_gpu(&self) -> Option<&Gpu> {
         self.gpu.settle();

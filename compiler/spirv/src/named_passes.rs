@@ -1,7 +1,8 @@
 //! Each pass on its own and by name, for the file tests in `lit-tests/passes`.
 
-use crate::abi::{Device, Facts, Profile, Routine};
+use crate::abi::{Arithmetic, Device, Division, Facts, Profile, Routine};
 use crate::cell::Script;
+use crate::floats::{complete_singles, narrow_doubles};
 use crate::legalize::legalize;
 use crate::tune::{convert_bytes_by_arithmetic, count_atomically, pack_lanes, widen};
 use crate::wrap::shaders_of;
@@ -16,6 +17,16 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("pack", |it, id| pack_lanes(it.function(id), it.assumptions())),
     ("wrap", kernel_shader),
     ("legalize", |it, id| Some(legalize(it.function(id), &Profile::Android.device()))),
+    ("narrow-doubles", |it, id| {
+        let mut function = it.function(id).clone();
+        narrow_doubles(&mut function);
+        Some(function)
+    }),
+    ("singles", |it, id| {
+        let mut function = it.function(id).clone();
+        complete_singles(&mut function, Arithmetic { flushes_subnormals: true, division: Division::Fused });
+        Some(function)
+    }),
     ("conversions", |it, id| {
         let mut function = it.function(id).clone();
         convert_bytes_by_arithmetic(&mut function, &Device { vendor: Some(0x10de), ..Profile::Desktop.device() });

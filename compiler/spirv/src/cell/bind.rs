@@ -53,6 +53,10 @@ impl<'a> Lowering<'a> {
             let endless = function.find(Function::BODY, &mut |inst| inst.op == Op::Check(Fault::EndlessLoop));
             self.plan.endless_loop = self.plan.endless_loop.or(endless.map(|inst| inst.span));
             if super::fences::fence_atomics(function, &self.spaces, &assumptions) {
+                if self.script.device.translated {
+                    let reason = "its cells pass data through atomics, which order nothing in WGSL";
+                    return Err(self.fallback(reason, function.span));
+                }
                 self.plan.gains_from_aliases |= self.facts().aliases.is_none();
             }
             self.refuse_stored_pointers(function)?;

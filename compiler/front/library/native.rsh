@@ -24,7 +24,7 @@ float$N native_$F(float$N v) {
 @end
 
 float$N native_powr(float$N x, float$N y) {
-    return quick_power(x, y);
+    return quick_power(select(y == 0.0f, 1.0f, x), y);
 }
 @end
 

@@ -42,10 +42,9 @@ static int$N is_odd(float$N y) {
     return (trunc(y) == y) & (trunc(y * 0.5f) != y * 0.5f);
 }
 
-// |x|^y. Vulkan leaves the logarithm of zero undefined.
+// |x|^y, where y is not zero. A zero base goes through the logarithm as minus infinity.
 static float$N quick_power(float$N x, float$N y) {
-    float$N of_zero = select(y > 0.0f, 0.0f, select(y < 0.0f, _INFINITY, 1.0f));
-    return select(x == 0.0f, of_zero, hardware_exp2(y * hardware_log2(fabs(x))));
+    return hardware_exp2(y * hardware_log2(fabs(x)));
 }
 
 @only full

@@ -3,7 +3,7 @@
 use crate::abi::{Device, Facts, Fallback, Plan, Routine};
 use crate::cell::Script;
 use crate::emit::emit;
-use crate::floats::complete_singles;
+use crate::floats::{complete_singles, unfuse_near_subnormals};
 use crate::legalize::legalize;
 use crate::memory::spread_over_banks;
 use crate::shader::Shader;
@@ -68,6 +68,10 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
             for (mut shader, entry) in stages.into_iter().zip(&mut plan.stages) {
                 spread_over_banks(&mut shader, entry, request.facts);
                 shader.function = legalize(&shader.function, device);
+                // NVIDIA's `Fma` flushes whatever the modes say.
+                if device.is_nvidia() && device.features.float32_modes.subnormals {
+                    unfuse_near_subnormals(&mut shader.function);
+                }
                 if request.optimize {
                     convert_bytes_by_arithmetic(&mut shader.function, device);
                 }

@@ -67,7 +67,7 @@ const fn row(
 }
 
 #[rustfmt::skip]
-static KNOWN_FAULTS: [KnownFault; 17] = {
+static KNOWN_FAULTS: [KnownFault; 18] = {
     use Workaround::*;
     const QUALCOMM: DriverId = DriverId::QUALCOMM_PROPRIETARY;
     const POWERVR: DriverId = DriverId::IMAGINATION_PROPRIETARY;
@@ -98,6 +98,7 @@ static KNOWN_FAULTS: [KnownFault; 17] = {
             "merges the constant of a NoContraction sum into relaxed arithmetic that uses the sum", OWN_TESTS),
         row(NVIDIA, NVIDIA_580_ON, InGeneratedCode, "loses the negation in integer max(a, max(b, -c))", OWN_TESTS),
         row(NVIDIA, NVIDIA_580_ON, InGeneratedCode, "takes SAbs of the least integer not to be negative", OWN_TESTS),
+        row(NVIDIA, NVIDIA_580_ON, InGeneratedCode, "flushes subnormals in Fma under DenormPreserve", OWN_TESTS),
     ]
 };
 

@@ -20,13 +20,21 @@ impl ShaderWriter<'_> {
             UnaryOp::Trunc => Glsl::Trunc,
             UnaryOp::RoundEven => Glsl::RoundEven,
             UnaryOp::Exp2 => Glsl::Exp2,
-            UnaryOp::Log2 => Glsl::Log2,
+            UnaryOp::Log2 if self.on_nvidia() => Glsl::Log2,
+            UnaryOp::Log2 => return self.logarithm(scalar, a),
             UnaryOp::Sin => Glsl::Sin,
             UnaryOp::Cos => Glsl::Cos,
             UnaryOp::Rsqrt => Glsl::InverseSqrt,
             UnaryOp::Not | UnaryOp::LeadingZeros => unreachable!("{op:?} is of integers"),
         };
         self.glsl(op, scalar, &[a])
+    }
+
+    /// Vulkan leaves the logarithm of zero undefined. NVIDIA's is minus infinity anyway.
+    fn logarithm(&mut self, scalar: Scalar, a: Id) -> Id {
+        let (zero, minus_infinity) = (self.float(scalar, 0.0), self.float(scalar, f64::NEG_INFINITY));
+        let (is_zero, logarithm) = (self.test(Spv::FOrdEqual, &[a, zero]), self.glsl(Glsl::Log2, scalar, &[a]));
+        self.select(scalar, is_zero, minus_infinity, logarithm)
     }
 
     /// `FMin` or `FMax`. SPIR-V's operations of those names are undefined for a NaN; `NMin` and `NMax` drop it.

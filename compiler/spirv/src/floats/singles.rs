@@ -59,6 +59,26 @@ pub(crate) fn complete_singles(function: &mut Function, arithmetic: Arithmetic) 
     rsc_ir::passes::sweep(function);
 }
 
+/// Writes a product and a sum for each `MulAdd` that must keep subnormals, where only those two operations do.
+pub(crate) fn unfuse_near_subnormals(function: &mut Function) {
+    let source = &*function;
+    let is_fused = |inst: &Inst| inst.op == Op::Float(FloatOp::MulAdd, Precision::Full);
+    if source.find(Function::BODY, &mut |inst| is_fused(inst)).is_none() {
+        return;
+    }
+    let spoilt = spoilt_by_flushing(source, &Scales::of(source));
+    let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
+        if is_fused(inst) && spoilt.contains(&inst.results[0]) {
+            let args = to.values(&inst.args);
+            let sum = compute(&mut to.b, &args, |args| args[0] * args[1] + args[2]);
+            to.define(inst.results[0], &[sum]);
+        } else {
+            to.copy(inst);
+        }
+    };
+    *function = Rewriter::new(source, Builder::like(source)).run(pass);
+}
+
 fn float(bits: Term<'_>) -> Term<'_> {
     bits.cast(Type::F32)
 }

@@ -2,7 +2,7 @@
 //! their results with the processor's.
 
 use super::format::Format;
-use super::{complete_singles, narrow_doubles};
+use super::{complete_singles, narrow_doubles, unfuse_near_subnormals};
 use crate::Profile;
 use crate::abi::{Arithmetic, Division};
 use crate::legalize::legalize;
@@ -239,6 +239,19 @@ fn what_is_known_of_a_formula_never_changes_its_result() {
             }
         });
         check(&format!("formula {seed}"), &types, &source, &[DEVICES[rng.usize(..DEVICES.len())]], 25);
+    }
+}
+
+#[test]
+fn only_a_polynomial_stays_fused_where_fma_flushes() {
+    for (addend, stays) in [(Some(1.0), true), (None, false)] {
+        let mut step = function(&[Type::F32; 3], |b, args| {
+            let addend = addend.map_or(args[2], |constant| b.float(Type::F32, constant));
+            b.float_op(FloatOp::MulAdd, Precision::Full, &[args[0], args[1], addend])
+        });
+        unfuse_near_subnormals(&mut step);
+        let fused = step.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(FloatOp::MulAdd, _)));
+        assert_eq!(fused.is_some(), stays);
     }
 }
 

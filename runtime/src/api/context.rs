@@ -68,13 +68,14 @@ impl ContextBuilder {
         Self { device: Some(device), ..self }
     }
 
-    /// Makes an access out of range an [`Error::Fault`]. Otherwise a stray store is dropped, and a stray load gives
-    /// zero or other bytes of the same allocation.
+    /// Makes an access out of range an [`Error::Fault`](crate::Error::Fault). Otherwise a stray store is dropped, and
+    /// a stray load gives zero or other bytes of the same allocation.
     pub fn checked(self, checked: bool) -> Self {
         Self { checked, ..self }
     }
 
-    /// Makes it an [`Error::Fallback`] when the GPU cannot run a kernel, which would otherwise run on the host engine.
+    /// Makes it an [`Error::Fallback`](crate::Error::Fallback) when the GPU cannot run a kernel, which would
+    /// otherwise run on the host engine.
     pub fn deny_fallback(self, deny_fallback: bool) -> Self {
         Self { deny_fallback, ..self }
     }

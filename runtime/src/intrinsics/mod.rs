@@ -13,7 +13,7 @@
 //! let blur = Blur::new(&context)?;
 //! blur.set_radius(1.0)?;
 //! blur.run(&image, &image)?;
-//! assert_eq!(image.to_vec()?, [0, 69, 115, 69, 0]);
+//! assert_eq!(image.to_vec()?, [0, 70, 115, 70, 0]);
 //! # Ok::<(), rsc_runtime::Error>(())
 //! ```
 

@@ -6,15 +6,10 @@ use anyhow::{Result, ensure};
 /// A buffer's first contents: random bytes, floats from -1 to 1, or zeros.
 pub fn contents(buffer: Buffer) -> Vec<u8> {
     let mut bytes = vec![0; buffer.bytes()];
-    let mut state = 0x9e37_79b9_7f4a_7c15_u64;
+    let mut random = fastrand::Rng::with_seed(1);
+    let are_floats = matches!(buffer.cells, Cells::Float | Cells::Float4);
     for word in bytes.chunks_exact_mut(4).filter(|_| buffer.is_given) {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        let random = (state >> 32) as u32;
-        let bits = if matches!(buffer.cells, Cells::Float | Cells::Float4) {
-            (random as i32 as f32 / 2f32.powi(31)).to_bits()
-        } else {
-            random
-        };
+        let bits = if are_floats { (2.0 * random.f32() - 1.0).to_bits() } else { random.u32(..) };
         word.copy_from_slice(&bits.to_le_bytes());
     }
     bytes

@@ -1,28 +1,26 @@
-//! Random choices that a seed fixes for ever, whatever the versions of other crates.
+//! Seeded random choices.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::Range;
 
-/// SplitMix64. It takes `&self`, so that choices can nest in one expression.
-pub struct Rng(Cell<u64>);
+/// It takes `&self`, so that choices can nest in one expression.
+pub struct Rng(RefCell<fastrand::Rng>);
 
 impl Rng {
     pub fn new(seed: u64) -> Self {
-        Self(Cell::new(seed))
+        Self(fastrand::Rng::with_seed(seed).into())
     }
 
     pub fn bits(&self) -> u64 {
-        self.0.set(self.0.get().wrapping_add(0x9e37_79b9_7f4a_7c15));
-        let mix = |z: u64, shift: u32, factor: u64| (z ^ (z >> shift)).wrapping_mul(factor);
-        mix(mix(mix(self.0.get(), 30, 0xbf58_476d_1ce4_e5b9), 27, 0x94d0_49bb_1331_11eb), 31, 1)
+        self.0.borrow_mut().u64(..)
     }
 
     pub fn below(&self, end: usize) -> usize {
-        (self.bits() % end as u64) as usize
+        self.0.borrow_mut().usize(..end)
     }
 
     pub fn within(&self, range: Range<i64>) -> i64 {
-        range.start + self.below((range.end - range.start) as usize) as i64
+        self.0.borrow_mut().i64(range)
     }
 
     pub fn one_in(&self, odds: usize) -> bool {

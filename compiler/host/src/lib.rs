@@ -36,7 +36,7 @@ pub use optimize::PASSES;
 pub use script_memory::ScriptMemory;
 
 use code::Code;
-use rsc_ir::{FunctionId, GlobalId, GlobalLayout, Module};
+use rsc_ir::{FunctionId, GlobalLayout, Module};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use thread::{Buffer, Run, Thread};
@@ -58,11 +58,10 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// An engine that calls [`Environment::acquire_global`] before it touches one of the `shared` globals.
-    pub fn new(module: Arc<Module>, shared: &[GlobalId], optimize: bool) -> Self {
-        let mut flags = vec![false; module.globals.len()];
-        shared.iter().for_each(|global| flags[global.index()] = true);
-        Self { layout: module.global_layout(), module, shared: flags, optimize, slots: Mutex::default() }
+    /// An engine that calls [`Environment::acquire_global`] before it touches a global that is marked in `shared`.
+    pub fn new(module: Arc<Module>, mut shared: Vec<bool>, optimize: bool) -> Self {
+        shared.resize(module.globals.len(), false);
+        Self { layout: module.global_layout(), module, shared, optimize, slots: Mutex::default() }
     }
 
     /// Runs `init`, with no arguments, or an invokable's adapter, with the struct of its parameters.

@@ -164,7 +164,7 @@ fn in_memory(ty: Type) -> Type {
 
 fn check(cases: &[Case], second: Second) {
     let module = module_of(function_of(cases, second), cases.len() as u32 * SLOT);
-    let (environment, engine) = (Bare::new(&module), Engine::new(module, &[], true));
+    let (environment, engine) = (Bare::new(&module), Engine::new(module, Vec::new(), true));
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..ROUNDS {
         let mut arguments = vec![0; 3 * cases.len() * SLOT as usize];
@@ -229,7 +229,7 @@ fn a_panic_in_a_service_reaches_the_caller() {
     let mut b = Builder::new("asks", &[], &[]);
     b.emit(Op::Service(Service::Uptime), &[], Type::I64);
     let module = module_of(b.finish(), 16);
-    let (environment, engine) = (Bare::new(&module), Engine::new(module, &[], true));
+    let (environment, engine) = (Bare::new(&module), Engine::new(module, Vec::new(), true));
     let run = std::panic::AssertUnwindSafe(|| engine.invoke(&environment, FunctionId(0), &[], false));
     assert_eq!(std::panic::catch_unwind(run).unwrap_err().downcast_ref(), Some(&"no services here"));
 }
@@ -237,7 +237,7 @@ fn a_panic_in_a_service_reaches_the_caller() {
 #[test]
 fn code_is_ready_once_prepared_and_a_compilation_holds_up_no_other() {
     super::probe().unwrap();
-    let engine = Engine::new(module_of(Builder::new("nothing", &[], &[]).finish(), 16), &[], true);
+    let engine = Engine::new(module_of(Builder::new("nothing", &[], &[]).finish(), 16), Vec::new(), true);
     let export = Export::Invokable(FunctionId(0));
     let unchecked = engine.slot(export, false);
     let compiling = unchecked.compiling.lock().unwrap();
@@ -251,7 +251,7 @@ fn code_is_ready_once_prepared_and_a_compilation_holds_up_no_other() {
 fn the_polynomials_are_within_three_ulp_and_exact_where_a_script_may_truncate() {
     let ops = [UnaryOp::Exp2, UnaryOp::Log2, UnaryOp::Sin, UnaryOp::Cos].map(Op::Unary);
     let module = module_of(function_of(&ops.map(|op| (op, vec![Type::F32], Type::F32)), Second::Any), 4 * SLOT);
-    let (environment, engine) = (Bare::new(&module), Engine::new(module, &[], true));
+    let (environment, engine) = (Bare::new(&module), Engine::new(module, Vec::new(), true));
     let edges = [0.0, 1.0, 2.0, 8.0, 127.0, 128.0, -149.0, 1e-42, f32::MAX, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
     for x in (-4000..4000).map(|step| step as f32 * 0.003_7).chain((-200..200).map(|it| it as f32 * 0.77)).chain(edges)
     {

@@ -2,7 +2,7 @@
 
 use super::{Context, Value};
 use crate::engine::job::Queue;
-use crate::memory::Storage;
+use crate::memory::{Objects, Reach, Root, Storage};
 use crate::types::{AllocationType, Block, CellRange, Element, Result, Shape, YuvFormat, invalid, require};
 use std::fmt;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ impl RawAllocation {
 
     /// An allocation of zeros, which may be a YUV image, or have mip levels or cube faces.
     pub fn with_type(context: &Context, ty: &AllocationType) -> Result<Self> {
-        let storage = context.in_order(|scheduler| scheduler.heap.allocate(ty))?;
+        let storage = context.in_order(&[], |scheduler| scheduler.heap.allocate(ty))?;
         Ok(Self::wrap(context, storage))
     }
 
@@ -85,7 +85,7 @@ impl RawAllocation {
         );
         let ty = AllocationType::new(self.element().clone(), cells)?;
         let kept = CellRange::ALL.x(0..cells.min(shape.x));
-        self.storage = self.context.in_order(|scheduler| {
+        self.storage = self.context.in_order(&[self], |scheduler| {
             scheduler.heap.replace(old, &ty, |new| new.copy_from([0; 3], old, kept, scheduler.heap.device()))
         })?;
         Ok(())
@@ -152,21 +152,23 @@ impl RawAllocation {
     pub fn copy_from(&self, at: [u32; 3], source: &Self, range: CellRange) -> Result<()> {
         self.context.require_own(&source.context, "the source of the copy")?;
         require!(source.element().fits(self.element().data_type()), "cannot copy cells of {source} to {self}");
-        self.context.in_order(|scheduler| self.storage.copy_from(at, &source.storage, range, scheduler.heap.device()))
+        self.context.in_order(&[self, source], |scheduler| {
+            self.storage.copy_from(at, &source.storage, range, scheduler.heap.device())
+        })
     }
 
     /// Replaces one cell, which may hold handles.
     pub fn set_cell(&self, at: [u32; 3], value: &Value) -> Result<()> {
         let block = self.storage.ty.block(CellRange::at(at, [1; 3]).within(self.shape())?);
         value.check(self.element().data_type(), format_args!("a cell of {self}"))?;
-        self.context.in_order(|_| self.storage.write(&[block], &value.encode(&self.context)?))
+        self.context.in_order(&[self], |_| self.storage.write(&[block], &value.encode(&self.context)?))
     }
 
     /// One cell, with the objects that it names.
     pub fn cell(&self, at: [u32; 3]) -> Result<Value> {
         let block = self.storage.ty.block(CellRange::at(at, [1; 3]).within(self.shape())?);
         let mut bytes = vec![0; block.len()];
-        self.context.in_order(|scheduler| {
+        self.context.in_order(&[self], |scheduler| {
             scheduler.await_reports().and_then(|()| self.storage.check())?;
             self.storage.read(&[block], &mut bytes)?;
             Ok(Value::decode(bytes, self.element().data_type(), &self.context))
@@ -195,7 +197,7 @@ impl RawAllocation {
     /// Until then, or until a write, a copy or a kernel that returns a value has replaced every cell, each use of them
     /// fails with [`Error::Incomplete`](crate::Error::Incomplete). It waits, and fails with a fault not yet reported.
     pub fn accept_incomplete(&self) -> Result<()> {
-        self.context.in_order(|scheduler| scheduler.await_reports().map(|()| self.storage.integrity().clear()))
+        self.context.in_order(&[self], |scheduler| scheduler.await_reports().map(|()| self.storage.integrity().clear()))
     }
 
     /// The packed and the padded size of a cell, if they differ.
@@ -210,12 +212,12 @@ impl RawAllocation {
 
     fn write_blocks(&self, blocks: &[Block], bytes: &[u8]) -> Result<()> {
         self.require_size(blocks.iter().map(Block::len).sum(), bytes.len())?;
-        self.context.in_order(|_| self.storage.write(blocks, bytes))
+        self.context.in_order(&[self], |_| self.storage.write(blocks, bytes))
     }
 
     fn read_blocks(&self, blocks: &[Block], bytes: &mut [u8]) -> Result<()> {
         self.require_size(blocks.iter().map(Block::len).sum(), bytes.len())?;
-        self.context.in_order(|scheduler| {
+        self.context.in_order(&[self], |scheduler| {
             scheduler.await_reports().and_then(|()| self.storage.check())?;
             self.storage.read(blocks, bytes)
         })
@@ -246,6 +248,12 @@ impl Drop for RawAllocation {
         if self.storage.handle.load(Relaxed) != 0 && Arc::strong_count(&self.storage) == 2 {
             self.context.scheduler().heap.objects.note_garbage(self.storage.ty.bytes().into());
         }
+    }
+}
+
+impl Root for RawAllocation {
+    fn extend(&self, reach: &mut Reach, objects: &Objects) {
+        self.storage.extend(reach, objects);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::engine::job::{Events, Queue};
 use crate::engine::vulkan::Policy;
+use crate::memory::{Everything, Root};
 use crate::schedule::{Announcer, DeviceChoice, DeviceInfo, Scheduler, devices};
 use crate::types::{Counters, Message, Result, Timing, Tuning, invalid, require};
 use std::fmt;
@@ -18,7 +19,7 @@ pub struct Context(Arc<Shared>);
 struct Shared {
     scheduler: Scheduler,
     group_strategy: Option<Strategy>,
-    /// Late, because the host engine's index depends on Vulkan, which a host context otherwise never loads.
+    /// Late, unless the host engine was asked for, since the automatic choice may be put off.
     info: OnceLock<DeviceInfo>,
 }
 
@@ -160,9 +161,11 @@ impl ContextBuilder {
         let may_put_off = tuning == Tuning::Background && !self.deny_fallback && !options.validate;
         let announce = self.on_device.unwrap_or_else(|| Arc::new(|_| {}));
         let policy = Policy { tuning, deny_fallback: self.deny_fallback };
-        let gpu = self.device.unwrap_or_else(DeviceChoice::from_env).open(options, policy, may_put_off, announce)?;
+        let choice = self.device.unwrap_or_else(DeviceChoice::from_env);
+        let gpu = choice.open(options, policy, may_put_off, announce)?;
+        let info = if choice.is_host() { DeviceInfo::of_host(DeviceInfo::HOST_INDEX).into() } else { OnceLock::new() };
         let scheduler = Scheduler::new(gpu, self.events, self.checked);
-        Ok(Context(Arc::new(Shared { scheduler, group_strategy, info: OnceLock::new() })))
+        Ok(Context(Arc::new(Shared { scheduler, group_strategy, info })))
     }
 }
 
@@ -187,12 +190,12 @@ impl Context {
 
     /// Hands all recorded work to the device, without waiting for it.
     pub fn flush(&self) -> Result<()> {
-        self.in_order(|_| self.vulkan_device().map_or(Ok(()), |device| Ok(device.flush()?)))
+        self.in_order(&[&Everything], |_| self.vulkan_device().map_or(Ok(()), |device| Ok(device.flush()?)))
     }
 
     /// Waits for all work, and delivers its `rsDebug` lines, timings and faults.
     pub fn finish(&self) -> Result<()> {
-        self.in_order(|scheduler| {
+        self.in_order(&[&Everything], |scheduler| {
             scheduler.await_reports()?;
             self.vulkan_device().map_or(Ok(()), |device| Ok(device.finish()?))
         })
@@ -208,7 +211,7 @@ impl Context {
     /// Sets the zone of `rsLocaltime`, by a name such as `America/Los_Angeles` or a POSIX rule such as `CET-1`. `None`
     /// goes back to the system's.
     pub fn set_time_zone(&self, name: Option<&str>) -> Result<()> {
-        self.in_order(|scheduler| scheduler.local_time.choose(name))
+        self.in_order(&[&Everything], |scheduler| scheduler.local_time.choose(name))
     }
 
     /// What the context has done so far.
@@ -231,8 +234,8 @@ impl Context {
         &self.0.scheduler
     }
 
-    pub(crate) fn in_order<T>(&self, work: impl FnOnce(&Scheduler) -> Result<T>) -> Result<T> {
-        self.scheduler().in_order(work)
+    pub(crate) fn in_order<T>(&self, roots: &[&dyn Root], work: impl FnOnce(&Scheduler) -> Result<T>) -> Result<T> {
+        self.scheduler().in_order(roots, work)
     }
 
     pub(crate) fn group_strategy(&self) -> Option<Strategy> {

@@ -15,7 +15,7 @@ impl RawAllocation {
     pub fn generate_mipmaps(&self) -> Result<()> {
         let (ty, bytes) = (&self.storage.ty, self.element().size() as usize);
         let average = average(self.element()).ok_or_else(|| invalid!("the cells of {self} have no mean"))?;
-        self.context().in_order(|scheduler| {
+        self.context().in_order(&[self], |scheduler| {
             scheduler.await_reports().and_then(|()| self.storage.check())?;
             for face in 0..ty.face_count() {
                 let mut cells = vec![0; ty.shape().cells() as usize * bytes];

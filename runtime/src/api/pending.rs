@@ -35,7 +35,7 @@ impl Pending<Vec<u8>> {
 impl<T> Pending<T> {
     /// Waits for the reduction, and gives its result.
     pub fn wait(self) -> Result<T> {
-        let bytes = self.context.in_order(|scheduler| {
+        let bytes = self.context.in_order(&[], |scheduler| {
             scheduler.await_reports()?;
             match &self.outcome {
                 Outcome::Ready(bytes) => Ok(bytes.clone()),

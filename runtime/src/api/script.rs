@@ -2,7 +2,7 @@
 
 use super::{Context, Launch, Object, Pending, Value};
 use crate::engine::job::{Arguments, Outcome, Queue};
-use crate::memory::{Instance, Integrity};
+use crate::memory::{Instance, Integrity, Objects, Reach, Root};
 use crate::program::{Key, Program};
 use crate::schedule::Scheduler;
 use crate::types::{Result, require};
@@ -24,7 +24,7 @@ impl Script {
     /// Makes an instance and runs its `init()`.
     pub fn new(context: &Context, program: &Program) -> Result<Self> {
         program.module().init.inspect(|&init| context.scheduler().prepare_invokable(program, init));
-        let instance = context.in_order(|scheduler| {
+        let instance = context.scheduler().in_order_pausing(&[], |scheduler| {
             let instance = scheduler.heap.instantiate(program)?;
             if let Some(init) = program.module().init {
                 scheduler.invoke(&instance, init, "init", &[])?;
@@ -51,13 +51,14 @@ impl Script {
     /// Sets a global. Launches that were issued before keep the old value.
     pub fn set<'k>(&self, global: impl Into<Key<'k>>, value: &Value) -> Result<()> {
         let id = self.settable(global.into(), value)?;
-        self.context.in_order(|scheduler| scheduler.heap.set_global(&self.instance, id, &value.encode(&self.context)?))
+        self.context
+            .in_order(&[self], |scheduler| scheduler.heap.set_global(&self.instance, id, &value.encode(&self.context)?))
     }
 
     /// Sets a global that holds no handle from its bytes.
     pub fn set_bytes<'k>(&self, global: impl Into<Key<'k>>, bytes: &[u8]) -> Result<()> {
         let id = self.settable_size(global.into(), bytes.len())?;
-        self.context.in_order(|scheduler| scheduler.heap.set_global(&self.instance, id, bytes))
+        self.context.in_order(&[self], |scheduler| scheduler.heap.set_global(&self.instance, id, bytes))
     }
 
     /// Sets a global from a value of the same layout.
@@ -76,7 +77,7 @@ impl Script {
     /// A global's value, with whatever the script and its kernels wrote.
     pub fn get<'k>(&self, global: impl Into<Key<'k>>) -> Result<Value> {
         let id = self.program().find_global(global.into())?;
-        self.context.in_order(|scheduler| self.load(scheduler, id))
+        self.context.in_order(&[self], |scheduler| self.load(scheduler, id))
     }
 
     /// A global's value, as a type of the same layout.
@@ -110,7 +111,7 @@ impl Script {
         let invokable = &self.program().invokables()[self.program().find_invokable(invokable.into())?];
         check_arguments(&invokable.name, &invokable.parameters, arguments)?;
         self.context.scheduler().prepare_invokable(self.program(), invokable.function);
-        self.context.in_order(|scheduler| {
+        self.context.scheduler().in_order_pausing(&[self, arguments], |scheduler| {
             let arguments = arguments.encode(&self.context)?;
             scheduler.invoke(&self.instance, invokable.function, &invokable.name, &arguments)
         })
@@ -119,7 +120,7 @@ impl Script {
     /// As [`RawAllocation::accept_incomplete`](crate::RawAllocation::accept_incomplete), for the globals that the
     /// script's kernels write. Setting a global also makes it whole.
     pub fn accept_incomplete(&self) -> Result<()> {
-        self.context.in_order(|scheduler| {
+        self.context.in_order(&[self], |scheduler| {
             scheduler.await_reports().map(|()| self.instance.integrity.iter().for_each(Integrity::clear))
         })
     }
@@ -142,7 +143,9 @@ impl Script {
         if let (Some(value), Some(ty)) = (launch.user_value, signature.user_data) {
             value.check(ty, format_args!("the user data of `{}` ({ty})", signature.name))?;
         }
-        self.context.scheduler().in_order_when_prepared(|scheduler| {
+        let roots: [&dyn Root; _] =
+            [self, &&launch.inputs[..], &launch.output.as_slice(), &launch.user_value.as_slice()];
+        self.context.scheduler().in_order_when_prepared(&roots, |scheduler| {
             let encoded = launch.user_value.map(|value| value.encode(&self.context)).transpose()?;
             let user_data = encoded.as_deref().or(launch.user_data);
             scheduler.attempt(&Arguments { user_data, ..arguments }.job(
@@ -190,6 +193,12 @@ pub(crate) fn check_arguments(name: &str, parameters: &Struct, arguments: &Value
     }
     let list: Vec<_> = parameters.fields.iter().map(|field| format!("{} {}", field.ty, field.name)).collect();
     arguments.check(&DataType::Struct(Arc::new(parameters.clone())), format_args!("`{name}({})`", list.join(", ")))
+}
+
+impl Root for Script {
+    fn extend(&self, reach: &mut Reach, objects: &Objects) {
+        self.instance.extend(reach, objects);
+    }
 }
 
 impl Drop for Script {

@@ -1,7 +1,7 @@
 //! Values that cross between Rust and scripts: bytes, and the objects that their handles and pointers name.
 
 use super::{Context, RawAllocation, Script};
-use crate::memory::Held;
+use crate::memory::{Held, Objects, Reach, Root};
 use crate::types::{AllocationType, Element, Error, Result, Sampler, invalid, require};
 use bytemuck::Pod;
 use rsc_ir::interface::{DataType, ObjectKind};
@@ -205,6 +205,16 @@ impl Value {
         value.objects.sort_by_key(|(offset, _)| *offset);
         value.objects.dedup_by_key(|(offset, _)| *offset);
         value
+    }
+}
+
+impl Root for Value {
+    fn extend(&self, reach: &mut Reach, objects: &Objects) {
+        self.objects().for_each(|object| match object {
+            Object::Allocation(allocation) => allocation.extend(reach, objects),
+            Object::Script(script) => script.extend(reach, objects),
+            _ => {}
+        });
     }
 }
 

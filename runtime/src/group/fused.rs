@@ -7,8 +7,8 @@ use crate::memory::{Held, Storage};
 use crate::program::Program;
 use crate::schedule::Scheduler;
 use crate::types::Result;
+use rsc_ir::Routine;
 use rsc_ir::fuse::{self, Feed, GlobalMap, Stage};
-use rsc_ir::{GlobalId, Routine};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -62,20 +62,13 @@ impl Fused {
         self.script.program().name()
     }
 
-    /// Copies the globals that a stage uses from its script, once `fetch` has brought each to the host. Says whether
-    /// the kernel can use them.
-    pub fn take_globals(
-        &self,
-        scheduler: &Scheduler,
-        stage: usize,
-        from: &Script,
-        fetch: impl Fn(GlobalId) -> Result<()>,
-    ) -> Result<bool> {
+    /// Copies the globals that a stage uses from its script. Says whether the kernel can use them.
+    pub fn take_globals(&self, scheduler: &Scheduler, stage: usize, from: &Script) -> Result<bool> {
         let map = &self.globals[stage];
         for (original, copy) in map.iter() {
             let global = &from.program().module()[original];
             if !global.constant {
-                fetch(original)?;
+                scheduler.resources().fetch_global(&from.instance, original)?;
                 let mut bytes = from.instance.peek(original, <[u8]>::to_vec);
                 if !map.relocate(global, &mut bytes) {
                     return Ok(self.refuse("one of its pointers leads into a global"));

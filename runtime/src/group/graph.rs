@@ -2,6 +2,7 @@
 
 use super::compound::Compound;
 use crate::api::{Script, Value};
+use crate::memory::{Objects, Reach, Root};
 use crate::types::{CellRange, Element, Result, Shape, invalid, require};
 use rsc_ir::analysis::Footprint;
 use rsc_ir::interface::{DataType, Kernel};
@@ -60,6 +61,16 @@ pub(super) struct Forward {
     pub from: usize,
     pub source: GlobalId,
     pub target: GlobalId,
+}
+
+impl Root for Node {
+    fn extend(&self, reach: &mut Reach, objects: &Objects) {
+        self.script.extend(reach, objects);
+        self.values.iter().for_each(|(_, value)| value.extend(reach, objects));
+        if let Action::Invoke { arguments, .. } = &self.action {
+            arguments.extend(reach, objects);
+        }
+    }
 }
 
 impl Node {

@@ -6,24 +6,23 @@ use super::segments::{Segment, segments};
 use super::shapes::Allocations;
 use super::temporaries::Spares;
 use crate::api::{Context, RawAllocation, Script, Strategy, Value};
-use crate::engine::job::{Arguments, Job, Queue};
+use crate::engine::job::{Arguments, Queue};
 use crate::memory::{Held, Stamp, Storage};
-use crate::schedule::{Prepared, Scheduler};
+use crate::schedule::Scheduler;
 use crate::types::{CellRange, Error, Result, Shape, lock, require};
-use rsc_ir::{GlobalId, Routine};
+use rsc_ir::Routine;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// A graph of kernels and invokables, from a [`GroupBuilder`](crate::GroupBuilder). Clones name the same group.
 ///
 /// A run sees its scripts' globals as they are then, and leaves them as its steps set them.
 #[derive(Clone)]
-pub struct Group(Arc<Plan>);
+pub struct Group(Arc<GroupPlan>);
 
-struct Plan {
+struct GroupPlan {
     graph: Graph,
     /// Indices of nodes.
     order: Vec<usize>,
@@ -32,14 +31,12 @@ struct Plan {
     last_readers: FxHashMap<Edge, usize>,
     /// The temporaries of the last run.
     spare: Mutex<Vec<Arc<Storage>>>,
-    /// Whether its kernels' code has been made ahead of a run.
-    rehearsed: AtomicBool,
     context: Context,
 }
 
 /// One run, while the context's order is held.
 struct GroupRun<'a> {
-    plan: &'a Plan,
+    plan: &'a GroupPlan,
     scheduler: &'a Scheduler,
     /// By node.
     shapes: &'a [Option<Shape>],
@@ -70,13 +67,12 @@ impl Group {
             graph.outputs.contains(edge) || graph.nodes.iter().any(|node| node.handles().any(|other| other == *edge))
         };
         last_readers.retain(|edge, _| graph.producer(*edge).is_some() && !kept(edge));
-        Ok(Self(Arc::new(Plan {
+        Ok(Self(Arc::new(GroupPlan {
             graph,
             order,
             segments,
             last_readers,
             spare: Mutex::default(),
-            rehearsed: AtomicBool::new(false),
             context: context.clone(),
         })))
     }
@@ -103,91 +99,21 @@ impl Group {
             allocations.insert(edge, allocation.storage.clone());
         }
         let shapes = plan.graph.shapes(&plan.order, &allocations)?;
-        if !plan.rehearsed.load(Relaxed) {
-            let rehearse = |scheduler: &Scheduler| {
-                GroupRun::with(plan, scheduler, &shapes, allocations.clone(), |run| run.rehearse())
-            };
-            plan.context.scheduler().in_order_when_prepared(rehearse)?;
-            plan.rehearsed.store(true, Relaxed);
-        }
-        plan.context.in_order(|scheduler| {
-            GroupRun::with(plan, scheduler, &shapes, allocations, |run| {
-                plan.segments.iter().try_for_each(|it| run.segment(it))
-            })
+        plan.context.scheduler().in_order_pausing(&[&&plan.graph.nodes[..], &inputs, &outputs], |scheduler| {
+            let spares = Spares::new(std::mem::take(&mut *lock(&plan.spare)));
+            let forwarded = FxHashMap::default();
+            let mut run = GroupRun { plan, scheduler, shapes: &shapes, allocations, spares, forwarded };
+            plan.segments.iter().try_for_each(|it| run.segment(it))?;
+            let own =
+                |(edge, _): &(Edge, _)| plan.graph.producer(*edge).is_some() && !plan.graph.outputs.contains(edge);
+            run.allocations.into_iter().filter(own).for_each(|(_, storage)| run.spares.put(storage));
+            *lock(&plan.spare) = run.spares.for_next_run();
+            Ok(())
         })
     }
 }
 
-/// Globals as they were before steps set them, the latest last.
-type Undo<'a> = Vec<(&'a Script, GlobalId, Vec<u8>)>;
-
-impl<'a> GroupRun<'a> {
-    /// Lends `work` a run with the temporaries of the last, and keeps them for the next.
-    fn with<T>(
-        plan: &'a Plan,
-        scheduler: &'a Scheduler,
-        shapes: &'a [Option<Shape>],
-        allocations: Allocations,
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let spares = Spares::new(std::mem::take(&mut *lock(&plan.spare)));
-        let mut run = Self { plan, scheduler, shapes, allocations, spares, forwarded: FxHashMap::default() };
-        let result = work(&mut run)?;
-        let own = |(edge, _): &(Edge, _)| plan.graph.producer(*edge).is_some() && !plan.graph.outputs.contains(edge);
-        run.allocations.into_iter().filter(own).for_each(|(_, storage)| run.spares.put(storage));
-        *lock(&plan.spare) = run.spares.for_next_run();
-        Ok(result)
-    }
-
-    /// Goes through the steps without running any, as far as the first whose code is missing. A run cannot let go of
-    /// the order half way, and other threads should not wait while it compiles.
-    fn rehearse(&mut self) -> Result<Prepared<()>> {
-        let mut undo = Undo::new();
-        let mut tried = self.plan.segments.iter().map(|segment| self.rehearse_segment(segment, &mut undo));
-        let obstacle = tried.find(|tried| !matches!(tried, Ok(Ok(()))));
-        self.restore(undo)?;
-        obstacle.unwrap_or(Ok(Ok(())))
-    }
-
-    fn rehearse_segment(&mut self, segment: &Segment, undo: &mut Undo<'a>) -> Result<Prepared<()>> {
-        let (plan, heap) = (self.plan, &self.scheduler.heap);
-        let nodes = &plan.order[segment.steps.clone()];
-        let last = nodes[nodes.len() - 1];
-        for (stage, &index) in nodes.iter().enumerate() {
-            let Node { script, values, bound, .. } = &plan.graph.nodes[index];
-            let values = values.iter().map(|(global, value)| Ok((*global, value.encode(&plan.context)?.into_owned())));
-            let bound = bound.iter().map(|&(global, edge)| Ok((global, self.pointer_to(edge)?.to_vec())));
-            for (global, bytes) in values.chain(bound).collect::<Result<Vec<_>>>()? {
-                if !script.program().kernels_write(global) {
-                    undo.push((script, global, script.instance.peek(global, <[u8]>::to_vec)));
-                    heap.set_global(&script.instance, global, &bytes)?;
-                }
-            }
-            if let Some(fused) = &segment.fused {
-                fused.take_globals(self.scheduler, stage, script, |_| Ok(()))?;
-            }
-        }
-        self.make_products(last)?;
-        let node = &plan.graph.nodes[last];
-        let kernel = match &segment.fused {
-            Some(fused) => Some((&fused.script, fused::ROUTINE, &fused.inputs[..])),
-            None => node.kernel().map(|(_, routine)| (&node.script, routine, node.inputs())),
-        };
-        let mut tried = Ok(());
-        if let Some((script, routine, inputs)) = kernel {
-            let inputs: SmallVec<[_; 8]> = inputs.iter().map(|edge| &self.allocations[edge]).collect();
-            let job = self.arguments(last, &inputs).job(self.scheduler.resources(), &script.instance, routine)?;
-            tried = self.scheduler.attempt(&Job { rehearsal: true, ..job })?.map(drop);
-        }
-        nodes.iter().for_each(|&node| self.release(node));
-        Ok(tried)
-    }
-
-    fn restore(&self, undo: Undo<'_>) -> Result<()> {
-        let heap = &self.scheduler.heap;
-        undo.iter().rev().try_for_each(|(script, global, bytes)| heap.set_global(&script.instance, *global, bytes))
-    }
-
+impl GroupRun<'_> {
     fn segment(&mut self, segment: &Segment) -> Result<()> {
         let nodes = &self.plan.order[segment.steps.clone()];
         if let Some(fused) = &segment.fused
@@ -218,7 +144,7 @@ impl<'a> GroupRun<'a> {
     fn fused(&mut self, fused: &Fused, nodes: &[usize]) -> Result<bool> {
         let (graph, resources) = (&self.plan.graph, self.scheduler.resources());
         // If the chain runs split after all, each step must find the globals that it would have found.
-        let (mut undo, mut usable) = (Undo::new(), true);
+        let (mut undo, mut usable) = (Vec::new(), true);
         for (stage, &index) in nodes.iter().enumerate() {
             let node = &graph.nodes[index];
             for global in node.set_globals() {
@@ -226,8 +152,7 @@ impl<'a> GroupRun<'a> {
                 undo.push((&node.script, global, node.script.instance.peek(global, <[u8]>::to_vec)));
             }
             self.set_globals(index)?;
-            let fetch = |global| resources.fetch_global(&node.script.instance, global);
-            usable &= fused.take_globals(self.scheduler, stage, &node.script, fetch)?;
+            usable &= fused.take_globals(self.scheduler, stage, &node.script)?;
             self.capture_globals(index)?;
         }
         let last = nodes[nodes.len() - 1];
@@ -240,7 +165,10 @@ impl<'a> GroupRun<'a> {
         if usable && fused.is_safe(&job)? {
             return self.scheduler.launch(&job).map(|_| true);
         }
-        self.restore(undo).map(|()| false)
+        for (script, global, bytes) in undo.iter().rev() {
+            self.scheduler.heap.set_global(&script.instance, *global, bytes)?;
+        }
+        Ok(false)
     }
 
     fn step(&mut self, index: usize) -> Result<()> {

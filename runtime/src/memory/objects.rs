@@ -14,7 +14,7 @@ use rsc_ir::{Query, region};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 const INDEX_BITS: u32 = 22;
 const GENERATIONS: u32 = (region::FIRST_LOCAL - region::FIRST_OBJECT) >> INDEX_BITS;
@@ -22,7 +22,11 @@ const GENERATIONS: u32 = (region::FIRST_LOCAL - region::FIRST_OBJECT) >> INDEX_B
 /// The handle, for the length of one launch, of its argument at this position if no script can name that otherwise.
 /// These are generation 0, which the table never uses.
 pub(crate) const fn argument_handle(position: usize) -> u32 {
-    region::FIRST_OBJECT + position as u32
+    handle_of(0, position as u32)
+}
+
+const fn handle_of(generation: u32, index: u32) -> u32 {
+    region::FIRST_OBJECT + (generation << INDEX_BITS) + index
 }
 
 /// Tracing waits until it may win this many bytes, and as many again for each step that it took the last time.
@@ -61,6 +65,8 @@ struct Table {
     free: VecDeque<usize>,
     /// Equal elements share one handle for ever. There are few, and a query may give one at any time.
     elements: FxHashMap<Element, u32>,
+    /// The handles that paused calls may have in their locals.
+    pins: Vec<Weak<[u32]>>,
 }
 
 struct Slot {
@@ -157,7 +163,7 @@ impl Table {
             self.slots.push(Slot { generation: 0, object: None });
         }
         let generation = self.slots[index].generation % (GENERATIONS - 1) + 1;
-        let handle = region::FIRST_OBJECT + (generation << INDEX_BITS) + index as u32;
+        let handle = handle_of(generation, index as u32);
         if let Held::Element(element) = &object {
             self.elements.insert(element.clone(), handle);
         } else if let Some(own) = object.handle() {
@@ -198,6 +204,15 @@ impl Objects {
             new.handle.store(handle, Relaxed);
             table.slots[index].object = Some(Held::Allocation(new.clone()));
         }
+    }
+
+    /// Keeps every object that there is now for as long as the result lives.
+    pub fn pin_all(&self) -> Arc<[u32]> {
+        let mut table = lock(&self.table);
+        let pinned = table.slots.iter().zip(0..).map(|(slot, index)| handle_of(slot.generation, index)).collect();
+        table.pins.retain(|pin| pin.strong_count() > 0);
+        table.pins.push(Arc::downgrade(&pinned));
+        pinned
     }
 
     /// From now on, looks for handles in all bytes.
@@ -284,6 +299,9 @@ impl Objects {
             pending.extend(table.index(handle).filter(|&index| !std::mem::replace(&mut marked[index], true)));
         };
         roots(&mut |handle| mark(handle, &mut pending));
+        for pinned in table.pins.iter().filter_map(Weak::upgrade) {
+            pinned.iter().for_each(|&handle| mark(handle, &mut pending));
+        }
         while let Some(index) = pending.pop() {
             let object = table.slots[index].object.as_ref().expect("only objects are marked");
             let traced = if self.searches_bytes() {

@@ -61,6 +61,11 @@ impl Storage {
         }
     }
 
+    /// Itself, or what it is a view of.
+    pub fn whole(&self) -> &Self {
+        self.owner().0
+    }
+
     /// Where its cells start in its buffer.
     pub fn start(&self) -> u32 {
         match self.backing {
@@ -76,7 +81,7 @@ impl Storage {
     /// Whether the two may have cells in common.
     pub fn shares_memory(&self, other: &Self) -> bool {
         let ends_before = |a: &Self, b: &Self| a.start() + a.ty.bytes() <= b.start();
-        std::ptr::eq(self.owner().0, other.owner().0) && !ends_before(self, other) && !ends_before(other, self)
+        std::ptr::eq(self.whole(), other.whole()) && !ends_before(self, other) && !ends_before(other, self)
     }
 
     /// Whether replacing its cells leaves nothing old in its memory.

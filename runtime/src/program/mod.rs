@@ -26,6 +26,8 @@ struct Compiled {
     footprints: Vec<OnceLock<Footprint>>,
     /// By [`Program::position`].
     workloads: Vec<OnceLock<Workload>>,
+    /// It serves every context of the process.
+    host_code: rsc_host::Engine,
 }
 
 /// A global that the host can see.
@@ -78,7 +80,9 @@ impl Program {
         let (layout, pointer_use) = (module.global_layout(), rsc_ir::with_deep_stack(|| PointerUse::of(&module)));
         let footprints = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let workloads = module.routines().map(|_| OnceLock::new()).collect();
-        Self(Arc::new(Compiled { module: Arc::new(module), optimize, layout, pointer_use, footprints, workloads }))
+        let module = Arc::new(module);
+        let host_code = rsc_host::Engine::new(module.clone(), pointer_use.written_by_kernels.clone(), optimize);
+        Self(Arc::new(Compiled { module, optimize, layout, pointer_use, footprints, workloads, host_code }))
     }
 
     /// Compiles a script from text. `name` stands for its file in messages. It can include only the standard headers.
@@ -158,6 +162,10 @@ impl Program {
         self.0.optimize
     }
 
+    pub(crate) fn host_code(&self) -> &rsc_host::Engine {
+        &self.0.host_code
+    }
+
     pub(crate) fn layout(&self) -> &GlobalLayout {
         &self.0.layout
     }
@@ -192,6 +200,10 @@ impl Program {
     /// Whether kernels write the global. Its fresh copy may then be the device's, so the host asks before each use.
     pub(crate) fn kernels_write(&self, global: GlobalId) -> bool {
         self.0.pointer_use.written_by_kernels[global.index()]
+    }
+
+    pub(crate) fn kernels_write_pointers(&self) -> bool {
+        self.global_ids().any(|global| self.kernels_write(global) && self.module()[global].ty.holds_pointers())
     }
 
     pub(crate) fn global_ids(&self) -> impl Iterator<Item = GlobalId> + use<> {

@@ -12,7 +12,7 @@ use std::str::FromStr;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
-    /// Its position in [`devices`].
+    /// Its position in [`devices`], or [`HOST_INDEX`](Self::HOST_INDEX).
     pub index: usize,
     /// Its marketing name.
     pub name: String,
@@ -27,6 +27,10 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
+    /// The index in a context that asked for the host engine, whose position only loading Vulkan would tell.
+    /// [`DeviceChoice::Index`] takes it too.
+    pub const HOST_INDEX: usize = usize::MAX;
+
     pub(crate) fn of_vulkan(info: &rsc_driver::DeviceInfo) -> Self {
         Self {
             index: info.index,
@@ -96,6 +100,10 @@ impl DeviceChoice {
         choice
     }
 
+    pub(crate) fn is_host(&self) -> bool {
+        matches!(self, Self::Host | Self::Index(DeviceInfo::HOST_INDEX))
+    }
+
     /// Opens the Vulkan device, if the choice is not the host engine. Only the automatic choice is ever put off.
     pub(crate) fn open(
         &self,
@@ -109,7 +117,7 @@ impl DeviceChoice {
             Ok(LateGpu::settled(None))
         };
         options.device = match self {
-            Self::Host => return host("it was asked for"),
+            Self::Host | Self::Index(DeviceInfo::HOST_INDEX) => return host("it was asked for"),
             Self::Auto => Selector::Hardware,
             Self::Vulkan => Selector::Best,
             Self::Name(name) => Selector::Name(name.clone()),

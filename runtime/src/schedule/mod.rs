@@ -2,27 +2,29 @@
 //!
 //! Each call that touches script memory holds the order for its whole length. Work for the device is only recorded
 //! meanwhile, so a call waits only when it needs what the device wrote. A call that lacks code lets go of the order
-//! before it has done anything, makes the code, and starts again.
+//! before it has done anything, makes the code, and starts again. An invokable or a group, which cannot, pauses.
 
 mod device;
 mod late_gpu;
+mod order;
 
 pub use device::{DeviceChoice, DeviceInfo, devices};
 
 use crate::engine::host::{self, Host};
 use crate::engine::job::{Attempt, Events, Executor, Job, Outcome, Preparation, Queue, Resources};
 use crate::engine::vulkan::Gpu;
-use crate::memory::{Heap, Held, Instance};
+use crate::memory::{Heap, Held, Instance, Reach, Root};
 use crate::program::Program;
-use crate::types::{Counters, LocalTime, Result, lock};
+use crate::types::{Counters, LocalTime, Result};
 pub(crate) use late_gpu::Announcer;
 use late_gpu::LateGpu;
+use order::Order;
 use rsc_ir::{FunctionId, Routine};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 /// A result, or the work that must come first.
-pub(crate) type Prepared<T> = Result<T, Preparation>;
+type Prepared<T> = Result<T, Preparation>;
 
 pub(crate) struct Scheduler {
     pub heap: Heap,
@@ -31,7 +33,7 @@ pub(crate) struct Scheduler {
     host: Host,
     events: Events,
     checked: bool,
-    order: Mutex<()>,
+    order: Order,
 }
 
 impl Scheduler {
@@ -43,7 +45,7 @@ impl Scheduler {
             host: Host::default(),
             events,
             checked,
-            order: Mutex::new(()),
+            order: Order::default(),
         };
         scheduler.gpu();
         scheduler
@@ -79,10 +81,20 @@ impl Scheduler {
         }
     }
 
-    /// Runs `work` as the next event, then frees what became unreachable and runs the callbacks that are due.
-    pub fn in_order<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+    /// Runs `work`, which touches only what `roots` lead to, as the next event. Then frees what became unreachable and
+    /// runs the callbacks that are due.
+    pub fn in_order<T>(&self, roots: &[&dyn Root], work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        self.run_event(false, roots, work)
+    }
+
+    /// As [`in_order`](Self::in_order), for work that may [launch](Queue::launch) half way through.
+    pub fn in_order_pausing<T>(&self, roots: &[&dyn Root], work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        self.run_event(true, roots, work)
+    }
+
+    fn run_event<T>(&self, may_pause: bool, roots: &[&dyn Root], work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         Events::refuse_reentry()?;
-        let order = lock(&self.order);
+        let order = self.order.hold(may_pause, || Reach::of(roots, &self.heap.objects));
         let mut result = work(self);
         if let Some(gpu) = self.gpu() {
             result = gpu.end_call(result, &self.events);
@@ -95,9 +107,13 @@ impl Scheduler {
     }
 
     /// As [`in_order`](Self::in_order), again and again until `work` lacks no code.
-    pub fn in_order_when_prepared<T>(&self, mut work: impl FnMut(&Self) -> Result<Prepared<T>>) -> Result<T> {
+    pub fn in_order_when_prepared<T>(
+        &self,
+        roots: &[&dyn Root],
+        mut work: impl FnMut(&Self) -> Result<Prepared<T>>,
+    ) -> Result<T> {
         loop {
-            match self.in_order(&mut work)? {
+            match self.in_order(roots, &mut work)? {
                 Ok(done) => return Ok(done),
                 Err(prepare) => prepare()?,
             }
@@ -106,18 +122,15 @@ impl Scheduler {
 
     /// Offers a job to the device, and then to the host engine.
     pub fn attempt(&self, job: &Job<'_>) -> Result<Prepared<Outcome>> {
-        if !job.rehearsal {
-            job.inputs.iter().copied().chain(job.output.filter(|_| !job.overwrites)).try_for_each(|it| it.check())?;
-            if job.instance.program.pointer_use().keeps_pointers_to_cells || self.heap.objects.searches_bytes() {
-                // Their handles must outlast the launch, and tracing must look into their cells.
-                job.allocations()
-                    .try_for_each(|it| self.heap.objects.publish(Held::Allocation(it.clone())).map(drop))?;
-            }
+        job.inputs.iter().copied().chain(job.output.filter(|_| !job.overwrites)).try_for_each(|it| it.check())?;
+        if job.instance.program.pointer_use().keeps_pointers_to_cells || self.heap.objects.searches_bytes() {
+            // Their handles must outlast the launch, and tracing must look into their cells.
+            job.allocations().try_for_each(|it| self.heap.objects.publish(Held::Allocation(it.clone())).map(drop))?;
         }
         if let Some(preparation) = self.gpu.preparation_for(job) {
             return Ok(Err(preparation));
         }
-        let started = (!job.rehearsal && !self.gpu.is_settled()).then(Instant::now);
+        let started = (!self.gpu.is_settled()).then(Instant::now);
         for engine in self.gpu().map(|gpu| gpu as &dyn Executor).into_iter().chain([&self.host as &dyn Executor]) {
             match engine.attempt(job)? {
                 Attempt::Issued(outcome) => {
@@ -134,8 +147,9 @@ impl Scheduler {
     }
 
     /// Compiles `init` or an invokable, unless that has been done. The order should not be held.
+    /// A failure is left for the run to report.
     pub fn prepare_invokable(&self, program: &Program, function: FunctionId) {
-        host::prepare_invokable(program, function, self.checked);
+        drop(program.host_code().prepare(rsc_host::Export::Invokable(function), self.checked));
     }
 
     /// Runs `init` or an invokable to its end.
@@ -151,7 +165,7 @@ impl Scheduler {
     /// Frees what no script can reach, if that is due and no call is under way.
     pub fn collect_if_idle(&self) {
         if self.heap.objects.is_due()
-            && let Ok(_order) = self.order.try_lock()
+            && let Some(_order) = self.order.hold_if_idle()
         {
             self.heap.objects.collect(|_| {});
         }
@@ -171,7 +185,15 @@ impl Queue for Scheduler {
         loop {
             match self.attempt(job)? {
                 Ok(outcome) => return Ok(outcome),
-                Err(prepare) => prepare()?,
+                Err(prepare) => {
+                    // Other calls must neither free what this one holds nor deliver its messages.
+                    let (_pinned, events) = (self.heap.objects.pin_all(), self.events.take_ready());
+                    let pause = self.order.pause();
+                    let prepared = prepare();
+                    drop(pause);
+                    self.events.put_back(events);
+                    prepared?;
+                }
             }
         }
     }
@@ -193,43 +215,5 @@ impl Drop for Scheduler {
             log::error!("{error}");
         }
         self.events.deliver(self.events.take_ready());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::job::Arguments;
-    use crate::engine::vulkan::Policy;
-    use crate::types::{CellRange, Tuning};
-
-    #[test]
-    fn code_is_made_while_the_order_is_free() {
-        for device in [DeviceChoice::Host, DeviceChoice::Vulkan] {
-            let policy = Policy { tuning: Tuning::Immediate, deny_fallback: true };
-            let gpu = device.open(rsc_driver::Options::from_env().unwrap(), policy, false, Arc::new(|_| {})).unwrap();
-            let scheduler = Arc::new(Scheduler::new(gpu, Events::default(), false));
-            let source = "#pragma version(1)\nint total; void RS_KERNEL add(uint x) { rsAtomicAdd(&total, x); }";
-            let instance = scheduler.heap.instantiate(&Program::compile("add.rscript", source).unwrap()).unwrap();
-            let arguments =
-                Arguments { inputs: &[], output: None, user_data: None, size: Some(5.into()), range: CellRange::ALL };
-            let mut preparations = 0;
-            let launch = |held: &Scheduler| {
-                let attempt = held.attempt(&arguments.job(held.resources(), &instance, Routine::Kernel(0))?)?;
-                Ok(attempt.map_err(|prepare| -> Preparation {
-                    preparations += 1;
-                    let scheduler = scheduler.clone();
-                    Box::new(move || {
-                        assert!(scheduler.order.try_lock().is_ok());
-                        prepare()
-                    })
-                }))
-            };
-            scheduler.in_order_when_prepared(launch).unwrap();
-            let total = instance.program.find_global("total".into()).unwrap();
-            scheduler.resources().fetch_global(&instance, total).unwrap();
-            assert!(preparations > 0);
-            assert_eq!(instance.word(total, 0), 10);
-        }
     }
 }

@@ -9,7 +9,7 @@ fn allocations_start_as_zeros_and_keep_what_is_written() {
         for shape in [Shape::from(1), (67, 5).into(), (3, 4, 5).into(), (301, 300).into(), (1101, 70).into()] {
             let allocation = Allocation::<u8>::new(&context, shape).unwrap();
             assert_eq!(allocation.to_vec().unwrap(), vec![0; shape.cells() as usize]);
-            let cells = Random(1).bytes(shape.cells() as usize);
+            let cells = random_bytes(1, shape.cells() as usize);
             allocation.copy_from_slice(&cells).unwrap();
             assert_eq!(allocation.to_vec().unwrap(), cells);
         }
@@ -23,23 +23,23 @@ fn random_range_copies_match_a_model() {
         ushort RS_KERNEL bump(ushort in) { return in + 1; }
         void poke(rs_allocation a) { rsSetElementAt_ushort(a, rsGetElementAt_ushort(a, 1, 1, 1) + 7, 0, 0, 0); }";
     for ((context, script), size) in scripts(source).into_iter().flat_map(|pair| [(pair.clone(), 7), (pair, 37)]) {
-        let mut random = Random(size.into());
+        let mut random = fastrand::Rng::with_seed(size.into());
         let index = |[x, y, z]: [u32; 3]| ((z * size + y) * size + x) as usize;
         let pair = [(); 2].map(|()| Allocation::<u16>::new(&context, (size, size, size)).unwrap());
         let mut models = [(); 2].map(|()| vec![0u16; size.pow(3) as usize]);
         for _ in 0..60 {
-            let (one, other) = (random.below(2) as usize, random.below(2) as usize);
-            let extent = [(); 3].map(|()| random.below(size + 1));
-            let [at, from] = [(); 2].map(|()| extent.map(|length| random.below(size - length + 1)));
+            let (one, other) = (random.usize(..2), random.usize(..2));
+            let extent = [(); 3].map(|()| random.u32(..=size));
+            let [at, from] = [(); 2].map(|()| extent.map(|length| random.u32(..=size - length)));
             let range =
                 |[x, y, z]: [u32; 3]| CellRange::ALL.x(x..x + extent[0]).y(y..y + extent[1]).z(z..z + extent[2]);
             let cells = |[x, y, z]: [u32; 3]| {
                 let rows = (z..z + extent[2]).flat_map(move |z| (y..y + extent[1]).map(move |y| (y, z)));
                 rows.flat_map(move |(y, z)| (x..x + extent[0]).map(move |x| index([x, y, z])))
             };
-            match random.below(5) {
+            match random.u32(..5) {
                 0 => {
-                    let values: Vec<u16> = cells(at).map(|_| random.next() as u16).collect();
+                    let values: Vec<u16> = cells(at).map(|_| random.u16(..)).collect();
                     pair[one].write_range(range(at), bytemuck::cast_slice(&values)).unwrap();
                     cells(at).zip(values).for_each(|(cell, value)| models[one][cell] = value);
                 }
@@ -100,7 +100,7 @@ fn yuv_images_read_alike_in_every_format() {
             return (uchar4){rsGetElementAtYuv_uchar_Y(image, x, y), rsGetElementAtYuv_uchar_U(image, x, y),
                             rsGetElementAtYuv_uchar_V(image, x, y), 0};
         }";
-    let (luma, chroma) = (Random(2).bytes(40 * 5), Random(3).bytes(50 * 3));
+    let (luma, chroma) = (random_bytes(2, 40 * 5), random_bytes(3, 50 * 3));
     let plane = |data, row_stride, pixel_stride| Plane { data, row_stride, pixel_stride };
     let at = |x: usize, y: usize| {
         Uchar4::new(luma[y * 40 + x], chroma[y / 2 * 50 + x / 2 * 2], chroma[y / 2 * 50 + x / 2 * 2 + 1], 0)

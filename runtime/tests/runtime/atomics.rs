@@ -7,8 +7,8 @@ use rsc_runtime::*;
 const CELLS: u32 = 60_000;
 
 fn noise(context: &Context, below: u32) -> (Vec<i32>, Allocation<i32>) {
-    let mut random = Random(below.into());
-    let values: Vec<_> = (0..CELLS).map(|_| random.below(below) as i32).collect();
+    let mut random = fastrand::Rng::with_seed(below.into());
+    let values: Vec<_> = (0..CELLS).map(|_| random.u32(..below) as i32).collect();
     let allocation = Allocation::from_slice(context, CELLS, &values).unwrap();
     (values, allocation)
 }

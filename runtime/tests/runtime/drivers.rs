@@ -163,7 +163,7 @@ fn each_candidate_of_a_hot_kernel_gives_the_same_picture() -> Result<()> {
     let context = vulkan_builder().tuning(Tuning::Eager).deny_fallback(true).build()?;
     let source = "rs_allocation source;
         uchar RS_KERNEL turn(uint x, uint y) { return rsGetElementAt_uchar(source, y, x) + 1; }";
-    let (script, first) = (script(&context, source), Random(5).bytes(4099).repeat(256));
+    let (script, first) = (script(&context, source), random_bytes(5, 4099).repeat(256));
     let pictures = [(); 2].map(|()| Allocation::from_slice(&context, (1024, 1024), &first[..1 << 20]).unwrap());
     let mut pipelines = Vec::new();
     for round in 0..32 {

@@ -53,24 +53,24 @@ fn random_graphs_match_a_reference_fused_and_split() {
     {
         let scripts = [(); 2].map(|()| Script::new(&context, &program).unwrap());
         for strategy in STRATEGIES {
-            let mut random = Random(seed);
-            let (width, height) = (1 + random.below(70), 1 + random.below(6));
-            let pixels: Vec<[u8; 4]> = (0..width * height).map(|_| random.next().to_le_bytes()).collect();
-            let (left, windowed) = (random.below(width), random.below(3) == 0);
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (width, height) = (1 + random.u32(..70), 1 + random.u32(..6));
+            let pixels: Vec<[u8; 4]> = (0..width * height).map(|_| random.u32(..).to_le_bytes()).collect();
+            let (left, windowed) = (random.u32(..width), random.u32(..3) == 0);
             let mut group = GroupBuilder::new(&context);
             group.strategy(strategy);
             let mut values = vec![(group.input(), pixels.clone())];
-            for _ in 0..2 + random.below(5) {
-                let kernel = ["scale", "shift", "lookUp", "patch", "blend"][random.below(5) as usize];
-                let step = group.kernel(&scripts[random.below(2) as usize], kernel).unwrap();
-                let (amount, other) = (random.next() as u8, random.below(values.len() as u32) as usize);
+            for _ in 0..2 + random.u32(..5) {
+                let kernel = ["scale", "shift", "lookUp", "patch", "blend"][random.usize(..5)];
+                let step = group.kernel(&scripts[random.usize(..2)], kernel).unwrap();
+                let (amount, other) = (random.u8(..), random.usize(..values.len()));
                 let (first, second) = (&values[values.len() - 1], &values[other]);
                 group.set(step, "amount", Value::of(&i32::from(amount))).unwrap();
                 group.feed(first.0, step);
                 if kernel == "blend" {
                     group.feed(second.0, step);
                 }
-                let start = if windowed && random.below(4) > 0 { left } else { 0 };
+                let start = if windowed && random.u32(..4) > 0 { left } else { 0 };
                 if start > 0 {
                     group.range(step, CellRange::ALL.x(start..width));
                 }

@@ -3,7 +3,7 @@
 mod grouped;
 mod reference;
 
-use crate::support::{Random, assert_fails, engines, host, script};
+use crate::support::{assert_fails, engines, host, random_bytes, script};
 use reference::Image;
 use rsc_runtime::intrinsics::*;
 use rsc_runtime::{Allocation, AllocationType, CellRange, CellType, Context, Element, Plane, RawAllocation};
@@ -12,8 +12,8 @@ use rsc_runtime::{Float2, Float3, Float4, Int2, Matrix4x4, Result, Uchar2, Uchar
 const SIZES: [(u32, u32); 3] = [(1, 1), (5, 3), (67, 41)];
 
 fn noise(size: (u32, u32), seed: u64) -> Image {
-    let mut random = Random(seed);
-    Image::from_fn(size, |_, _| [(); 4].map(|()| random.below(256).into()))
+    let mut random = fastrand::Rng::with_seed(seed);
+    Image::from_fn(size, |_, _| [(); 4].map(|()| random.u32(..256).into()))
 }
 
 fn is_float(element: &Element) -> bool {
@@ -195,7 +195,7 @@ fn blend() {
 
 #[test]
 fn lut() {
-    let tables: [[u8; 256]; 4] = [1, 2, 3, 4].map(|seed| Random(seed).bytes(256).try_into().unwrap());
+    let tables: [[u8; 256]; 4] = [1, 2, 3, 4].map(|seed| random_bytes(seed, 256).try_into().unwrap());
     for context in engines() {
         let lut = Lut::new(&context).unwrap();
         check_filter(&context, 0.0, |i, o, range| lut.run_range(i, o, range), |i, _| i.plus(0.0));
@@ -213,7 +213,7 @@ fn lut3d() {
         for sides in [(1, 1, 1), (2, 2, 2), (17, 5, 256)] {
             let (table, bytes) = (
                 Allocation::new(&context, sides).unwrap(),
-                Random(9).bytes(4 * (sides.0 * sides.1 * sides.2) as usize),
+                random_bytes(9, 4 * (sides.0 * sides.1 * sides.2) as usize),
             );
             table.write(&bytes).unwrap();
             let lut = Lut3d::new(&table).unwrap();

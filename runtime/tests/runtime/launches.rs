@@ -10,7 +10,7 @@ fn any_size_runs_with_the_right_coordinates() {
     }";
     for (context, script) in scripts(source) {
         for shape in [Shape::from(1), 1000.into(), (67, 5).into(), (1, 100_000).into(), (5, 3, 7).into()] {
-            let cells = Random(4).bytes(shape.cells() as usize);
+            let cells = random_bytes(4, shape.cells() as usize);
             let input = Allocation::from_slice(&context, shape, &cells).unwrap();
             let output = Allocation::<u32>::new(&context, shape).unwrap();
             script.launch("place", &Launch::new().input(&input).output(&output)).unwrap();
@@ -37,12 +37,12 @@ fn a_row_of_twenty_million_runs() {
 #[test]
 fn a_range_leaves_other_cells_alone_in_place() {
     for (context, script) in scripts("uchar RS_KERNEL mark(uchar in, uint x, uint y) { return in + x + 2 * y + 1; }") {
-        let mut random = Random(5);
-        let mut model = random.bytes(37 * 11);
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut model = random_bytes(random.u64(..), 37 * 11);
         let canvas = Allocation::from_slice(&context, (37, 11), &model).unwrap();
         for _ in 0..30 {
-            let (left, top) = (random.below(37), random.below(11));
-            let (right, bottom) = (left + 1 + random.below(40), top + 1 + random.below(12));
+            let (left, top) = (random.u32(..37), random.u32(..11));
+            let (right, bottom) = (left + 1 + random.u32(..40), top + 1 + random.u32(..12));
             let range = CellRange::ALL.x(left..right).y(top..bottom);
             script.launch("mark", &Launch::new().input(&canvas).output(&canvas).range(range)).unwrap();
             for (x, y) in (top..bottom.min(11)).flat_map(|y| (left..right.min(37)).map(move |x| (x, y))) {
@@ -225,4 +225,15 @@ fn devices_are_chosen_by_index_or_name() {
         assert_eq!(open(&device.name.to_uppercase()).device().name, device.name);
     }
     assert_fails(Context::builder().device(DeviceChoice::Index(99)).build(), &["99", "host engine"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_host_context_never_loads_vulkan() {
+    if in_own_process() {
+        let context = host_builder().build().unwrap();
+        let again = Context::builder().device(DeviceChoice::Index(context.device().index)).build().unwrap();
+        assert_eq!(again.device().kind, "host");
+        assert!(!std::fs::read_to_string("/proc/self/maps").unwrap().contains("libvulkan"));
+    }
 }

@@ -210,9 +210,9 @@ fn objects_drop_in_any_order_with_work_in_flight() {
         script.set_object("from", Some((&input).into())).unwrap();
         script.launch("take", &Launch::new().output(&output)).unwrap();
         let mut owners: Vec<Box<dyn Send>> = vec![Box::new(context), Box::new(script), Box::new(input)];
-        let mut random = Random(seed);
+        let mut random = fastrand::Rng::with_seed(seed);
         while !owners.is_empty() {
-            owners.swap_remove(random.below(owners.len() as u32) as usize);
+            owners.swap_remove(random.usize(..owners.len()));
         }
         assert_eq!(output.to_vec().unwrap(), [6, 8]);
     }

@@ -54,7 +54,7 @@ fn a_blur_of_24_megapixels_stays_on_a_phones_gpu() -> Result<()> {
     blur.set_radius(1.0)?;
     // Between the passes a row takes 48,000 bytes, so the first binding ends within row 2,796.
     let near = CellRange::ALL.x(1200..1232).y(2780..2812);
-    let patch = Random(24).bytes(4 * 32 * 32);
+    let patch = random_bytes(24, 4 * 32 * 32);
     image.write_range(near, &patch)?;
     blur.run_range(&image, &image, CellRange::ALL.x(1201..1231).y(2781..2811))?;
     let mut blurred = vec![0; patch.len()];
@@ -109,6 +109,6 @@ fn a_saved_pipeline_cache_is_taken_back_and_a_damaged_one_ignored() {
         assert_eq!(output.to_vec().unwrap(), [5, 5]);
         context.pipeline_cache().unwrap()
     };
-    let saved = run(Random(8).bytes(500));
+    let saved = run(random_bytes(8, 500));
     assert!(!run(saved).is_empty());
 }

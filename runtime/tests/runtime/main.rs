@@ -14,4 +14,5 @@ mod limits;
 mod reductions;
 mod reports;
 mod support;
+mod threads;
 mod views;

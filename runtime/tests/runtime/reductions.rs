@@ -42,7 +42,7 @@ fn sums_and_minima_match_over_sizes_and_ranges() {
 #[test]
 fn a_histogram_of_two_inputs_matches() {
     for (context, script) in scripts(SOURCE) {
-        let (a, b) = (Random(6).bytes(10_007), Random(7).bytes(10_007));
+        let (a, b) = (random_bytes(6, 10_007), random_bytes(7, 10_007));
         let mut expected = [0u32; 256];
         a.iter().zip(&b).for_each(|(a, b)| expected[usize::from(a ^ b)] += 1);
         let [a, b] = [a, b].map(|bytes| Allocation::from_slice(&context, 10_007, &bytes).unwrap());

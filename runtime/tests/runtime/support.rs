@@ -1,6 +1,7 @@
 //! Contexts and scripts for the tests. Vulkan runs under the validation layers unless `RSC_VALIDATE=0`.
 
 use rsc_runtime::{Context, ContextBuilder, DeviceChoice, Error, Program, Result, Script, Tuning};
+use std::cell::RefCell;
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
@@ -85,21 +86,43 @@ pub fn assert_fails<T: Debug>(result: Result<T>, parts: &[&str]) -> Error {
     error
 }
 
-/// SplitMix64.
-pub struct Random(pub u64);
+pub fn random_bytes(seed: u64, count: usize) -> Vec<u8> {
+    let mut bytes = vec![0; count];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
 
-impl Random {
-    pub fn next(&mut self) -> u32 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        ((mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 32) as u32
+/// Runs `call`, and shows `on_line` what this thread logs meanwhile.
+pub fn listening<T>(on_line: impl Fn(&str) + 'static, call: impl FnOnce() -> T) -> T {
+    type Listener = Box<dyn Fn(&str)>;
+    thread_local!(static LISTENER: RefCell<Option<Listener>> = None.into());
+    struct Logger;
+    impl log::Log for Logger {
+        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+            true
+        }
+        fn log(&self, record: &log::Record<'_>) {
+            LISTENER.with_borrow(|listener| listener.iter().for_each(|it| it(&record.args().to_string())));
+        }
+        fn flush(&self) {}
     }
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
+    LISTENER.set(Some(Box::new(on_line)));
+    let result = call();
+    LISTENER.set(None);
+    result
+}
 
-    pub fn below(&mut self, end: u32) -> u32 {
-        self.next() % end
+/// Whether this is a process for the calling test alone. If not, runs one, which must succeed.
+pub fn in_own_process() -> bool {
+    if std::env::var_os("RSC_TEST_ALONE").is_some() {
+        return true;
     }
-
-    pub fn bytes(&mut self, count: usize) -> Vec<u8> {
-        (0..count).map(|_| self.next() as u8).collect()
-    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = command.args(["--exact", std::thread::current().name().unwrap()]).env("RSC_TEST_ALONE", "1").output();
+    let output = output.unwrap();
+    assert!(output.status.success() && output.stdout.starts_with(b"\nrunning 1 test"), "{output:?}");
+    false
 }

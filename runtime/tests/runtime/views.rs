@@ -1,6 +1,6 @@
 //! Mip levels, cube faces, views and resizing.
 
-use crate::support::{Random, assert_fails, contexts, host_builder, script, scripts, vulkan_builder};
+use crate::support::{assert_fails, contexts, host_builder, random_bytes, script, scripts, vulkan_builder};
 use rsc_runtime::{
     Allocation, AllocationType, CellRange, Element, Filter, Float4, Launch, RawAllocation, Sampler, Value, Wrap,
 };
@@ -25,12 +25,13 @@ fn each_level_of_each_face_has_cells_of_its_own() {
         }";
     for (context, script) in scripts(source) {
         let ty = with_mipmaps(Element::of::<u8>(), (11, 11)).with_faces().unwrap();
-        let (cube, mut random) = (RawAllocation::with_type(&context, &ty).unwrap(), Random(1));
+        let (cube, mut random) = (RawAllocation::with_type(&context, &ty).unwrap(), fastrand::Rng::with_seed(1));
         let images: Vec<_> = (0..6)
             .flat_map(|face| (0..4).map(move |level| (level, face)))
             .map(|(level, face)| image(&cube, level, face))
             .collect();
-        let mut expected: Vec<_> = [121, 25, 4, 1].repeat(6).into_iter().map(|cells| random.bytes(cells)).collect();
+        let mut expected: Vec<_> =
+            [121, 25, 4, 1].repeat(6).into_iter().map(|cells| random_bytes(random.u64(..), cells)).collect();
         images.iter().zip(&expected).for_each(|(image, bytes)| image.write(bytes).unwrap());
         script.launch("invert", &Launch::new().input(&images[9]).output(&images[9])).unwrap();
         expected[9].iter_mut().for_each(|byte| *byte = !*byte);

@@ -5,14 +5,13 @@ mod services;
 
 use crate::engine::job::{Attempt, Clock, Executor, Job, Outcome, Resources};
 use crate::memory::Instance;
-use crate::program::{Program, ProgramCache};
 use crate::types::{Result, lock};
-use rsc_host::{Engine, Export};
+use rsc_host::Export;
 use rsc_ir::{FunctionId, Routine};
 use run::{HostRun, explain};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 /// A context's use of the host engine.
@@ -27,20 +26,6 @@ impl Host {
     }
 }
 
-/// A program's machine code, which serves every context of the process.
-fn code_of(program: &Program) -> Arc<Engine> {
-    static CODE: LazyLock<ProgramCache<Engine>> = LazyLock::new(ProgramCache::default);
-    CODE.get_or_make(program, || {
-        let shared: Vec<_> = program.global_ids().filter(|&global| program.kernels_write(global)).collect();
-        Engine::new(program.module().clone(), &shared, program.is_optimized())
-    })
-}
-
-/// A failure to compile is left for the run to report.
-pub(crate) fn prepare_invokable(program: &Program, function: FunctionId, checked: bool) {
-    drop(code_of(program).prepare(Export::Invokable(function), checked));
-}
-
 pub(crate) fn invoke(
     resources: Resources<'_>,
     instance: &Arc<Instance>,
@@ -49,7 +34,7 @@ pub(crate) fn invoke(
     arguments: &[u8],
 ) -> Result<()> {
     let run = HostRun::new(resources, instance, None);
-    let result = code_of(&instance.program).invoke(&run, function, arguments, resources.checked);
+    let result = instance.program.host_code().invoke(&run, function, arguments, resources.checked);
     resources.heap.objects.note_invokable();
     result.map_err(|failure| explain(&instance.program, name, failure))
 }
@@ -57,17 +42,16 @@ pub(crate) fn invoke(
 impl Executor for Host {
     fn attempt(&self, job: &Job<'_>) -> Result<Attempt> {
         let Job { resources, instance, cells, .. } = *job;
-        let (code, checked) = (code_of(&instance.program), resources.checked);
+        let (code, checked) = (instance.program.host_code(), resources.checked);
         let export = match job.routine {
             Routine::Kernel(index) => Export::Kernel(index as usize),
             Routine::Reduction(index) => Export::Reduction(index as usize),
         };
         if !code.is_ready(export, checked) {
             let (program, name) = (instance.program.clone(), job.name().to_owned());
-            let prepare = move || code.prepare(export, checked).map_err(|failure| explain(&program, &name, failure));
+            let prepare =
+                move || program.host_code().prepare(export, checked).map_err(|it| explain(&program, &name, it));
             return Ok(Attempt::Unprepared(Box::new(prepare)));
-        } else if job.rehearsal {
-            return Ok(Attempt::Issued(Outcome::NOTHING));
         }
         self.launches.fetch_add(1, Relaxed);
         let run = HostRun::new(resources, instance, Some(job));

@@ -82,6 +82,6 @@ impl<'a> Arguments<'a> {
             whole_cells && output.is_all_of_its_memory() && fills_output(module, kernel)
         };
         let overwrites = output.is_some_and(fills) && cells == CellBox::whole(shape);
-        Ok(Job { resources, instance, routine, inputs, output, user_data, shape, cells, overwrites, rehearsal: false })
+        Ok(Job { resources, instance, routine, inputs, output, user_data, shape, cells, overwrites })
     }
 }

@@ -98,6 +98,11 @@ impl Events {
         std::mem::take(&mut lock(&self.ready))
     }
 
+    /// Undoes [`take_ready`](Self::take_ready).
+    pub fn put_back(&self, events: Vec<Event>) {
+        lock(&self.ready).splice(..0, events);
+    }
+
     /// Runs callbacks that may use the context, which must therefore be free.
     pub fn deliver(&self, events: Vec<Event>) {
         for event in events {

@@ -44,7 +44,7 @@ impl Outcome {
 
 /// The scheduler, as an engine sees it.
 pub(crate) trait Queue: Sync {
-    /// Issues a job on whichever engine takes it, making its code here and now if need be.
+    /// Issues a job on whichever engine takes it, pausing to make its code if need be.
     fn launch(&self, job: &Job<'_>) -> Result<Outcome>;
 
     /// Waits for the launches that have something to report, delivers it, and fails with their first fault.
@@ -89,8 +89,6 @@ pub(crate) struct Job<'a> {
     pub cells: CellBox,
     /// Whether it is sure to replace all of its output's memory.
     pub overwrites: bool,
-    /// Whether it is offered only to learn what code it lacks. It then runs nothing and waits for nothing.
-    pub rehearsal: bool,
 }
 
 impl Job<'_> {

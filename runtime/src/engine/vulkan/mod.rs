@@ -168,7 +168,7 @@ impl Executor for Gpu {
     fn attempt(&self, job: &Job<'_>) -> Result<Attempt> {
         let program = &job.instance.program;
         let attempt = self.programs.get_or_make(program, || ProgramCode::new(program)).attempt(self, job)?;
-        if matches!(attempt, Attempt::Issued(_)) && !job.rehearsal {
+        if matches!(attempt, Attempt::Issued(_)) {
             self.launches.fetch_add(1, Relaxed);
             self.unsubmitted_cells.fetch_add(job.cells.count().min(SUBMIT_CELLS), Relaxed);
         }

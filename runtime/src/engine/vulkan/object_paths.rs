@@ -75,9 +75,7 @@ impl ObjectPaths {
     /// Finds every object, and brings the globals that the launch reads to the host.
     pub fn find(&self, job: &Job<'_>) -> Result<FoundObjects> {
         let Job { resources, instance, .. } = *job;
-        if !job.rehearsal {
-            self.shared_globals.iter().try_for_each(|&global| resources.fetch_global(instance, global))?;
-        }
+        self.shared_globals.iter().try_for_each(|&global| resources.fetch_global(instance, global))?;
         let argument = |storage: &Arc<Storage>| Found {
             region: job.handle(storage),
             offset: 0,

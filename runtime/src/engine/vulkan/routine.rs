@@ -76,12 +76,9 @@ impl ProgramCode {
         match tried {
             Try::Unprepared(preparation) => Ok(Attempt::Unprepared(preparation)),
             Try::Recorded(outcome) => {
-                if !job.rehearsal {
-                    code.note_launch(gpu, job, &estimate);
-                }
+                code.note_launch(gpu, job, &estimate);
                 Ok(Attempt::Issued(outcome))
             }
-            _ if job.rehearsal => Ok(Attempt::Declined),
             Try::NotYet => {
                 let reason = "it is so large that the driver would take seconds to compile it".into();
                 code.fall_back(gpu, job, Fallback { reason, span: program.module().span_of(job.routine) }, true)

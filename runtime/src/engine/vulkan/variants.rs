@@ -11,13 +11,14 @@ use super::object_paths::Found;
 use super::offer::{Effort, Try, refusal};
 use super::shaders::Shaders;
 use super::trial::{Trial, Turn};
-use crate::engine::job::{Deferred, Job, Outcome};
+use crate::engine::job::{Deferred, Job};
 use crate::program::Program;
 use crate::types::{Result, Tuning};
 use rsc_ir::Routine;
 use rsc_spirv::abi::{Facts, Fallback, Object};
 use rsc_spirv::{Profile, Variant};
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 /// The children that a variant keeps; the one that has been idle longest makes way.
 const MAX_CHILDREN: usize = 16;
@@ -68,7 +69,10 @@ impl Node {
         let code = Code::Lowering(Deferred::new(move || {
             let lower = |target: &_, facts: &_| rsc_spirv::lower(&module, optimize, routine, target, facts);
             let foreseen = || lower(&Profile::Desktop.device(), &Facts::default()).is_err();
-            lower(&target, &known).map_err(|fallback| (fallback, foreseen()))
+            let started = Instant::now();
+            let lowered = lower(&target, &known).map_err(|fallback| (fallback, foreseen()));
+            log::debug!("lowered {routine:?} of `{}` in {:.1?}", module.name, started.elapsed());
+            lowered
         }));
         Self {
             optimize,
@@ -135,10 +139,6 @@ impl Node {
         let found = self.shaders().paths.find(job)?;
         if let Some(knowledge) = self.learn(gpu, job, &found) {
             let only_for_speed = matches!(knowledge, Knowledge::Layout(_) | Knowledge::Values(_));
-            if job.rehearsal && !only_for_speed {
-                // An invokable that the rehearsal left out may yet set them.
-                return Ok(Try::Recorded(Outcome::NOTHING));
-            }
             let child = self.child(gpu, job, knowledge);
             let tried = child.launch(gpu, job, effort, depth + 1)?;
             child.used |= !matches!(tried, Try::Unprepared(_));
@@ -160,7 +160,6 @@ impl Node {
         }
         match code.await_pipelines(gpu)? {
             Some(obstacle) => Ok(obstacle),
-            None if job.rehearsal => Ok(Try::Recorded(Outcome::NOTHING)),
             None if code.plan.alternatives.is_empty() || self.facts.tiling.is_some() || !gpu.holds_trials() => {
                 code.record(gpu, job, &found, effort)
             }
@@ -212,7 +211,7 @@ impl Node {
         if layout != LaunchLayout::default() {
             return Some(Knowledge::Layout(layout));
         }
-        if plan.shaping_words.is_empty() || !facts.values.is_empty() || job.rehearsal {
+        if plan.shaping_words.is_empty() || !facts.values.is_empty() {
             return None;
         }
         let values: Values =

@@ -135,8 +135,8 @@ fn whole_roots_and_powers_of_ten_are_exact() {
 
 #[test]
 fn angles_of_any_size_are_reduced() {
-    let mut random = support::Random(7);
-    let angle = |binade: u32| f32::from_bits((125 + binade % 130) << 23 | random.next() & 0x807f_ffff);
+    let mut random = fastrand::Rng::with_seed(7);
+    let angle = |binade: u32| f32::from_bits((125 + binade % 130) << 23 | random.u32(..) & 0x807f_ffff);
     let angles: Vec<_> = (0..1300).map(angle).chain([1e7, 100.0]).map(|angle| [angle, 0.0]).collect();
     for (place, results) in everywhere("sin(in.x), cos(in).x, native_sin(in.x), native_cos(in).x", &angles) {
         for (&[angle, _], got) in angles.iter().zip(results) {

@@ -4,19 +4,20 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::error::Format;
 use super::functions::Domain;
-use crate::support::Random;
+
+struct Random(fastrand::Rng);
 
 impl Random {
     fn between(&mut self, low: f64, high: f64) -> f64 {
-        low + (high - low) * f64::from(self.next()) / f64::from(u32::MAX)
+        low + (high - low) * self.0.f64_inclusive()
     }
 
     /// Spreads its values over magnitudes, and over the places where functions have zeros, poles and ties.
     fn number(&mut self, format: Format) -> f64 {
         let unit = self.between(-1.0, 1.0);
-        match self.below(8) {
-            0 | 1 if format == Format::Float => f32::from_bits(self.next()).into(),
-            0 | 1 => half::f16::from_bits(self.next() as u16).into(),
+        match self.0.u32(..8) {
+            0 | 1 if format == Format::Float => f32::from_bits(self.0.u32(..)).into(),
+            0 | 1 => half::f16::from_bits(self.0.u16(..)).into(),
             2 => unit * 4.0,
             3 => unit * 160.0,
             4 => unit * self.between(-12.0, 16.0).exp2(),
@@ -73,7 +74,7 @@ pub fn arguments(domains: &[Domain], format: Format, count: usize) -> Vec<[f64; 
         let edges = edges(domain, format, domains.len());
         triples = triples.iter().flat_map(|&triple| edges.iter().map(move |&edge| with(triple, edge))).collect();
     }
-    let mut random = Random(2024);
+    let mut random = Random(fastrand::Rng::with_seed(2024));
     let total = (triples.len() + count).next_multiple_of(4);
     triples.resize_with(total, || std::array::from_fn(|i| domains.get(i).map_or(1.0, |&d| random.draw(d, format))));
     triples

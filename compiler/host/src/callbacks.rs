@@ -55,7 +55,7 @@ pub(crate) unsafe extern "C" fn miss(context: *mut Context, region: u32, missing
     unsafe { on_thread(context, fetch) }
 }
 
-/// Serves the request of this index in [`Code::services`](super::code::Code::services).
+/// Serves the request of this index in [`MachineCode::services`](super::code::MachineCode::services).
 pub(crate) unsafe extern "C" fn service(context: *mut Context, index: u32, arguments: *const u32, count: u32) -> u64 {
     // SAFETY: Generated code has stored that many arguments in its frame.
     let arguments = unsafe { std::slice::from_raw_parts(arguments, count as usize) };

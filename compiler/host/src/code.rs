@@ -23,13 +23,13 @@ pub enum Export {
 
 impl Export {
     /// Its entry points, and its place in the source.
-    pub(crate) fn shapes(self, module: &Module) -> (Vec<Shape>, Span) {
+    pub(crate) fn shapes(self, module: &Module) -> (Vec<EntrySignature>, Span) {
         let cell = |ty: &DataType, writable| Pointer { own_bytes: ty.size(), steps: true, writable };
         let cells = |inputs: &[Input]| inputs.iter().map(|input| cell(&input.ty, false)).collect::<Vec<_>>();
         let whole = |ty: &DataType| Pointer { own_bytes: ty.size(), steps: false, writable: true };
         // Arguments and user data may be short or missing.
         let unknown = Pointer { own_bytes: 0, steps: false, writable: false };
-        let once = |function, pointers| Shape { function, for_cells: false, pointers };
+        let once = |function, pointers| EntrySignature { function, for_cells: false, pointers };
         match self {
             Self::Invokable(function) => {
                 (vec![once(function, vec![unknown; module[function].params().len()])], module[function].span)
@@ -39,7 +39,7 @@ impl Export {
                 let mut pointers = cells(&kernel.inputs);
                 pointers.extend(kernel.output.iter().map(|output| cell(output, true)));
                 pointers.extend(kernel.user_data.iter().map(|_| unknown));
-                (vec![Shape { function: kernel.function, for_cells: true, pointers }], kernel.span)
+                (vec![EntrySignature { function: kernel.function, for_cells: true, pointers }], kernel.span)
             }
             Self::Reduction(index) => {
                 let reduction = &module.reductions[index];
@@ -47,7 +47,7 @@ impl Export {
                 let pointers = [vec![accumulator], cells(&reduction.inputs)].concat();
                 let shapes = vec![
                     once(reduction.initializer, vec![accumulator]),
-                    Shape { function: reduction.accumulate, for_cells: true, pointers },
+                    EntrySignature { function: reduction.accumulate, for_cells: true, pointers },
                     once(reduction.combine, vec![accumulator; 2]),
                     once(reduction.outconverter, vec![whole(&reduction.result), accumulator]),
                 ];
@@ -59,7 +59,7 @@ impl Export {
 
 /// How an entry point calls its function.
 #[derive(Clone, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct EntrySignature {
     pub function: FunctionId,
     /// Whether it runs along a row, and takes the coordinates first.
     pub for_cells: bool,
@@ -78,7 +78,7 @@ pub(crate) struct Pointer {
     pub steps: bool,
 }
 
-/// Valid while its [`Code`] lives.
+/// Valid while its [`MachineCode`] lives.
 pub(crate) type Generated = unsafe extern "C" fn(*mut Context) -> u32;
 
 /// A function of [`simd`](crate::simd), and the cells in each of its groups.
@@ -88,18 +88,18 @@ pub(crate) struct Groups {
 }
 
 /// A way into generated code.
-pub(crate) struct Entry {
+pub(crate) struct EntryPoint {
     pub function: Generated,
     /// Quicker ways to run most cells, to be tried in turn.
     pub groups: Vec<Groups>,
-    pub shape: Shape,
+    pub shape: EntrySignature,
     /// What to blame for a failure that has no line of its own.
     pub span: Span,
 }
 
 /// The machine code of one export.
-pub(crate) struct Code {
-    pub entries: Vec<Entry>,
+pub(crate) struct MachineCode {
+    pub entries: Vec<EntryPoint>,
     /// The requests that the code makes, by the index that it passes.
     pub services: Vec<Service>,
     /// A guess at the instructions that a cell runs; at least 1.
@@ -115,7 +115,7 @@ pub(crate) struct Code {
     pub _executable: Executable,
 }
 
-impl Code {
+impl MachineCode {
     /// Whether it must run on one of the engine's own threads.
     pub fn needs_deep_stack(&self) -> bool {
         self.stack_bytes.is_none_or(|bytes| bytes > BORROWED_STACK_BYTES)

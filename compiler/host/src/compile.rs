@@ -1,6 +1,6 @@
 //! Compiles one export, with all that it calls.
 
-use super::code::{Code, Entry, Export, Generated, Groups, Shape};
+use super::code::{EntryPoint, EntrySignature, Export, Generated, Groups, MachineCode};
 use super::context::MAX_CURSORS;
 use super::executable::Image;
 use super::fault::refusal;
@@ -11,7 +11,7 @@ use cranelift_frontend::FunctionBuilderContext;
 use rsc_ir::passes::Prepared;
 use std::sync::atomic::AtomicU64;
 
-impl Code {
+impl MachineCode {
     /// Needs the stack of [`rsc_ir::with_deep_stack`].
     pub fn compile(engine: &Engine, export: Export, checked: bool) -> Result<Self, Cause> {
         let (shapes, span) = export.shapes(&engine.module);
@@ -43,11 +43,11 @@ impl Code {
 
         // SAFETY: `translate` gave it this signature, in the platform's convention.
         let generated = |symbol| unsafe { std::mem::transmute::<*const u8, Generated>(executable.address(symbol)) };
-        let entry = |(index, shape): (usize, Shape)| {
+        let entry = |(index, shape): (usize, EntrySignature)| {
             let groups = unit.groups.iter().enumerate().filter(|_| shape.for_cells);
             let groups =
                 groups.map(|(index, it)| Groups { function: generated(groups_symbol(index)), cells: it.cells });
-            Entry { function: generated(Unit::entry_symbol(index)), groups: groups.collect(), shape, span }
+            EntryPoint { function: generated(Unit::entry_symbol(index)), groups: groups.collect(), shape, span }
         };
         let largest_frame = frames.iter().copied().max().unwrap_or(0);
         // An entry point does not check its own frame.

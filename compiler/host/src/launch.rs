@@ -1,6 +1,6 @@
 //! Kernels and reductions: cuts a launch into pieces, and runs each piece row by row.
 
-use super::code::{Entry, Export};
+use super::code::{EntryPoint, Export};
 use super::context::{Cursor, View};
 use super::pieces::{Pieces, Share};
 use super::thread::{Buffer, Run, Thread};
@@ -139,14 +139,14 @@ type PieceWork<'w> = dyn Fn(&mut Thread<'_>, u64, Range<u64>) -> Result<(), Fail
 
 /// A launch whose own cells are known to lie in their allocations. Cells are numbered in storage order.
 struct Grid<'a> {
-    entry: &'a Entry,
+    entry: &'a EntryPoint,
     ranges: [Range<u32>; 3],
     cells: u64,
     operands: Vec<Operand>,
 }
 
 impl<'a> Grid<'a> {
-    fn new(environment: &dyn Environment, entry: &'a Entry, launch: &Launch<'_>) -> Result<Self, Cause> {
+    fn new(environment: &dyn Environment, entry: &'a EntryPoint, launch: &Launch<'_>) -> Result<Self, Cause> {
         let ranges = launch.ranges.clone();
         let cells = ranges.iter().fold(1u64, |cells, range| cells.saturating_mul(range.len() as u64));
         let inputs = launch.inputs.iter().map(|&input| (input, Access::Read));

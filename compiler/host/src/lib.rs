@@ -35,7 +35,7 @@ pub use machine::probe;
 pub use optimize::PASSES;
 pub use script_memory::ScriptMemory;
 
-use code::Code;
+use code::MachineCode;
 use rsc_ir::{FunctionId, GlobalLayout, Module};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -94,14 +94,14 @@ impl Engine {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner).entry((export, checked)).or_default().clone()
     }
 
-    fn code(&self, export: Export, checked: bool) -> Result<Arc<Code>, Failure> {
+    fn code(&self, export: Export, checked: bool) -> Result<Arc<MachineCode>, Failure> {
         let slot = self.slot(export, checked);
         let _compiling = slot.compiling.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = slot.code.get() {
             return Ok(code.clone());
         }
         let start = std::time::Instant::now();
-        let code = rsc_ir::with_deep_stack(|| Code::compile(self, export, checked))?;
+        let code = rsc_ir::with_deep_stack(|| MachineCode::compile(self, export, checked))?;
         log::debug!("compiled {export:?} of `{}` in {:.1?}", self.module.name, start.elapsed());
         Ok(slot.code.get_or_init(|| Arc::new(code)).clone())
     }
@@ -110,6 +110,6 @@ impl Engine {
 /// The place for one export's code. A failure is not kept, since memory may be found the next time.
 #[derive(Default)]
 struct Slot {
-    code: OnceLock<Arc<Code>>,
+    code: OnceLock<Arc<MachineCode>>,
     compiling: Mutex<()>,
 }

@@ -1,7 +1,7 @@
 //! What is done to an entry point's IR before it is translated.
 
 use super::binning::Binning;
-use super::code::{Export, Shape};
+use super::code::{EntrySignature, Export};
 use super::contract::fuse_products;
 use super::simd::{self, Kernel, Output, Vectorized};
 use rsc_ir::named_passes::Pass;
@@ -28,7 +28,7 @@ fn likeliest_groups(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function>
 }
 
 /// An entry point's function, and by global whether it leaves it alone.
-pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &Shape, optimize: bool) -> (Function, Vec<bool>) {
+pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &EntrySignature, optimize: bool) -> (Function, Vec<bool>) {
     let function = prepared.function(shape.function);
     if !optimize {
         return (function.clone(), prepared.unchanging_globals(function));
@@ -46,7 +46,7 @@ pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &Shape, optimize: b
 pub(crate) fn vectorize(
     shared: &[bool],
     function: &Function,
-    shape: &Shape,
+    shape: &EntrySignature,
     assumptions: &Assumptions<'_>,
     binning: &Binning,
 ) -> Vec<Vectorized> {

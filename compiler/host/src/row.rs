@@ -1,7 +1,7 @@
 //! Runs a row of cells: in groups wherever a [`simd`](crate::simd) function takes them, and the rest one at a time.
 
 use super::Failure;
-use super::code::Entry;
+use super::code::EntryPoint;
 use super::simd::{ALIGNMENT, UNSUITED};
 use super::thread::Thread;
 
@@ -11,7 +11,7 @@ impl Thread<'_> {
     /// # Safety
     ///
     /// As for [`call`](Self::call), with `end` for the row's end.
-    pub unsafe fn run_row(&mut self, entry: &Entry, end: u32) -> Result<(), Failure> {
+    pub unsafe fn run_row(&mut self, entry: &EntryPoint, end: u32) -> Result<(), Failure> {
         // Each attempt that gets nowhere doubles the wait for the next, so a wrong guess costs next to nothing.
         let mut pause = ALIGNMENT;
         while self.context.cell[0] < end {

@@ -1,7 +1,7 @@
 //! One thread's share of a run: it calls entry points, and finds the regions that they name.
 
 use super::bins::Bins;
-use super::code::{Code, Entry, Generated};
+use super::code::{EntryPoint, Generated, MachineCode};
 use super::context::{Context, Cursor, FACT_SLOTS, Facts, LocalRecord, QUERIES, REGION_SLOTS, RegionEntry, View, slot};
 use super::executable::discard_prefetched_code;
 use super::fault::Stop;
@@ -19,7 +19,7 @@ const FIRST_KERNEL_LOCAL: u32 = region::FIRST_LOCAL + 0x0800_0000;
 pub(crate) struct Run<'a> {
     pub engine: &'a Engine,
     pub environment: &'a dyn Environment,
-    pub code: &'a Code,
+    pub code: &'a MachineCode,
     /// `None` for an invokable.
     pub dimensions: Option<[u32; 3]>,
     /// Tells this run's random numbers from every other's.
@@ -30,7 +30,7 @@ impl<'a> Run<'a> {
     pub fn new(
         engine: &'a Engine,
         environment: &'a dyn Environment,
-        code: &'a Code,
+        code: &'a MachineCode,
         dimensions: Option<[u32; 3]>,
     ) -> Self {
         static RUNS: AtomicU64 = AtomicU64::new(0);
@@ -127,7 +127,7 @@ impl<'a> Thread<'a> {
     }
 
     /// Runs an entry point that is not for cells, with a pointer to each buffer.
-    pub fn call_with(&mut self, entry: &Entry, buffers: &mut [&mut Buffer]) -> Result<(), Failure> {
+    pub fn call_with(&mut self, entry: &EntryPoint, buffers: &mut [&mut Buffer]) -> Result<(), Failure> {
         assert!(!entry.shape.for_cells);
         self.with_buffers(buffers, |thread, cursors| {
             assert!(entry.shape.pointers.len() <= cursors.len());
@@ -169,13 +169,13 @@ impl<'a> Thread<'a> {
     ///
     /// It must be called within [`with_buffers`](Self::with_buffers). At each step up to the row's end, each cursor
     /// must point at as many valid bytes as the entry's shape says that it owns.
-    pub unsafe fn call(&mut self, entry: &Entry) -> Result<(), Failure> {
+    pub unsafe fn call(&mut self, entry: &EntryPoint) -> Result<(), Failure> {
         // SAFETY: The caller vouches for it.
         unsafe { self.enter(entry, entry.function) }.map(drop)
     }
 
     /// As [`call`](Self::call), for any of the entry's functions.
-    pub unsafe fn enter(&mut self, entry: &Entry, function: Generated) -> Result<u32, Failure> {
+    pub unsafe fn enter(&mut self, entry: &EntryPoint, function: Generated) -> Result<u32, Failure> {
         // SAFETY: The code lives as long as the run, and checks every access but those that the caller vouches for.
         let result = unsafe { function(ptr::from_mut(self).cast()) };
         let cause = match self.context.stop {

@@ -3,7 +3,7 @@
 //! No thread here waits inside rayon, where it would take up other work: the caller may hold the runtime's locks, and
 //! a worker's stack is promised to one script.
 
-use super::code::Code;
+use super::code::MachineCode;
 use super::{Cause, Failure, MAX_STACK_BYTES};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -20,7 +20,7 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 
 /// Runs `work` on this thread if any thread's stack will do for the code, and otherwise on one made for it.
 pub(crate) fn with_stack_for<T: Send>(
-    code: &Code,
+    code: &MachineCode,
     work: impl FnOnce() -> Result<T, Failure> + Send,
 ) -> Result<T, Failure> {
     if !code.needs_deep_stack() {

@@ -114,7 +114,7 @@ impl DeviceChoice {
     ) -> Result<LateGpu> {
         let host = |reason: &str| {
             log::info!("device: {HOST_NAME}, because {reason}");
-            Ok(LateGpu::settled(None))
+            Ok(LateGpu::decided(None))
         };
         options.device = match self {
             Self::Host | Self::Index(DeviceInfo::HOST_INDEX) => return host("it was asked for"),
@@ -138,9 +138,9 @@ impl DeviceChoice {
             }
             Self::Auto => match open() {
                 Err(error @ Error::Device(rsc_driver::Error::Validation(_))) => Err(error),
-                opened => Ok(LateGpu::settled(usable(opened, &announce))),
+                opened => Ok(LateGpu::decided(usable(opened, &announce))),
             },
-            _ => Ok(LateGpu::settled(Some(open()?))),
+            _ => Ok(LateGpu::decided(Some(open()?))),
         }
     }
 }

@@ -33,10 +33,10 @@ impl LateGpu {
         Self { announce, gpu: Deferred::new(open), opener: Background::default(), host_work: Mutex::default() }
     }
 
-    pub fn settled(gpu: Option<Gpu>) -> Self {
-        let settled = Self::new(|| gpu, Arc::new(|_| {}));
-        settled.settle();
-        settled
+    pub fn decided(gpu: Option<Gpu>) -> Self {
+        let decided = Self::new(|| gpu, Arc::new(|_| {}));
+        decided.open_now();
+        decided
     }
 
     /// The GPU, if it is open.
@@ -45,12 +45,12 @@ impl LateGpu {
     }
 
     /// Whether it is known that there is a GPU, or that there is none.
-    pub fn is_settled(&self) -> bool {
+    pub fn is_decided(&self) -> bool {
         self.gpu.ready().is_some()
     }
 
     /// Opens the GPU now, unless that has been tried.
-    pub fn settle(&self) -> Option<&Gpu> {
+    pub fn open_now(&self) -> Option<&Gpu> {
         self.gpu.wait().as_ref()
     }
 
@@ -81,7 +81,7 @@ impl LateGpu {
 
     /// Counts a launch that the host engine ran.
     pub fn note_host_launch(&self, cells: u64, seconds: f64) {
-        if !self.is_settled() {
+        if !self.is_decided() {
             let (all_cells, all_seconds) = &mut *lock(&self.host_work);
             if *all_cells == 0 {
                 log::info!("device: host engine, because the work is too small to repay opening a GPU");

@@ -58,12 +58,12 @@ impl Scheduler {
 
     /// Whether it is known that every launch will run on the host engine.
     pub fn is_host_only(&self) -> bool {
-        self.gpu.is_settled() && self.gpu.get().is_none()
+        self.gpu.is_decided() && self.gpu.get().is_none()
     }
 
     /// The GPU, opened now if that was put off.
     pub fn await_gpu(&self) -> Option<&Gpu> {
-        self.gpu.settle();
+        self.gpu.open_now();
         self.gpu()
     }
 
@@ -130,7 +130,7 @@ impl Scheduler {
         if let Some(preparation) = self.gpu.preparation_for(job) {
             return Ok(Err(preparation));
         }
-        let started = (!self.gpu.is_settled()).then(Instant::now);
+        let started = (!self.gpu.is_decided()).then(Instant::now);
         for engine in self.gpu().map(|gpu| gpu as &dyn Executor).into_iter().chain([&self.host as &dyn Executor]) {
             match engine.attempt(job)? {
                 Attempt::Issued(outcome) => {

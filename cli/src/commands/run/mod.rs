@@ -104,7 +104,7 @@ fn frame_type(text: &str) -> Result<(String, Shape)> {
 pub fn run(args: &Args) -> Result<()> {
     let (items, progress) = (each::items(&args.each)?, Progress::start());
     progress.show("compiling");
-    let plan = settle(args, items.len())?;
+    let plan = make_plan(args, items.len())?;
     if !items.is_empty() {
         return each::run(&plan, &items, &progress, args.source.message_format);
     }
@@ -124,7 +124,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// Compiles the scripts, finds what is wrong with the steps before any work is done, and opens the device.
-fn settle(args: &Args, items: usize) -> Result<Plan<'_>> {
+fn make_plan(args: &Args, items: usize) -> Result<Plan<'_>> {
     let (choice, steps) = (device_choice(args.device.as_deref()), &args.steps.all[..]);
     let intrinsic = args.files.iter().find_map(|file| plan::intrinsic_name(file.to_str()?));
     let (mut scripts, mut types) = (Scripts(Vec::new()), Types::default());

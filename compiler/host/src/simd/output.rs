@@ -2,7 +2,7 @@
 
 use super::aliases::own_cell;
 use super::{Kernel, Output};
-use rsc_ir::analysis::{Access, accesses, use_counts};
+use rsc_ir::analysis::{MemoryAccess, accesses, use_counts};
 use rsc_ir::passes::{inline_into, optimize};
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{Builder, Function, Inst, KnownRegion, Local, Op, Type};
@@ -20,7 +20,7 @@ pub(super) struct Promoted {
 /// on, and so a sum of floats, depend on the threads.
 pub(super) fn may_spread_accumulator(kernel: Kernel<'_>) -> bool {
     let (source, bytes, uses) = (kernel.function, kernel.cell_bytes[0], use_counts(kernel.function));
-    let is_plain = |access: &Access<'_>| match access.region {
+    let is_plain = |access: &MemoryAccess<'_>| match access.region {
         KnownRegion::Global(id) => !access.writes && kernel.shared.get(id.index()) == Some(&false),
         _ => own_cell(kernel, access.region_value, access.offset, access.bytes).is_some(),
     };
@@ -37,12 +37,12 @@ pub(super) fn keep_in_registers(kernel: Kernel<'_>) -> Option<Promoted> {
     let (bytes, mut all) = (kernel.cell_bytes[index], accesses(source));
     all.retain(|access| !matches!(access.region, KnownRegion::Local(_)));
     let place = |region, offset, bytes| Some(own_cell(kernel, region, offset, bytes).filter(|it| it.0 == index)?.1);
-    let is_own = |access: &Access<'_>| place(access.region_value, access.offset, access.bytes).is_some();
+    let is_own = |access: &MemoryAccess<'_>| place(access.region_value, access.offset, access.bytes).is_some();
     let writes: Vec<_> = all.iter().filter(|access| access.writes).collect();
     let &first = writes.first()?;
     let is_outermost = source.insts(Function::BODY).any(|inst| std::ptr::eq(inst, first.inst));
     let is_whole = writes.len() == 1 && first.bytes == bytes && is_outermost && first.inst.op == Op::Store;
-    let is_plain = |access: &Access<'_>| is_own(access) && !matches!(access.inst.op, Op::Atomic(_));
+    let is_plain = |access: &MemoryAccess<'_>| is_own(access) && !matches!(access.inst.op, Op::Atomic(_));
     let mut under_its_name = all.iter().filter(|access| access.writes || access.region_value == first.region_value);
     if is_whole || !bytes.is_power_of_two() || bytes > MAX_CELL_BYTES || !under_its_name.all(is_plain) {
         return None;

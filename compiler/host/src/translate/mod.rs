@@ -22,7 +22,7 @@ mod values;
 pub(super) use unit::Unit;
 
 use super::callbacks;
-use super::code::{Pointer, Shape};
+use super::code::{EntrySignature, Pointer};
 use super::context::{Context, Cursor};
 use super::executable::Symbol;
 use super::fault::Stop;
@@ -70,7 +70,7 @@ pub(super) fn callee(
 pub(super) fn entry(
     unit: &Unit<'_>,
     function: &Function,
-    shape: &Shape,
+    shape: &EntrySignature,
     services: &mut Vec<Service>,
     scratch: &mut FunctionBuilderContext,
 ) -> ir::Function {

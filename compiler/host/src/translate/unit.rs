@@ -3,7 +3,7 @@
 use super::values::parts;
 use crate::Engine;
 use crate::binning::Binning;
-use crate::code::Shape;
+use crate::code::EntrySignature;
 use crate::environment::moves_memory;
 use crate::executable::Symbol;
 use crate::optimize::{optimize_entry, vectorize};
@@ -19,7 +19,7 @@ pub(crate) struct Unit<'u> {
     pub engine: &'u Engine,
     pub isa: &'u dyn TargetIsa,
     pub checked: bool,
-    /// The function of each [`Shape`], optimised for being entered.
+    /// The function of each [`EntrySignature`], optimised for being entered.
     pub entries: Vec<Function>,
     /// For the entry point that is for cells.
     pub groups: Vec<Vectorized>,
@@ -45,7 +45,12 @@ impl<'u> Unit<'u> {
         Symbol(u32::MAX - index as u32)
     }
 
-    pub fn new(engine: &'u Engine, isa: &'u dyn TargetIsa, prepared: &'u Prepared<'u>, shapes: &[Shape]) -> Self {
+    pub fn new(
+        engine: &'u Engine,
+        isa: &'u dyn TargetIsa,
+        prepared: &'u Prepared<'u>,
+        shapes: &[EntrySignature],
+    ) -> Self {
         let mut entries = Vec::new();
         let mut unchanging = vec![true; engine.module.globals.len()];
         for shape in shapes {

@@ -5,7 +5,7 @@ mod footprint;
 mod interior;
 mod pointer_use;
 
-pub use crate::inspect::{Access, UnreadAtomics, Varying, accesses, spinning_atomic, use_counts};
+pub use crate::inspect::{MemoryAccess, UnreadAtomics, Varying, accesses, spinning_atomic, use_counts};
 pub use affine::{Affine, AffineForms, Product};
 pub use footprint::{Footprint, SideEffect};
 pub use interior::{Guard, Interior};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 /// One access of a function to one region.
 #[derive(Clone, Copy)]
-pub struct Access<'f> {
+pub struct MemoryAccess<'f> {
     /// The load, store, copy, clearing or atomic.
     pub inst: &'f Inst,
     /// What is known of the region.
@@ -24,7 +24,7 @@ pub struct Access<'f> {
     pub within_loop: Option<BlockId>,
 }
 
-impl Access<'_> {
+impl MemoryAccess<'_> {
     /// Whether this access may run after another.
     pub fn may_follow(&self, other: &Self) -> bool {
         self.order > other.order || self.within_loop.is_some() && self.within_loop == other.within_loop
@@ -49,14 +49,19 @@ impl Access<'_> {
 }
 
 /// Every access of a function, in source order.
-pub fn accesses(function: &Function) -> Vec<Access<'_>> {
-    fn collect<'f>(function: &'f Function, block: BlockId, within_loop: Option<BlockId>, all: &mut Vec<Access<'f>>) {
+pub fn accesses(function: &Function) -> Vec<MemoryAccess<'_>> {
+    fn collect<'f>(
+        function: &'f Function,
+        block: BlockId,
+        within_loop: Option<BlockId>,
+        all: &mut Vec<MemoryAccess<'f>>,
+    ) {
         for inst in function.insts(block) {
             for &(position, writes) in inst.op.accesses().iter().rev() {
                 let (region_value, offset) = (inst.args[position], inst.args[position + 1]);
                 let region = function.region_of(region_value);
                 let (bytes, order) = (function.access_bytes(inst), all.len());
-                all.push(Access { inst, region, region_value, offset, bytes, writes, order, within_loop });
+                all.push(MemoryAccess { inst, region, region_value, offset, bytes, writes, order, within_loop });
             }
             for &nested in &inst.blocks {
                 collect(function, nested, within_loop.or((inst.op == Op::Loop).then_some(nested)), all);

@@ -5,7 +5,7 @@ mod atomics;
 mod loops;
 mod varying;
 
-pub use accesses::{Access, accesses};
+pub use accesses::{MemoryAccess, accesses};
 pub use atomics::{UnreadAtomics, spinning_atomic, use_counts};
 pub use loops::{Counter, ExitTest, LoopShape};
 pub use varying::Varying;

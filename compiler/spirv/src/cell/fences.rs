@@ -1,6 +1,6 @@
 //! Makes atomics the full barriers that they are on Android, in a kernel whose cells could tell.
 
-use rsc_ir::analysis::{Access, accesses, use_counts};
+use rsc_ir::analysis::{MemoryAccess, accesses, use_counts};
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{Assumptions, Builder, Function, GpuOp, Inst, KnownRegion, Op};
 
@@ -9,11 +9,12 @@ use super::Spaces;
 /// Whether a cell may store, announce that with an atomic, and be read by another that has seen the announcement.
 fn passes_data(function: &Function, spaces: &Spaces<'_>) -> bool {
     let (all, uses) = (accesses(function), use_counts(function));
-    let (atomics, plain): (Vec<&Access<'_>>, Vec<_>) = all.iter().partition(|it| matches!(it.inst.op, Op::Atomic(_)));
+    let (atomics, plain): (Vec<&MemoryAccess<'_>>, Vec<_>) =
+        all.iter().partition(|it| matches!(it.inst.op, Op::Atomic(_)));
     let Some(first_read) = atomics.iter().find(|it| uses[it.inst.results[0].index()] > 0) else { return false };
     let last = atomics[atomics.len() - 1];
     let shared = || plain.iter().filter(|it| !matches!(it.region, KnownRegion::Local(_)));
-    let is_same = |a: &Access<'_>, b: &Access<'_>| match (a.space(), b.space()) {
+    let is_same = |a: &MemoryAccess<'_>, b: &MemoryAccess<'_>| match (a.space(), b.space()) {
         _ if a.region == KnownRegion::Unknown || b.region == KnownRegion::Unknown => true,
         (Some(a), Some(b)) => a == b || spaces.may_alias(a, b),
         _ => a.region == b.region,

@@ -3,7 +3,7 @@
 use super::bind::first_dynamic;
 use super::{Lowering, Space, pointer};
 use crate::abi::Object;
-use rsc_ir::analysis::{Access, accesses};
+use rsc_ir::analysis::{MemoryAccess, accesses};
 use rsc_ir::interface::{DataType, Input};
 use rsc_ir::{Bounds, Builder, Function, FunctionId, MAX_DIMENSION, Op, Type, Value};
 
@@ -43,7 +43,7 @@ impl CellFunction {
     }
 
     /// Whether every access to an operand lies within its own cell.
-    pub(crate) fn keeps_to_own_cell(&self, operand: usize, accesses: &[Access<'_>]) -> bool {
+    pub(crate) fn keeps_to_own_cell(&self, operand: usize, accesses: &[MemoryAccess<'_>]) -> bool {
         let Operand { space, bytes: Some(size), .. } = self.operands[operand] else { return false };
         accesses.iter().filter(|access| access.space() == Some(space)).all(|access| {
             let (base, offset) = self.function.base_and_offset(access.offset);

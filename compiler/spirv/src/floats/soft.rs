@@ -103,7 +103,7 @@ fn two_to_the(exponent: i64) -> f64 {
 
 /// Truncates a result that is within 1 of the truth, given a remainder with the sign of what it lacks. Then makes room
 /// below it for a sticky bit.
-fn settle<'s>(result: Term<'s>, remainder: Term<'s>, room: i64) -> Term<'s> {
+fn truncate_with_sticky_bit<'s>(result: Term<'s>, remainder: Term<'s>, room: i64) -> Term<'s> {
     (result.unless(remainder.less(0), result - 1) << room).sticky(!remainder.is(0))
 }
 
@@ -120,7 +120,7 @@ fn divide<'s>(a: Float<'s>, b: Float<'s>, scale: Scale) -> Term<'s> {
         let digit = nearest_integer(estimate(remainder, dropped) * (reciprocal * two_to_the(step)), format.int);
         (quotient, remainder) = ((quotient << step) + digit, (remainder << step) - digit * divisor);
     }
-    let significand = settle(quotient, remainder, format.spare_bits() - 2);
+    let significand = truncate_with_sticky_bit(quotient, remainder, format.spare_bits() - 2);
     let magnitude = pack_either(format, a_exponent - b_exponent + format.bias, significand, scale);
 
     let magnitude = magnitude.unless(b.is_special(), 0).unless(a.is_special() | b.is_zero(), format.infinity());
@@ -150,7 +150,7 @@ fn square_root(a: Float<'_>, scale: Scale) -> Term<'_> {
         root = (root << step) + nearest_integer(estimate(remainder_of(root, places), dropped) * slope, format.int);
         places += step;
     }
-    let significand = settle(root, remainder_of(root, places), format.spare_bits() - 1);
+    let significand = truncate_with_sticky_bit(root, remainder_of(root, places), format.spare_bits() - 1);
     let exponent = exponent.binary(BinaryOp::AShr, 1) + format.bias;
     let root = format.pack(exponent, significand, Scale { may_be_zero: false, ..scale });
     root.unless(a.is_special(), a.bits).unless(a.is_negative(), format.nan()).unless(a.is_zero(), a.bits)

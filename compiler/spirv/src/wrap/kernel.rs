@@ -4,7 +4,7 @@ use super::{Shape, Stages};
 use crate::abi::{Fallback, Grid};
 use crate::cell::{CellFunction, Signature, Spaces};
 use crate::tune::{self, Gathering, Tuning};
-use rsc_ir::analysis::{Access, accesses};
+use rsc_ir::analysis::{MemoryAccess, accesses};
 use rsc_ir::interface::Kernel;
 use rsc_ir::passes::CellOrder;
 use rsc_ir::{Assumptions, AtomicOp, Builder, Function, Op, Span};
@@ -73,7 +73,7 @@ impl Stages<'_> {
 
 /// An atomic sum of floats that stays within so many bytes of memory that the whole device shares.
 fn float_sum(function: &Function, spaces: &Spaces<'_>, most_bytes: u64) -> Option<Span> {
-    let is_one = |it: &Access<'_>| {
+    let is_one = |it: &MemoryAccess<'_>| {
         it.inst.op == Op::Atomic(AtomicOp::FAdd)
             && it.space().is_none_or(|space| spaces.counter_bytes(space).is_some())
             && it.reach(function).end - it.reach(function).start <= most_bytes

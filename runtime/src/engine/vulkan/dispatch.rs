@@ -1,7 +1,7 @@
 //! Records one launch: checks the device's limits, moves what is stale, and dispatches its cells slice by slice.
 
 use super::object_paths::Found;
-use super::offer::{Effort, Try, refusal};
+use super::offer::{Answer, Effort, refusal};
 use super::pacing::Slices;
 use super::recording::{Recording, user_data_size};
 use super::shaders::Shaders;
@@ -24,7 +24,7 @@ type Pieces = SmallVec<[CellBox; 1]>;
 
 impl Shaders {
     /// Starts on the pipelines, unless that has been done. Gives `None` once they are ready.
-    pub fn await_pipelines(&mut self, gpu: &Gpu) -> Result<Option<Try>> {
+    pub fn await_pipelines(&mut self, gpu: &Gpu) -> Result<Option<Answer>> {
         use rsc_driver::Error::{OutOfMemory, Unsupported, Vulkan};
         let pipelines = self.pipelines.get_or_insert_with(|| {
             let (device, spirv) = (gpu.device.clone(), self.spirv.clone());
@@ -35,13 +35,13 @@ impl Shaders {
             })
         });
         match pipelines.get() {
-            Err(preparation) => Ok(Some(Try::Unprepared(preparation))),
+            Err(preparation) => Ok(Some(Answer::Unprepared(preparation))),
             Ok(Ok(_)) => Ok(None),
             Ok(Err(Unsupported(reason))) => {
-                Ok(Some(Try::Rejected(Fallback { reason: reason.clone(), span: Span::NONE })))
+                Ok(Some(Answer::Rejected(Fallback { reason: reason.clone(), span: Span::NONE })))
             }
             // Some drivers call any failure of their compiler a lack of memory.
-            Ok(Err(error @ (Vulkan { .. } | OutOfMemory(_)))) => Ok(Some(Try::Rejected(Fallback {
+            Ok(Err(error @ (Vulkan { .. } | OutOfMemory(_)))) => Ok(Some(Answer::Rejected(Fallback {
                 reason: format!("the driver refuses its code ({error})"),
                 span: Span::NONE,
             }))),
@@ -80,7 +80,7 @@ impl Shaders {
         needing
     }
 
-    pub fn record(&mut self, gpu: &Gpu, job: &Job<'_>, found: &[Found], effort: &mut Effort) -> Result<Try> {
+    pub fn record(&mut self, gpu: &Gpu, job: &Job<'_>, found: &[Found], effort: &mut Effort) -> Result<Answer> {
         if self.plan.emulates_floats {
             effort.estimate.operations *= EMULATION_COST;
             effort.estimate.least_operations *= EMULATION_COST;
@@ -138,7 +138,7 @@ impl Shaders {
             }
         }
         recorded?;
-        Ok(Try::Recorded(recording.scratch.map_or(Outcome::NOTHING, |buffer| Outcome::OnDevice(buffer, stamp))))
+        Ok(Answer::Recorded(recording.scratch.map_or(Outcome::NOTHING, |buffer| Outcome::OnDevice(buffer, stamp))))
     }
 
     /// Fails if the launch would use incomplete data. The job has checked its output, which it may be replacing.

@@ -7,7 +7,7 @@ use rsc_ir::workload::Estimate;
 use rsc_spirv::abi::Fallback;
 
 /// What came of offering a launch to one variant.
-pub(super) enum Try {
+pub(super) enum Answer {
     Recorded(Outcome),
     Unprepared(Preparation),
     Refused(Fallback),
@@ -25,6 +25,6 @@ pub(super) struct Effort {
     pub waits: bool,
 }
 
-pub(super) fn refusal(reason: String) -> Try {
-    Try::Refused(Fallback { reason, span: Span::NONE })
+pub(super) fn refusal(reason: String) -> Answer {
+    Answer::Refused(Fallback { reason, span: Span::NONE })
 }

@@ -1,9 +1,9 @@
 //! Which code a launch gets: the untuned, which is quick to make, the tuned, or none, so that the host engine runs it.
 
 use super::Gpu;
-use super::offer::{Effort, Try, refusal};
+use super::offer::{Answer, Effort, refusal};
 use super::pacing::Pace;
-use super::variants::Node;
+use super::variants::VariantTree;
 use crate::engine::job::{Attempt, Job};
 use crate::program::Program;
 use crate::types::{Error, Result, Tuning, lock};
@@ -30,8 +30,8 @@ pub(super) struct ProgramCode(Vec<Mutex<RoutineCode>>);
 
 #[derive(Default)]
 struct RoutineCode {
-    untuned: Option<Node>,
-    tuned: Option<Node>,
+    untuned: Option<VariantTree>,
+    tuned: Option<VariantTree>,
     /// What its launches have come to.
     cells: u64,
     seconds: f64,
@@ -52,11 +52,11 @@ impl ProgramCode {
         loop {
             let mut code = lock(&self.0[program.position(routine)]);
             match code.root(gpu, program, routine, checked, optimize).await_lowering(gpu, program, routine) {
-                Some(Try::Unprepared(prepare)) => {
+                Some(Answer::Unprepared(prepare)) => {
                     drop(code);
                     prepare().ok()?;
                 }
-                Some(Try::Refused(fallback)) => return Some(fallback.reason),
+                Some(Answer::Refused(fallback)) => return Some(fallback.reason),
                 _ => return None,
             }
         }
@@ -74,17 +74,17 @@ impl ProgramCode {
             None => code.launch(gpu, job, estimate)?,
         };
         match tried {
-            Try::Unprepared(preparation) => Ok(Attempt::Unprepared(preparation)),
-            Try::Recorded(outcome) => {
+            Answer::Unprepared(preparation) => Ok(Attempt::Unprepared(preparation)),
+            Answer::Recorded(outcome) => {
                 code.note_launch(gpu, job, &estimate);
                 Ok(Attempt::Issued(outcome))
             }
-            Try::NotYet => {
+            Answer::NotYet => {
                 let reason = "it is so large that the driver would take seconds to compile it".into();
                 code.fall_back(gpu, job, Fallback { reason, span: program.module().span_of(job.routine) }, true)
             }
-            Try::Refused(fallback) | Try::Rejected(fallback) => {
-                let is_expected = code.roots().any(Node::was_warned_of);
+            Answer::Refused(fallback) | Answer::Rejected(fallback) => {
+                let is_expected = code.roots().any(VariantTree::was_warned_of);
                 code.fall_back(gpu, job, fallback, is_expected)
             }
         }
@@ -105,12 +105,19 @@ fn too_long(gpu: &Gpu, estimate: &Estimate) -> Result<Option<String>> {
 }
 
 impl RoutineCode {
-    fn root(&mut self, gpu: &Gpu, program: &Program, routine: Routine, checked: bool, optimize: bool) -> &mut Node {
+    fn root(
+        &mut self,
+        gpu: &Gpu,
+        program: &Program,
+        routine: Routine,
+        checked: bool,
+        optimize: bool,
+    ) -> &mut VariantTree {
         let root = if optimize { &mut self.tuned } else { &mut self.untuned };
-        root.get_or_insert_with(|| Node::general(gpu, program, routine, checked, optimize))
+        root.get_or_insert_with(|| VariantTree::general(gpu, program, routine, checked, optimize))
     }
 
-    fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, estimate: Estimate) -> Result<Try> {
+    fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, estimate: Estimate) -> Result<Answer> {
         let program = &job.instance.program;
         let is_bulky = program.workload(job.routine).is_some_and(|it| it.instructions > BULKY_INSTRUCTIONS);
         let is_new = is_bulky && self.first_offer.get_or_insert_with(Instant::now).elapsed() < BULKY_DELAY;
@@ -127,26 +134,26 @@ impl RoutineCode {
         };
         if host_can_start {
             match (!is_new).then(|| offer(false, false)).transpose()? {
-                Some(Try::Unprepared(preparation)) => gpu.prepare_in_background(preparation),
+                Some(Answer::Unprepared(preparation)) => gpu.prepare_in_background(preparation),
                 Some(tried) => return Ok(tried),
                 None => {}
             }
-            return Ok(Try::NotYet);
+            return Ok(Answer::NotYet);
         }
         if !program.is_optimized() {
             return offer(false, true);
         }
         if waits || is_warm {
             match offer(true, waits)? {
-                Try::Unprepared(preparation) if !waits => gpu.prepare_in_background(preparation),
-                Try::Rejected(_) => return offer(false, true),
-                Try::Refused(_) if !waits => {}
+                Answer::Unprepared(preparation) if !waits => gpu.prepare_in_background(preparation),
+                Answer::Rejected(_) => return offer(false, true),
+                Answer::Refused(_) if !waits => {}
                 tried => return Ok(tried),
             }
         }
         match offer(false, true)? {
             // Optimising may be what makes it fit the device.
-            Try::Refused(_) => offer(true, true),
+            Answer::Refused(_) => offer(true, true),
             tried => Ok(tried),
         }
     }
@@ -155,7 +162,7 @@ impl RoutineCode {
         self.cells = self.cells.saturating_add(job.cells.count());
         self.seconds += seconds(gpu, job, estimate);
         if self.logged.is_none() {
-            let narrows = self.roots().any(Node::narrows_double);
+            let narrows = self.roots().any(VariantTree::narrows_double);
             let how = if narrows {
                 "lacks Float64, so relaxed `double` is computed as `float`"
             } else {
@@ -180,7 +187,7 @@ impl RoutineCode {
         Ok(Attempt::Declined)
     }
 
-    fn roots(&self) -> impl Iterator<Item = &Node> {
+    fn roots(&self) -> impl Iterator<Item = &VariantTree> {
         self.untuned.iter().chain(&self.tuned)
     }
 }

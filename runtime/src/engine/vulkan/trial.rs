@@ -32,7 +32,7 @@ pub(super) struct Trial {
 
 /// The candidate for a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Turn {
+pub(super) struct Choice {
     pub candidate: usize,
     pub timed: bool,
 }
@@ -55,30 +55,30 @@ impl Trial {
     }
 
     /// The candidate, of so many, for the next launch. Asking again gives the same until that is [`issued`](Self::issued).
-    pub fn turn(&mut self, count: usize, kind: LaunchKind, name: &str) -> Turn {
+    pub fn choose(&mut self, count: usize, kind: LaunchKind, name: &str) -> Choice {
         let cells = |(extents, _): LaunchKind| extents.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         if let Some(winner) = self.winner {
             let is_alike = (cells(self.kind) / 4..cells(self.kind).saturating_mul(4)).contains(&cells(kind));
-            return Turn { candidate: if is_alike { winner } else { 0 }, timed: false };
+            return Choice { candidate: if is_alike { winner } else { 0 }, timed: false };
         }
         if kind != self.kind {
             self.strangers += 1;
             if self.candidates.is_empty() || self.strangers > MOST_STRANGERS {
                 *self = Self { kind, candidates: vec![(0, None); count], ..Self::default() };
             }
-            return Turn::default();
+            return Choice::default();
         }
         self.strangers = 0;
         if self.launches + 1 < HOT_LAUNCHES || cells(kind).saturating_mul(u64::from(self.launches) + 1) < HOT_CELLS {
             self.launches += 1;
-            return Turn::default();
+            return Choice::default();
         }
         let seconds = |candidate: usize| self.candidates[candidate].1.map(|time| time.as_secs_f64());
         let best = (0..count).filter_map(seconds).fold(f64::INFINITY, f64::min);
         let is_open =
             |&it: &usize| self.candidates[it].0 < SAMPLES && seconds(it).is_none_or(|own| own <= best * HOPELESS);
         if let Some(candidate) = (0..count).filter(is_open).min_by_key(|&it| self.candidates[it].0) {
-            return Turn { candidate, timed: true };
+            return Choice { candidate, timed: true };
         }
         if self.unread.is_empty() {
             let is_clear = seconds(0).is_none_or(|own| own > best * MARGIN);
@@ -87,7 +87,7 @@ impl Trial {
             log::info!("`{name}` keeps candidate {winner}, of those that took {times:?}");
             self.winner = Some(winner);
         }
-        Turn { candidate: self.winner.unwrap_or(0), timed: false }
+        Choice { candidate: self.winner.unwrap_or(0), timed: false }
     }
 
     pub fn issued(&mut self, candidate: usize, timing: rsc_driver::Timing) {
@@ -109,9 +109,9 @@ mod tests {
     const PHOTO: LaunchKind = ([4000, 3000, 1], 40);
 
     /// The candidates of twelve launches, where each takes so many microseconds or is refused.
-    fn turns(trial: &mut Trial, times: &[Option<u64>]) -> Vec<usize> {
+    fn choices(trial: &mut Trial, times: &[Option<u64>]) -> Vec<usize> {
         let launch = |_| {
-            let Turn { candidate, timed } = trial.turn(times.len(), PHOTO, "kernel");
+            let Choice { candidate, timed } = trial.choose(times.len(), PHOTO, "kernel");
             match times[candidate] {
                 Some(time) if timed => {
                     trial.candidates[candidate].0 += 1;
@@ -128,14 +128,14 @@ mod tests {
     #[test]
     fn the_quickest_wins_and_the_hopeless_run_once() {
         let mut trial = Trial::default();
-        assert_eq!(turns(&mut trial, &[Some(100), Some(300), None, Some(90)]), [0, 0, 0, 1, 2, 3, 0, 3, 3, 3, 3, 3]);
-        assert_eq!(trial.turn(4, ([64, 64, 1], 40), "kernel"), Turn::default(), "a thumbnail is another matter");
+        assert_eq!(choices(&mut trial, &[Some(100), Some(300), None, Some(90)]), [0, 0, 0, 1, 2, 3, 0, 3, 3, 3, 3, 3]);
+        assert_eq!(trial.choose(4, ([64, 64, 1], 40), "kernel"), Choice::default(), "a thumbnail is another matter");
     }
 
     #[test]
     fn noise_does_not_overrule_the_compiler_and_other_launches_are_not_timed() {
-        assert_eq!(turns(&mut Trial::default(), &[Some(100), Some(99)]).last(), Some(&0));
+        assert_eq!(choices(&mut Trial::default(), &[Some(100), Some(99)]).last(), Some(&0));
         let mut trial = Trial::default();
-        assert!((0..1000).all(|radius| !trial.turn(2, (PHOTO.0, radius), "kernel").timed));
+        assert!((0..1000).all(|radius| !trial.choose(2, (PHOTO.0, radius), "kernel").timed));
     }
 }

@@ -8,9 +8,9 @@ use super::Gpu;
 use super::heat::{Heat, Values};
 use super::knowledge::{Knowledge, LaunchLayout};
 use super::object_paths::Found;
-use super::offer::{Effort, Try, refusal};
+use super::offer::{Answer, Effort, refusal};
 use super::shaders::Shaders;
-use super::trial::{Trial, Turn};
+use super::trial::{Choice, Trial};
 use crate::engine::job::{Deferred, Job};
 use crate::program::Program;
 use crate::types::{Result, Tuning};
@@ -27,21 +27,21 @@ const FEW_CELLS_WEIGHT: u64 = 1024;
 /// Pointers that lead to further pointers end somewhere.
 const MAX_DEPTH: usize = 24;
 
-pub(super) struct Node {
+pub(super) struct VariantTree {
     optimize: bool,
     facts: Facts,
     /// The objects that [`Facts::aliases`] speaks for, once it has been tried.
     compared: Option<Vec<Object>>,
-    code: Code,
+    code: Progress,
     /// Whether a launch has come this way.
     used: bool,
     /// The latest first.
-    children: Vec<(Knowledge, Node)>,
+    children: Vec<(Knowledge, VariantTree)>,
     heat: Heat,
     trial: Trial,
 }
 
-enum Code {
+enum Progress {
     /// A refusal comes with whether the compiler has warned of it.
     Lowering(Deferred<Result<Variant, (Fallback, bool)>>),
     Lowered(Box<Shaders>),
@@ -51,7 +51,7 @@ enum Code {
     },
 }
 
-impl Node {
+impl VariantTree {
     pub fn general(gpu: &Gpu, program: &Program, routine: Routine, checked: bool, optimize: bool) -> Self {
         Self::new(gpu, program, routine, optimize, Facts { checked, ..Facts::default() }, None)
     }
@@ -66,7 +66,7 @@ impl Node {
     ) -> Self {
         gpu.lowerings.fetch_add(1, Relaxed);
         let (module, target, known) = (program.module().clone(), gpu.target, facts.clone());
-        let code = Code::Lowering(Deferred::new(move || {
+        let code = Progress::Lowering(Deferred::new(move || {
             let lower = |target: &_, facts: &_| rsc_spirv::lower(&module, optimize, routine, target, facts);
             let foreseen = || lower(&Profile::Desktop.device(), &Facts::default()).is_err();
             let started = Instant::now();
@@ -87,20 +87,20 @@ impl Node {
     }
 
     /// Takes up the lowered code. Gives `None` once there are shaders.
-    pub fn await_lowering(&mut self, gpu: &Gpu, program: &Program, routine: Routine) -> Option<Try> {
+    pub fn await_lowering(&mut self, gpu: &Gpu, program: &Program, routine: Routine) -> Option<Answer> {
         let variant = match &self.code {
-            Code::Lowered(_) => return None,
-            Code::Refused { fallback, .. } => return Some(Try::Refused(fallback.clone())),
-            Code::Lowering(lowering) => match lowering.get() {
+            Progress::Lowered(_) => return None,
+            Progress::Refused { fallback, .. } => return Some(Answer::Refused(fallback.clone())),
+            Progress::Lowering(lowering) => match lowering.get() {
                 Ok(variant) => variant.clone(),
-                Err(preparation) => return Some(Try::Unprepared(preparation)),
+                Err(preparation) => return Some(Answer::Unprepared(preparation)),
             },
         };
         self.code = match variant {
-            Ok(variant) => Code::Lowered(Box::new(Shaders::new(program, routine, variant))),
-            Err((fallback, foreseen)) => Code::Refused { fallback, foreseen },
+            Ok(variant) => Progress::Lowered(Box::new(Shaders::new(program, routine, variant))),
+            Err((fallback, foreseen)) => Progress::Refused { fallback, foreseen },
         };
-        if let (Code::Lowered(code), Some(known), Some(_)) = (&self.code, &self.compared, &self.facts.aliases)
+        if let (Progress::Lowered(code), Some(known), Some(_)) = (&self.code, &self.compared, &self.facts.aliases)
             && code.bound.iter().any(|&(index, _)| !known.contains(code.paths.object(index)))
         {
             // It would take an object that nobody compared to be distinct from the rest.
@@ -111,25 +111,25 @@ impl Node {
     }
 
     fn shaders(&self) -> &Shaders {
-        let Code::Lowered(shaders) = &self.code else { unreachable!("only lowered code is asked") };
+        let Progress::Lowered(shaders) = &self.code else { unreachable!("only lowered code is asked") };
         shaders
     }
 
     fn shaders_mut(&mut self) -> &mut Shaders {
-        let Code::Lowered(shaders) = &mut self.code else { unreachable!("only lowered code is asked") };
+        let Progress::Lowered(shaders) = &mut self.code else { unreachable!("only lowered code is asked") };
         shaders
     }
 
     pub fn narrows_double(&self) -> bool {
-        matches!(&self.code, Code::Lowered(shaders) if shaders.plan.narrows_double)
+        matches!(&self.code, Progress::Lowered(shaders) if shaders.plan.narrows_double)
     }
 
     /// Whether it is refused, and the compiler has said so.
     pub fn was_warned_of(&self) -> bool {
-        matches!(self.code, Code::Refused { foreseen: true, .. })
+        matches!(self.code, Progress::Refused { foreseen: true, .. })
     }
 
-    pub fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, effort: &mut Effort, depth: usize) -> Result<Try> {
+    pub fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, effort: &mut Effort, depth: usize) -> Result<Answer> {
         if depth > MAX_DEPTH {
             return Ok(refusal("its pointers lead through too many others".into()));
         }
@@ -141,22 +141,22 @@ impl Node {
             let only_for_speed = matches!(knowledge, Knowledge::Layout(_) | Knowledge::Values(_));
             let child = self.child(gpu, job, knowledge);
             let tried = child.launch(gpu, job, effort, depth + 1)?;
-            child.used |= !matches!(tried, Try::Unprepared(_));
+            child.used |= !matches!(tried, Answer::Unprepared(_));
             match tried {
-                Try::Refused(_) | Try::Rejected(_) if only_for_speed => {}
-                Try::Unprepared(preparation) if only_for_speed && !effort.waits && self.shaders().is_ready() => {
+                Answer::Refused(_) | Answer::Rejected(_) if only_for_speed => {}
+                Answer::Unprepared(preparation) if only_for_speed && !effort.waits && self.shaders().is_ready() => {
                     gpu.prepare_in_background(preparation);
                 }
                 tried => return Ok(tried),
             }
         }
-        let Code::Lowered(code) = &mut self.code else { unreachable!("it was lowered above") };
+        let Progress::Lowered(code) = &mut self.code else { unreachable!("it was lowered above") };
         let mut bound = code.bound.iter().filter_map(|&(index, _)| found[index].storage());
         if code.plan.needs_plain_cells && bound.any(|storage| storage.ty.element().data_type().holds_pointers()) {
             return Ok(refusal(Fallback::STORED_POINTER.into()));
         }
         if let Some(order) = code.plan.cell_order.filter(|order| order.matters(job.cells.extents())) {
-            return Ok(Try::Refused(Fallback { reason: Fallback::CELL_ORDER.into(), span: order.span }));
+            return Ok(Answer::Refused(Fallback { reason: Fallback::CELL_ORDER.into(), span: order.span }));
         }
         match code.await_pipelines(gpu)? {
             Some(obstacle) => Ok(obstacle),
@@ -175,23 +175,23 @@ impl Node {
         found: &[Found],
         effort: &mut Effort,
         depth: usize,
-    ) -> Result<Try> {
+    ) -> Result<Answer> {
         self.trial.read_times(effort.waits)?;
         let (count, kind) =
             (1 + self.shaders().plan.alternatives.len(), (job.cells.extents(), effort.estimate.operations as u64));
-        let Turn { candidate, timed } = self.trial.turn(count, kind, job.name());
+        let Choice { candidate, timed } = self.trial.choose(count, kind, job.name());
         let timer = timed.then(|| gpu.device.start_timer());
         let tried = match candidate.checked_sub(1).map(|index| self.shaders().plan.alternatives[index]) {
             Some(tiling) => self.child(gpu, job, Knowledge::Tiling(tiling)).launch(gpu, job, effort, depth + 1)?,
             None => self.shaders_mut().record(gpu, job, found, effort)?,
         };
         match tried {
-            Try::Recorded(_) => {
+            Answer::Recorded(_) => {
                 timer.into_iter().for_each(|timer| self.trial.issued(candidate, timer.stop()));
                 return Ok(tried);
             }
-            Try::Unprepared(preparation) if !effort.waits => gpu.prepare_in_background(preparation),
-            Try::Refused(_) | Try::Rejected(_) if candidate > 0 => self.trial.withdraw(candidate),
+            Answer::Unprepared(preparation) if !effort.waits => gpu.prepare_in_background(preparation),
+            Answer::Refused(_) | Answer::Rejected(_) if candidate > 0 => self.trial.withdraw(candidate),
             tried => return Ok(tried),
         }
         self.shaders_mut().record(gpu, job, found, effort)

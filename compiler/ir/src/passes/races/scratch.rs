@@ -6,7 +6,7 @@
 use super::CellOrder;
 use super::places::{Place, Places};
 use super::updates::Updates;
-use crate::inspect::{Access, accesses};
+use crate::inspect::{MemoryAccess, accesses};
 use crate::passes::inline_into;
 use crate::rewrite::Rewriter;
 use crate::{Assumptions, Builder, Comparison, Function, GlobalId, Inst, KnownRegion, Local, Op, Type, Value};
@@ -24,7 +24,7 @@ pub(super) struct Copy {
     deferred: Option<Vec<(u32, u32)>>,
 }
 
-fn place(access: &Access<'_>) -> Place {
+fn place(access: &MemoryAccess<'_>) -> Place {
     Place { region: access.region_value, offset: access.offset, bytes: access.bytes }
 }
 
@@ -40,7 +40,7 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
     let mut rest = &all[..];
     while let Some(first) = rest.first() {
         let (start, mut end) = (first.reach(function).start, first.reach(function).end);
-        let overlaps = |it: &&Access<'_>| {
+        let overlaps = |it: &&MemoryAccess<'_>| {
             let joins = it.region_value == first.region_value && it.reach(function).start < end;
             end = if joins { end.max(it.reach(function).end) } else { end };
             joins
@@ -49,10 +49,11 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
         (cluster, rest) = rest.split_at(rest.iter().take_while(overlaps).count().max(1));
         let is_global = matches!(first.region, KnownRegion::Global(_));
         let reads = || {
-            let is_read = |it: &&Access<'_>| !it.writes && it.inst.results.iter().all(|r| !updates.blind.contains(r));
+            let is_read =
+                |it: &&MemoryAccess<'_>| !it.writes && it.inst.results.iter().all(|r| !updates.blind.contains(r));
             cluster.iter().filter(is_read).filter(|it| is_global || places.is_common(place(it)))
         };
-        let varies = |it: &Access<'_>| it.inst.op != Op::Store || places.varying.value(it.inst.args[2]);
+        let varies = |it: &MemoryAccess<'_>| it.inst.op != Op::Store || places.varying.value(it.inst.args[2]);
         // One store of what every cell would store, as when a table is filled on first use, harms no other cell.
         let is_alone = cluster.iter().filter(|it| it.writes).count() == 1;
         let Some(store) = cluster.iter().filter(|it| it.writes).find(|it| {
@@ -70,7 +71,7 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
             let bytes = start as u32 & !15..end.min(places.assumptions.module[global].ty.size().into()) as u32;
             let is_reached_otherwise = has_opaque && is_used_as_value(function, first.region_value);
             if !bytes.is_empty() && bytes.end - bytes.start <= MAX_COPY_BYTES && !is_reached_otherwise {
-                let constant = |it: &Access<'_>| Some((function.constant_bits(it.offset)? as u32, it.bytes));
+                let constant = |it: &MemoryAccess<'_>| Some((function.constant_bits(it.offset)? as u32, it.bytes));
                 let is_plain = cluster.iter().all(|it| constant(it).is_some()) && end == bytes.end.into();
                 let stores = cluster.iter().filter(|it| it.writes).filter_map(constant);
                 let deferred =

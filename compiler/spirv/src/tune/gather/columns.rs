@@ -10,7 +10,7 @@
 use super::{Table, WORKGROUP_BYTES, apply, for_each_offset};
 use crate::cell::{Space, built_in, pointer, region};
 use crate::tune::Target;
-use rsc_ir::analysis::Access;
+use rsc_ir::analysis::MemoryAccess;
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, Inst, KnownRegion, Op, Scalar, Type, Value};
 
@@ -45,7 +45,7 @@ pub(super) struct Pass {
 }
 
 impl Column {
-    fn of(function: &Function, atomic: &Access<'_>) -> Option<Self> {
+    fn of(function: &Function, atomic: &MemoryAccess<'_>) -> Option<Self> {
         let (base, constant) = function.linear_parts(atomic.offset);
         let bounds = function.bounds(base?).int();
         let (step, (least, most)) = (1 << bounds.trailing_zeros().min(ROW_BYTES.ilog2()), bounds.unsigned(Scalar::I32));

@@ -7,7 +7,7 @@ use super::Target;
 use crate::cell::{CellFunction, barrier, built_in, region};
 use bins::Bins;
 use columns::Columns;
-use rsc_ir::analysis::{Access, UnreadAtomics, accesses};
+use rsc_ir::analysis::{MemoryAccess, UnreadAtomics, accesses};
 use rsc_ir::passes::sweep;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
@@ -34,7 +34,7 @@ const MAX_TABLES: usize = 64;
 struct Table<'f> {
     counted: KnownRegion,
     op: AtomicOp,
-    atomics: Vec<Access<'f>>,
+    atomics: Vec<MemoryAccess<'f>>,
     /// How far into the region they may reach.
     bytes: u64,
 }
@@ -52,7 +52,7 @@ pub(crate) struct Gathering {
 
 fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f>> {
     let (all, unread) = (accesses(source), UnreadAtomics::of(source));
-    let unread_op = |access: &Access<'_>| unread.op(access.inst);
+    let unread_op = |access: &MemoryAccess<'_>| unread.op(access.inst);
     let (mut tables, mut seen) = (Vec::new(), Vec::new());
     for first in &all {
         if seen.len() == MAX_TABLES {

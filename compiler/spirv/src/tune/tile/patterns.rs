@@ -1,7 +1,7 @@
 //! How each access to an allocation moves from cell to cell, and what a tile's accesses cost.
 
 use crate::tune::Target;
-use rsc_ir::analysis::{Access, Affine, AffineForms};
+use rsc_ir::analysis::{Affine, AffineForms, MemoryAccess};
 use rsc_ir::{BinaryOp, Function, Op};
 use rustc_hash::FxHashSet;
 use std::hash::BuildHasher;
@@ -58,7 +58,7 @@ impl Pattern {
         target: &Target<'_, '_>,
         function: &Function,
         forms: &mut AffineForms<'_>,
-        access: &Access<'_>,
+        access: &MemoryAccess<'_>,
         is_apart: bool,
     ) -> Self {
         let form = forms.form(access.offset);

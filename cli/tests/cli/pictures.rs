@@ -111,6 +111,23 @@ fn a_file_that_is_no_usable_image_gets_its_cause() {
 }
 
 #[test]
+fn a_progressive_jpeg_loads_only_if_its_last_scan_is_whole() {
+    let (folder, mut jpeg) = (Folder::new(), Vec::new());
+    let noise = GrayImage::from_fn(64, 64, |x, y| Luma([(x * 37 + y * y * 11) as u8]));
+    let mut encoder = jpeg_encoder::Encoder::new(&mut jpeg, 100);
+    encoder.set_progressive(true);
+    encoder.encode(&noise, 64, 64, jpeg_encoder::ColorType::Luma).unwrap();
+    folder.write("a.jpg", &jpeg);
+    folder.run("--set a=uchar:a.jpg --save @a=b.png");
+    let loaded = image::open(folder.path("b.png")).unwrap().into_luma8();
+    assert!(loaded.iter().zip(noise.iter()).all(|(got, want)| got.abs_diff(*want) <= 2));
+    for tenths in 1..10 {
+        folder.write("a.jpg", [&jpeg[..jpeg.len() * tenths / 10], &[0xff, 0xd9]].concat());
+        folder.assert_fails("--set a=a.jpg", "it is cut short or damaged");
+    }
+}
+
+#[test]
 fn an_image_too_large_for_memory_is_an_error() {
     let (folder, mut bytes) = (Folder::new(), Vec::new());
     let mut encoder = png::Encoder::new(&mut bytes, 30_000, 30_000);

@@ -20,6 +20,10 @@ use crate::data::shape;
 const MAX_PIXELS_PER_BYTE: u64 = 10_000;
 /// Other codings do better on a blank page, so an image of up to this many pixels may have any size.
 const ALWAYS_PLAUSIBLE: u64 = 1 << 26;
+const JPEG_END: [u8; 2] = [0xff, 0xd9];
+/// Even a strict decoder finishes a progressive scan with zeros at the end marker. No code is all ones, so a scan that
+/// runs on into these is an error.
+const JPEG_ONES: [u8; 16] = *b"\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0";
 
 /// An upright image, with what a copy of it should keep.
 pub struct Picture {
@@ -134,7 +138,9 @@ fn decode_jpeg(bytes: &[u8]) -> Result<(Picture, Orientation)> {
     let explain = |error: DecodeErrors| anyhow!("it is cut short or damaged: {}", error.to_string().trim());
     // Cameras take liberties with headers, which cost no pixel, so only the scans are read strictly.
     let options = DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
-    let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    let fenced = bytes.strip_suffix(&JPEG_END).map(|scans| [scans, &JPEG_ONES, &JPEG_END].concat());
+    let mut decoder =
+        zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(fenced.as_deref().unwrap_or(bytes)), options);
     decoder.decode_headers().map_err(explain)?;
     let (width, height) = decoder.dimensions().context("it has no size")?;
     let space = decoder.input_colorspace().filter(|space| *space == ColorSpace::Luma).unwrap_or(ColorSpace::RGB);

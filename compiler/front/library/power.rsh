@@ -99,18 +99,36 @@ static float$N snapped_sqrt(float$N x) {
     return select(whole * whole == x, whole, root);
 }
 
-// Scripts truncate results that should be whole, so a whole exponent and a square root do not go through the logarithm.
+static int$N is_nearly_whole(float$N v, float tolerance) {
+    return fabs(v - rint(v)) <= fabs(v) * tolerance;
+}
+
+// Whether a power can be whole: y is a root, or in thirds or eighths. No float is the sixteenth power of an odd number.
+static int$N gives_whole_powers(float$N y) {
+    return (trunc(y * 8.0f) == y * 8.0f) | is_nearly_whole(y * 3.0f, 0x1p-22f) |
+           is_nearly_whole(divide_roughly(1.0f, y), 0x1p-21f);
+}
+
+// Scripts truncate results that should be whole, and the way through the logarithm may fall just short of them.
+static float$N careful_power(float$N x, float$N y) {
+    int$N whole = (trunc(y) == y) & (fabs(y) < 256.0f);
+    if (!any(!whole))
+        return whole_power(x, to_int(y));
+    if (!any(y != 0.5f))
+        return snapped_sqrt(x);
+    float$N result = quick_power(x, y);
+    result = select(gives_whole_powers(y) & is_nearly_whole(result, 0x1p-19f), rint(result), result);
+    result *= select(x < 0.0f, select(trunc(y) == y, select(is_odd(y), -1.0f, 1.0f), _NAN), 1.0f);
+    if (any(y == 0.5f))
+        result = select(y == 0.5f, snapped_sqrt(x), result);
+    return any(whole) ? select(whole, whole_power(x, to_int(y)), result) : result;
+}
+
 // What depends only on y is usually constant or uniform, and then costs nothing for each cell.
 float$N pow(float$N x, float$N y) {
-    float$N sign_if_negative = select(trunc(y) == y, select(is_odd(y), -1.0f, 1.0f), _NAN);
-    float$N result = quick_power(x, y) * select(x < 0.0f, sign_if_negative, 1.0f);
-    int$N whole = (trunc(y) == y) & (fabs(y) < 256.0f), root = y == 0.5f;
-    if (any(whole | root)) {
-        result = select(whole, whole_power(x, to_int(y)), result);
-        if (any(root))
-            result = select(root, snapped_sqrt(x), result);
-    }
-    return result;
+    if (any(gives_whole_powers(y)))
+        return careful_power(x, y);
+    return select(x < 0.0f, _NAN, quick_power(x, y));
 }
 
 float$N pown(float$N x, int$N n) {

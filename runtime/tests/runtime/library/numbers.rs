@@ -123,6 +123,26 @@ fn whole_powers_are_exact_wherever_a_float_holds_them() {
 }
 
 #[test]
+fn fractional_powers_reach_the_whole_numbers_that_libm_gives() {
+    let fractions = [(1, 3), (2, 3), (4, 3), (1, 4), (3, 4), (3, 2), (5, 2), (1, 5), (1, 7), (3, 8), (1, 10)];
+    let pairs = fractions.into_iter().flat_map(|(above, below)| {
+        let roots = (1..=60u64).filter(move |root| root.pow(below) <= 1 << 24 && root.pow(above) < 1 << 16);
+        roots.map(move |root| [root.pow(below) as f32, above as f32 / below as f32])
+    });
+    let pairs: Vec<_> = pairs.filter(|&[x, y]| libm::powf(x, y).fract() == 0.0).collect();
+    assert!(pairs.len() > 150);
+    let calls =
+        "pow(in.x, in.y), powr(in.x, in.y), pow(in.xx, (float2){2.2f, in.y}).y, pow(in.xx, (float2){in.y, 2}).x";
+    for (place, results) in everywhere(calls, &pairs) {
+        for (&[x, y], got) in pairs.iter().zip(results) {
+            // The float nearest to a fifth is above it, so some true powers lie halfway to the next float.
+            let whole = libm::powf(x, y);
+            assert!(got.iter().all(|&got| got == whole || got == whole.next_up()), "{x}, {y}: {got:?} on {place}");
+        }
+    }
+}
+
+#[test]
 fn whole_roots_and_powers_of_ten_are_exact() {
     let pairs: Vec<_> = (0..=255u8).map(|n| [n.into(), 10f32.powi((n % 11).into())]).collect();
     let calls = "pow(in.x * in.x, 0.5f), cbrt(in.x * in.x * in.x), log10(in.y), exp10((float)((int)in.x % 11))";

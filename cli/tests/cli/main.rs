@@ -2,6 +2,7 @@
 
 mod arrays;
 mod batches;
+mod odd_driver;
 mod pictures;
 mod places;
 mod saving;

@@ -24,6 +24,12 @@ pub enum Workaround {
     NoPipelineCache,
     /// `Int64Atomics` is hidden.
     NoInt64Atomics,
+    /// 16-bit floats, and 16-bit values in buffers, are hidden.
+    No16BitTypes,
+    /// Uniform buffers are held to Vulkan's least limit, 16 KiB.
+    SmallUniforms,
+    /// Buffers are held under 2 GiB.
+    SmallBuffers,
     /// A probe finds the limit on loops, and shaders report when they pass it.
     WatchLoops,
     /// `DenormPreserve` is accepted for 32-bit floats if the self-test shows that it works.
@@ -32,6 +38,8 @@ pub enum Workaround {
     AvoidDevice,
     /// The generator of shaders must avoid the pattern, as rsc's does.
     InGeneratedCode,
+    /// This crate makes no such call, on any device.
+    NeverCalled,
 }
 
 /// A fault that some versions of a driver are known to have.
@@ -50,10 +58,13 @@ pub struct KnownFault {
 }
 
 const ALL: Range<u32> = 0..u32::MAX;
+const ADRENO_540: u32 = 0x0504_0001;
 const NVIDIA_580_ON: Range<u32> = 580 << 22..u32::MAX;
 
 const YUZU: &str = "yuzu and its forks, vulkan_device.cpp";
 const EDEN: &str = "Eden, docs/DriverBugs.md";
+const ANGLE: &str = "ANGLE, vk_renderer.cpp";
+const WGPU: &str = "wgpu, wgpu-hal/src/vulkan";
 const OWN_TESTS: &str = "rsc's tests";
 
 const fn row(
@@ -67,7 +78,7 @@ const fn row(
 }
 
 #[rustfmt::skip]
-static KNOWN_FAULTS: [KnownFault; 18] = {
+static KNOWN_FAULTS: [KnownFault; 25] = {
     use Workaround::*;
     const QUALCOMM: DriverId = DriverId::QUALCOMM_PROPRIETARY;
     const POWERVR: DriverId = DriverId::IMAGINATION_PROPRIETARY;
@@ -78,10 +89,16 @@ static KNOWN_FAULTS: [KnownFault; 18] = {
         row(QUALCOMM, ALL, SerialCompiles, "compiling pipelines in parallel fails", YUZU),
         row(QUALCOMM, ALL, SerialWaits, "two threads cannot wait for fences at once", EDEN),
         row(QUALCOMM, ALL, NoInt64Atomics, "64-bit atomics crash", EDEN),
+        KnownFault { device_ids: ADRENO_540..ADRENO_540 + 1,
+            ..row(QUALCOMM, ALL, SmallUniforms, "large uniform buffers are broken", ANGLE) },
+        row(QUALCOMM, ALL, SmallBuffers, "sizes may be taken as signed 32-bit numbers", WGPU),
+        row(DriverId::ARM_PROPRIETARY, ALL, SmallBuffers, "sizes may be taken as signed 32-bit numbers", WGPU),
+        row(DriverId::SAMSUNG_PROPRIETARY, ALL, No16BitTypes, "16-bit types are not trusted", ANGLE),
         row(POWERVR, ALL, SerialCompiles, "compiling pipelines in parallel crashes", "Godot, pull request 123614"),
         row(POWERVR, ALL, NoPipelineCache, "creating a pipeline cache crashes", "Godot, issue 115171"),
         row(DriverId::INTEL_OPEN_SOURCE_MESA, make_api_version(0, 22, 3, 0)..make_api_version(0, 23, 2, 0),
             NoPushDescriptors, "push descriptors are broken", YUZU),
+        row(DriverId::INTEL_OPEN_SOURCE_MESA, ALL, InGeneratedCode, "mishandles a switch directly in a switch", ANGLE),
         row(DriverId::INTEL_PROPRIETARY_WINDOWS, make_api_version(0, 0, 405, 0)..make_api_version(0, 0, 405, 286),
             AvoidDevice, "compute shaders are broken", "yuzu and its forks, vulkan_device.h"),
         row(DriverId::MOLTENVK, ALL, ClampIndices, "Metal has no robust buffer access", "MoltenVK, MVKPipeline.mm"),
@@ -89,6 +106,8 @@ static KNOWN_FAULTS: [KnownFault; 18] = {
         // Turing's PCI IDs start at 0x1e00.
         KnownFault { device_ids: 0..0x1e00,
             ..row(NVIDIA, ALL, NoPushDescriptors, "push descriptors are broken before Turing", EDEN) },
+        row(NVIDIA, 0..441 << 22, NoPipelineCache, "does not synchronise access to a pipeline cache", ANGLE),
+        row(NVIDIA, ALL, NeverCalled, "fills the wrong range from an offset that is no multiple of 16", WGPU),
         row(NVIDIA, ALL, TryDenormPreserve,
             "can flush subnormals unless asked for DenormPreserve, which it does not advertise", OWN_TESTS),
         // The cause is not known, so leaving out `NonWritable` there may not cover every form.
@@ -114,6 +133,20 @@ impl DeviceInfo {
 
     pub(crate) fn needs(&self, workaround: Workaround) -> bool {
         self.known_faults().any(|known| known.workaround == workaround)
+    }
+
+    /// Takes back the features and limits that the driver advertises and cannot be trusted with.
+    pub(crate) fn hide_what_is_faulty(&mut self) {
+        self.features.int64_atomics &= !self.needs(Workaround::NoInt64Atomics);
+        if self.needs(Workaround::No16BitTypes) {
+            (self.features.float16, self.features.storage16, self.features.uniform16) = (false, false, false);
+        }
+        if self.needs(Workaround::SmallUniforms) {
+            self.limits.uniform_range = self.limits.uniform_range.min(16 << 10);
+        }
+        if self.needs(Workaround::SmallBuffers) {
+            self.limits.buffer_size = self.limits.buffer_size.min(i32::MAX as u64);
+        }
     }
 }
 
@@ -151,6 +184,19 @@ mod tests {
         assert_eq!([0x1b80, 0x2330].map(|id| pushes(DriverId::NVIDIA_PROPRIETARY, 580 << 22, id)), [false, true]);
         let adreno = |driver| pushes(driver, 0x8026_7000, 0x0603_0001);
         assert_eq!([vendors_driver(0x5143), DriverId::MESA_TURNIP].map(adreno), [false, true]);
+    }
+
+    #[test]
+    fn faulty_features_and_limits_are_hidden() {
+        let shown = |driver, id| {
+            let mut info = device(driver, 1, id);
+            (info.features.storage16, info.limits.uniform_range, info.limits.buffer_size) = (true, 1 << 16, 1 << 32);
+            info.hide_what_is_faulty();
+            (info.features.storage16, info.limits.uniform_range, info.limits.buffer_size >> 31)
+        };
+        assert_eq!(shown(DriverId::QUALCOMM_PROPRIETARY, ADRENO_540), (true, 1 << 14, 0));
+        assert_eq!(shown(DriverId::QUALCOMM_PROPRIETARY, 0x0603_0001), (true, 1 << 16, 0));
+        assert_eq!(shown(DriverId::SAMSUNG_PROPRIETARY, 1), (false, 1 << 16, 2));
     }
 
     #[test]

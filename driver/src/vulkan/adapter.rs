@@ -8,9 +8,7 @@ use super::compute_units::{Reported, vendor_name};
 use super::instance::{Instance, lifecycle_lock};
 use super::memory_types::MemoryTypes;
 use crate::spirv::support::Dialect;
-use crate::types::{
-    DeviceInfo, DeviceKind, During, Features, FloatControls, Limits, Result, Subgroup, Workaround, vendors_driver,
-};
+use crate::types::{DeviceInfo, DeviceKind, During, Features, FloatControls, Limits, Result, Subgroup, vendors_driver};
 
 /// An extension, with the version that made it part of Vulkan.
 #[derive(Clone, Copy)]
@@ -148,7 +146,7 @@ impl Adapter {
         };
         adapter.read_features(instance);
         adapter.read_properties(instance, &properties);
-        adapter.info.features.int64_atomics &= !adapter.info.needs(Workaround::NoInt64Atomics);
+        adapter.info.hide_what_is_faulty();
         Ok(Some(adapter))
     }
 

@@ -232,6 +232,27 @@ impl<'a> ShaderWriter<'a> {
 
     /// Writes a switch, or a scope as a switch that has only a default.
     fn switch(&mut self, id: InstId) -> Result<(), Limit> {
+        if self.flow.frames.last().is_none_or(|frame| frame.kind != Kind::Switch) {
+            return self.bare_switch(id);
+        }
+        // Intel's driver in Mesa mishandles a switch that lies directly in another, so an `if (true)` parts them.
+        let merge = self.open(Kind::Selection, id)?;
+        let (always, taken, never) = (self.int(Scalar::Bool, 1), self.module.id(), self.module.id());
+        self.selection_merge(merge);
+        self.terminate(Spv::BranchConditional, ids(&[always, taken, never]));
+        self.begin(never);
+        self.terminate(Spv::Unreachable, vec![]);
+        self.begin(taken);
+        self.bare_switch(id)?;
+        if self.flow.current.is_some() {
+            let results = self.values(&self.function[id].results);
+            self.jump(Target::After(id), results);
+        }
+        self.close();
+        Ok(())
+    }
+
+    fn bare_switch(&mut self, id: InstId) -> Result<(), Limit> {
         let (function, inst) = (self.function, &self.function[id]);
         let selector = match inst.args.first() {
             Some(&selector) => self.value(selector),

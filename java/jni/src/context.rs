@@ -17,6 +17,7 @@ natives! {
     fn test_devices() -> JString;
     fn set_time_zone(context: JObject, name: JString);
     fn warn(text: JString);
+    fn panic();
 }
 
 static CONTEXTS: Mutex<Vec<Weak<Context>>> = Mutex::new(Vec::new());
@@ -88,4 +89,8 @@ fn set_time_zone(env: &mut Env<'_>, _: JClass<'_>, context: JObject<'_>, name: J
 fn warn(env: &mut Env<'_>, _: JClass<'_>, text: JString<'_>) -> Result<()> {
     log::warn!("{}", text.try_to_string(env)?);
     Ok(())
+}
+
+fn panic(_: &mut Env<'_>, _: JClass<'_>) -> Result<()> {
+    panic!("a test asked for it")
 }

@@ -61,6 +61,9 @@ final class Native {
 
     static native void warn(String text);
 
+    /** Lets a test see what becomes of a bug in native code. */
+    static native void panic();
+
     /** {@code inbox} is a {@link Device.Inbox}. */
     static native long createContext(Object inbox, boolean checked, boolean hostOnly, String cacheFolder);
 

@@ -8,8 +8,11 @@ import static org.junit.Assert.assertTrue;
 import androidx.renderscript.Allocation;
 import androidx.renderscript.Element;
 import androidx.renderscript.RSInvalidStateException;
+import androidx.renderscript.RSRuntimeException;
 import androidx.renderscript.RenderScript;
 import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.ArrayList;
@@ -26,6 +29,16 @@ import java.util.concurrent.TimeUnit;
 import org.junit.Test;
 
 public class LifetimeTest extends Fixture {
+    @Test
+    public void aPanicIsAnExceptionAndTheContextGoesOn() throws ReflectiveOperationException {
+        Method panic = Class.forName("androidx.renderscript.Native").getDeclaredMethod("panic");
+        panic.setAccessible(true);
+        Throwable thrown = assertThrows(InvocationTargetException.class, () -> panic.invoke(null)).getCause();
+        assertSame(RSRuntimeException.class, thrown.getClass());
+        assertTrue(thrown.getMessage(), thrown.getMessage().endsWith("please report it: a test asked for it"));
+        assertInts(ints(1, 2), 1, 2);
+    }
+
     @Test
     public void theProcessSharesOneContextUntilItIsReleased() {
         RenderScript shared = RenderScript.create(null);

@@ -241,19 +241,30 @@ static void run_entry(Gpu *gpu, Launch *launch, const cJSON *entry) {
     require(!launch->report.bytes || !load_word(launch->report, 4 * REPORT_FAULT), "a fault in", dispatch.entry_point);
 }
 
-static Features features_of(const cJSON *routine) {
-    Features features = {0};
+static void add_features(Features *features, const cJSON *routine) {
     const cJSON *feature;
-    cJSON_ArrayForEach (feature, field(routine, "features")) {
+    cJSON_ArrayForEach (feature, cJSON_GetObjectItem(routine, "features")) {
         const char *name = feature->valuestring;
         bool is_float_control = strstr(name, "SignedZeroInfNanPreserve") || strstr(name, "RoundingModeRTE");
-        VkBool32 *flag = strcmp(name, "robustBufferAccess") == 0 ? &features.core.robustBufferAccess
-                         : strcmp(name, "shaderInt64") == 0      ? &features.core.shaderInt64
-                         : strcmp(name, "shaderFloat64") == 0    ? &features.core.shaderFloat64
-                         : is_float_control                      ? &features.float_controls
+        VkBool32 *flag = strcmp(name, "robustBufferAccess") == 0 ? &features->core.robustBufferAccess
+                         : strcmp(name, "shaderInt64") == 0      ? &features->core.shaderInt64
+                         : strcmp(name, "shaderFloat64") == 0    ? &features->core.shaderFloat64
+                         : is_float_control                      ? &features->float_controls
                                                                  : NULL;
         require(flag != NULL, "this host does not enable", name);
         *flag = VK_TRUE;
+    }
+}
+
+// Capabilities are module-wide, so the device needs the features of every routine.
+static Features features_of(const cJSON *description) {
+    Features features = {0};
+    const cJSON *routine;
+    cJSON_ArrayForEach (routine, field(description, "kernels")) {
+        add_features(&features, routine);
+    }
+    cJSON_ArrayForEach (routine, field(description, "reductions")) {
+        add_features(&features, routine);
     }
     return features;
 }
@@ -291,7 +302,7 @@ int main(int argc, char **argv) {
 
     Launch launch = {.size = {(uint32_t)strtoul(argv[4], NULL, 10), (uint32_t)strtoul(argv[5], NULL, 10), 0}};
     require(launch.size[0] && launch.size[1], "no cells for", argv[3]);
-    Gpu gpu = gpu_open(features_of(routine), (const uint32_t *)module, module_size);
+    Gpu gpu = gpu_open(features_of(description), (const uint32_t *)module, module_size);
     load_input(&gpu, &launch, argv[6]);
     launch.globals = gpu_buffer(&gpu, number(description, "globals_size"));
     initialize_globals(launch.globals, field(description, "globals"));

@@ -4,7 +4,7 @@ use crate::abi::{Device, Facts, Fallback, Plan, Routine};
 use crate::cell::Script;
 use crate::emit::emit;
 use crate::floats::{complete_singles, unfuse_near_subnormals};
-use crate::legalize::legalize;
+use crate::legalize::{for_translators, legalize};
 use crate::memory::spread_over_banks;
 use crate::shader::Shader;
 use crate::tune::convert_bytes_by_arithmetic;
@@ -76,6 +76,9 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
                     convert_bytes_by_arithmetic(&mut shader.function, device);
                 }
                 complete_singles(&mut shader.function, device.arithmetic);
+                if device.translated {
+                    for_translators(&mut shader.function);
+                }
                 let renamed = device.translated.then(|| without_dot(module, &entry.name)).flatten();
                 if let Some(name) = request.entry_name.map(String::from).or(renamed) {
                     (shader.name, entry.name) = (name.clone(), name);

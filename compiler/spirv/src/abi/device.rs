@@ -149,7 +149,7 @@ impl Profile {
                 float64_modes: modes,
                 ..Features::default()
             },
-            arithmetic: Arithmetic::default(),
+            arithmetic: Arithmetic { flushes_subnormals: true, division: Division::Estimated },
             max_storage_buffers: match self {
                 Self::Desktop => 64,
                 Self::Android => 12,

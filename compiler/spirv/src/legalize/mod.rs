@@ -23,6 +23,8 @@ mod portable;
 mod wide;
 mod words;
 
+pub(crate) use portable::for_translators;
+
 use crate::abi::{Device, Features};
 use crate::floats::emulate_doubles;
 use rsc_ir::rewrite::{Parts, Rewrite, Rewriter};
@@ -36,9 +38,6 @@ pub(crate) fn legalize(function: &Function, device: &Device) -> Function {
     let emulated = if device.features.float64 { None } else { emulate_doubles(function) };
     let function = emulated.as_ref().unwrap_or(function);
     let mut legal = Rewriter::new(function, Builder::like(function)).run(&mut Legalizer { features: device.features });
-    if device.translated {
-        legal = portable::for_translators(&legal);
-    }
     rsc_ir::passes::sweep(&mut legal);
     legal
 }

@@ -5,7 +5,7 @@ use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{AtomicOp, BinaryOp, Builder, Comparison, ExitKind, Function, GpuOp, Inst, MemoryId, Op, Type, Value};
 
 /// Rewrites a legal function without them.
-pub(super) fn for_translators(function: &Function) -> Function {
+pub(crate) fn for_translators(function: &mut Function) {
     let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
         let (args, b) = (to.values(&inst.args), &mut to.b);
         let result = match inst.op {
@@ -16,7 +16,8 @@ pub(super) fn for_translators(function: &Function) -> Function {
         };
         to.define(inst.results[0], &[result]);
     };
-    Rewriter::new(function, Builder::like(function)).run(pass)
+    *function = Rewriter::new(function, Builder::like(function)).run(pass);
+    rsc_ir::passes::sweep(function);
 }
 
 fn multiply_high(b: &mut Builder<'_>, x: Value, y: Value) -> Value {

@@ -87,7 +87,7 @@ impl Checker<'_> {
                 self.program.functions[kernel].name
             );
             let warning = Diagnostic::warning(Warning::DoublePromotion, span, message)
-                .note("doubles are slow on most GPUs, and one that lacks them computes this in 'float'");
+                .note("doubles are slow on most GPUs, and phones' GPUs have none");
             self.report(warning.help("write '0.5f' for '0.5'"));
         }
     }

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times the host engine beside ISPC, clang, Halide and OpenCV on one core, and by itself on all, and checks the results.
+"""Times the host engine beside ISPC, clang, Halide, OpenCV and Google's toolkit on one core, and by itself on all.
 
 It needs an x86-64 with AVX2, `ispc` and `clang` on the path, and `pip install numpy halide opencv-python-headless`.
-Each figure is the least time of several rounds, in milliseconds, which leaves out most of what a busy machine adds.
+Results are checked. Each figure is the least time of several rounds, in milliseconds,
+which leaves out most of what a busy machine adds.
 """
 
 import argparse
@@ -37,8 +38,8 @@ class Bench:
     colour: Any
     grey: Any
 
-    def script(self, file: str, setup: list[str], step: list[str], threads: int = 1) -> tuple[float, Any]:
-        """The time of a step that writes `@result`, and that result."""
+    def script(self, file: str, setup: list[str], step: list[str], threads: int = 1, untimed: int = 0) -> tuple[float, Any]:
+        """The time of a step that writes `@result`, less its first `untimed` launches, and that result."""
         saved = self.folder / "result.npy"
         command = [self.rsc, "run", file, "--device", "host", "--time", "-w", *setup, *step * self.rounds]
         environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
@@ -48,7 +49,7 @@ class Bench:
         if run.returncode:
             raise SystemExit(run.stderr)
         times = [float(line.split()[-3]) for line in run.stderr.splitlines() if line.startswith("time: ")]
-        return float(np.reshape(times, (self.rounds, -1)).min(axis=0).sum()), np.load(saved)
+        return float(np.reshape(times, (self.rounds, -1)).min(axis=0)[untimed:].sum()), np.load(saved)
 
     def file(self, name: str, array: Any) -> str:
         np.save(self.folder / name, array)
@@ -63,9 +64,11 @@ class Bench:
         step = ["--kernel", name, "--in", "@source", "--out", "@result"]
         return self.script(str(HERE / "kernels.rscript"), setup, step, threads)
 
-    def peer(self, label: str, peer: Peer, expected: Any, tolerance: int = 1) -> float:
+    def peer(self, label: str, peer: Peer, expected: Any, tolerance: int = 1, destination: Any = None) -> float:
         found, times = np.zeros_like(expected), []
         for _ in range(self.rounds):
+            if destination is not None:
+                np.copyto(found, destination)
             start = time.perf_counter()
             peer(found)
             times.append(1000 * (time.perf_counter() - start))
@@ -119,13 +122,20 @@ def kernels(bench: Bench, parts: list[str], names: list[str]) -> None:
         table("Kernel", list(peers), map(row, names))
 
 
-def intrinsics(bench: Bench) -> None:
+def intrinsics(bench: Bench, library: str | None) -> None:
+    toolkit = import_module("toolkit").Toolkit(library) if library else None
+
     def row(case: Any) -> tuple[str, float, list[float | None]]:
         step = ["--kernel", case.operation or f"intrinsic:{case.intrinsic}", *case.step, "--out", "@result"]
-        own, expected = bench.script(f"intrinsic:{case.intrinsic}", case.setup, step)
-        return case.name, own, [bench.peer(case.name, case.peer, expected, case.tolerance)]
+        in_place = case.destination is not None
+        if in_place:
+            step = ["--kernel", "src", *["--in", bench.file("other", case.destination)] * 2, "--out", "@result", *step]
+        own, expected = bench.script(f"intrinsic:{case.intrinsic}", case.setup, step, untimed=int(in_place))
+        peers = [case.peer, *([lambda out: toolkit.call(*case.toolkit(out))] if toolkit else [])]
+        return case.name, own, [bench.peer(case.name, it, expected, case.tolerance, case.destination) for it in peers]
 
-    table("Intrinsic", ["OpenCV"], map(row, import_module("filters").cases(bench.colour, bench.file)))
+    cases = import_module("filters").cases(bench.colour, bench.file)
+    table("Intrinsic", ["OpenCV", "Toolkit"] if toolkit else ["OpenCV"], map(row, cases))
 
 
 def scaling(bench: Bench, names: list[str]) -> None:
@@ -147,6 +157,7 @@ def built_rsc() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rsc", help="the command to time (default: build it)")
+    parser.add_argument("--toolkit", metavar="LIBRARY", help="Google's toolkit, built with SIMD, to time beside OpenCV")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--size", nargs=2, type=int, default=[1920, 1080], metavar=("WIDTH", "HEIGHT"))
@@ -157,7 +168,7 @@ def main() -> None:
         bench = Bench(options.rsc or built_rsc(), Path(folder), options.rounds, colour, colour[:, :, 0].copy())
         kernels(bench, options.parts, options.kernels)
         if "opencv" in options.parts:
-            intrinsics(bench)
+            intrinsics(bench, options.toolkit)
         if "threads" in options.parts:
             scaling(bench, options.kernels)
 

@@ -21,6 +21,11 @@
 FOR_BYTE_CELLS(ROUND_TO_BYTES)
 FOR_FLOAT_CELLS(KEEP_FLOATS)
 
+// The product with a fraction of 15 bits, rounded. A processor has one instruction for eight of them.
+static inline short4 times(short4 value, short fraction) {
+    return convert_short4((convert_int4(value) * max((int)fraction, -0x7fff) + 0x4000) >> 15);
+}
+
 // The nearest coordinate within an axis. An axis that is absent has size 0, and only the coordinate 0.
 static inline int inside(int coordinate, int size) {
     return max(min(coordinate, size - 1), 0);

@@ -188,6 +188,10 @@ impl Kernel<'_> {
             7 => format!("clamp({} {} {} * 2, ({int})0, ({int})255)", wide(), rng.pick(&["+", "-"]), wide()),
             8 => format!("({} - {} - {}) >> {}", wide(), wide(), wide(), rng.within(0..3)),
             9 => format!("{} * {} / {}", wide(), wide(), rng.pick(&[255, 3, 100])),
+            10 if rng.one_in(2) => {
+                let raised = format!("({} * {} + {})", wide(), wide(), rng.pick(&[128, 1]));
+                format!("({raised} + ({raised} >> 8)) >> 8")
+            }
             10 => format!("~{}", operand()),
             _ => {
                 let float = Scalar::Float.times(self.lanes);

@@ -28,6 +28,7 @@ mod programs;
 mod reference;
 mod rng;
 mod types;
+mod vectors;
 
 /// Control flow, every type and pointers to locals, within one cell.
 #[test]
@@ -45,6 +46,12 @@ fn launches_agree() {
 #[test]
 fn groups_agree() {
     compare::check_family(groups::generate, 24);
+}
+
+/// Sums of pixels in floats and in fixed point, and copies, which the host engine does with a cell's vector kept whole.
+#[test]
+fn vectors_agree() {
+    compare::check_family(vectors::generate, 24);
 }
 
 /// Tables of counters in every layout, which atomics reach through workgroup memory or bins for each thread.

@@ -30,6 +30,8 @@ pub enum HostOp {
     Gather(u8),
     /// `(address, value)`: a scalar of this many bytes, or the first so many of a register.
     Write(u8),
+    /// `(address, source address, i32 bytes)`: copies bytes, which may overlap.
+    Move,
 }
 
 impl HostOp {
@@ -51,4 +53,8 @@ pub enum NarrowOp {
     SMax,
     UMin,
     UMax,
+    /// `(a * b + 0x4000) >> 15` of signed halves, which are not both the least.
+    MulRound,
+    /// The signed halves of `a` and then of `b`, each as the nearest of 0 to 255.
+    Pack,
 }

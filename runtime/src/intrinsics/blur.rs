@@ -1,9 +1,9 @@
 //! The Gaussian blur.
 
 use super::cell::{self, BLUR_CELLS, BlurCell};
-use super::recipe::{Recipe, Request, Stage, like_input, run_methods};
+use super::recipe::{Recipe, Request, Stage, like_input, run_methods, weigh};
 use super::{Intrinsic, scripts};
-use crate::api::{Allocation, Context, Script, Value};
+use crate::api::{Allocation, Context, Script};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result, require};
 
@@ -61,7 +61,7 @@ fn plan(request: &Request<'_>) -> Result<Stage> {
 }
 
 fn add(script: &Script, group: &mut GroupBuilder, stage: &Stage, inputs: &[Source]) -> Result<Step> {
-    group.invoke(script, "weigh", Value::zeroed(script.program().invokables()[0].parameters.size as usize))?;
+    weigh(script, group)?;
     // The second pass reads above and below its range, as far as any later radius may reach.
     let mut first = *stage;
     if stage.range != CellRange::ALL {

@@ -1,7 +1,7 @@
 //! The 3 x 3 and 5 x 5 convolutions.
 
 use super::cell::{self, IMAGE_CELLS, ImageCell};
-use super::recipe::{Recipe, Request, Stage, like_input, run_methods};
+use super::recipe::{Recipe, Request, Stage, like_input, run_methods, weigh};
 use super::{Intrinsic, scripts};
 use crate::api::{Allocation, Context, Script};
 use crate::group::{GroupBuilder, Source, Step};
@@ -58,5 +58,9 @@ fn plan(request: &Request<'_>) -> Result<Stage> {
 }
 
 fn add(script: &Script, group: &mut GroupBuilder, stage: &Stage, inputs: &[Source]) -> Result<Step> {
+    if stage.prefers_host_kernels(script) {
+        weigh(script, group)?;
+        return stage.stencil(script, group, "in_fixed_point", inputs[0]);
+    }
     stage.stencil(script, group, &format!("convolve_{}", stage.input), inputs[0])
 }

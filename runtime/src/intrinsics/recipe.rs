@@ -149,6 +149,11 @@ impl Request<'_> {
     }
 }
 
+/// Adds a script's only invokable, `weigh`, which works out from the parameters what its kernels need.
+pub(super) fn weigh(script: &Script, group: &mut GroupBuilder) -> Result<()> {
+    group.invoke(script, "weigh", Value::zeroed(script.program().invokables()[0].parameters.size as usize)).map(drop)
+}
+
 /// The usual output of most intrinsics.
 pub(super) fn like_input(_: &str, input: &AllocationType) -> (Element, Option<Shape>) {
     (input.element().clone(), Some(input.shape()))

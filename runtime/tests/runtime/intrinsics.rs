@@ -128,6 +128,14 @@ fn convolutions() {
         small::<Uchar4>(&context, &three, &weights::<9>());
         small::<Float3>(&context, &three, &weights::<9>());
         large::<Uchar4>(&context, &five, &weights::<25>());
+        // From those that fit 16 bits of fixed point, through whole numbers, to those that need floats.
+        for gain in [0.99, 2.1, 3.9, 8.0, 14.3, 64.0, 200.0] {
+            let sharpen = [0.0, -gain / 4.0, 0.0, -gain / 4.0, gain, -gain / 4.0, 0.0, -gain / 4.0, 0.3];
+            let spread = weights::<25>().map(|weight| (weight - 0.03) * gain);
+            three.set_coefficients(&sharpen).and_then(|()| five.set_coefficients(&spread)).unwrap();
+            small::<Uchar4>(&context, &three, &sharpen);
+            large::<Uchar4>(&context, &five, &spread);
+        }
     }
 }
 

@@ -33,6 +33,10 @@ impl Touch {
         let is_own = own_cell(kernel, inst.args[0], inst.args[1], bytes).is_some();
         Self { region, offset, bytes, writes: inst.op == Op::Store, is_own }
     }
+
+    pub fn is_own(&self) -> bool {
+        self.is_own
+    }
 }
 
 impl Vectorizer<'_> {

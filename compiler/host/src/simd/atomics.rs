@@ -1,8 +1,8 @@
 //! Atomics whose results are unused, as plain updates of the thread's own table; see [`bins`](crate::bins).
 
 use super::lanes::Lanes;
-use super::{Result, Stop, Vectorizer};
-use rsc_ir::{AtomicOp, BinaryOp, Comparison, HostOp, Inst, KnownRegion, Op, Scalar, Type};
+use super::{Result, Stop, Vectorizer, WIDTH};
+use rsc_ir::{AtomicOp, BinaryOp, Comparison, HostOp, Inst, KnownRegion, Op, Scalar, Type, Value};
 
 impl Vectorizer<'_> {
     pub(super) fn atomic(&mut self, op: AtomicOp, inst: &Inst) -> Result<()> {
@@ -32,35 +32,32 @@ impl Vectorizer<'_> {
         let within = self.vectors(&within);
         let (mask, identity) = (self.both(&self.flow.mask.clone(), &within), Lanes::Uniform(self.b.i32(identity)));
         let operand = self.blend(&mask, vec![operand], Some(vec![identity])).swap_remove(0);
-        let updates = match safe {
-            Lanes::Uniform(offset) => {
-                let parts = self.vectors(&operand);
-                let lanes = parts[1..].iter().fold(parts[0], |so_far, &part| self.combine(op, so_far, part));
-                let lanes = self.b.lanes(lanes);
-                let all = lanes[1..].iter().fold(lanes[0], |so_far, &lane| self.combine(op, so_far, lane));
-                let offset = self.b.resize_int(offset, Scalar::I64, false);
-                vec![(self.b.add(found[0], offset), all)]
+        if let Lanes::Uniform(offset) = safe {
+            let parts = self.vectors(&operand);
+            let lanes = parts[1..].iter().fold(parts[0], |so_far, &part| self.combine(op, so_far, part));
+            let lanes = self.b.lanes(lanes);
+            let all = lanes[1..].iter().fold(lanes[0], |so_far, &lane| self.combine(op, so_far, lane));
+            let offset = self.b.resize_int(offset, Scalar::I64, false);
+            let address = self.b.add(found[0], offset);
+            self.update(op, address, all);
+            return Ok(());
+        }
+        for (part, offsets) in self.vectors(&safe).into_iter().enumerate() {
+            for (cell, address) in (part * WIDTH..).zip(self.add_offsets(found[0], offsets, 1)) {
+                let operand = self.of_cell(&operand, cell);
+                self.update(op, address, operand);
             }
-            _ => {
-                let offsets = self.vectors(&safe);
-                let addresses: Vec<_> =
-                    offsets.into_iter().flat_map(|part| self.add_offsets(found[0], part, 1)).collect();
-                addresses
-                    .into_iter()
-                    .enumerate()
-                    .map(|(cell, address)| (address, self.of_cell(&operand, cell)))
-                    .collect()
-            }
-        };
-        for (address, operand) in updates {
-            let old = self.b.emit(Op::Host(HostOp::Read(4)), &[address], Type::I32);
-            let new = self.combine(op, old, operand);
-            self.b.emit_many(Op::Host(HostOp::Write(4)), &[address, new], &[]);
         }
         Ok(())
     }
 
-    fn combine(&mut self, op: AtomicOp, a: rsc_ir::Value, b: rsc_ir::Value) -> rsc_ir::Value {
+    fn update(&mut self, op: AtomicOp, address: Value, operand: Value) {
+        let old = self.read(address, 0, 4, Type::I32);
+        let new = self.combine(op, old, operand);
+        self.write(address, 0, 4, new);
+    }
+
+    fn combine(&mut self, op: AtomicOp, a: Value, b: Value) -> Value {
         let op = match op {
             AtomicOp::Add => BinaryOp::Add,
             AtomicOp::And => BinaryOp::And,

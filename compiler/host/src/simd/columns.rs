@@ -5,7 +5,8 @@
 
 use super::Vectorizer;
 use super::memory::Extent;
-use rsc_ir::{BinaryOp, Op, Scalar, Type, Value};
+use super::shuffle::origin;
+use rsc_ir::{BinaryOp, HostOp, Op, Scalar, Type, Value, Values};
 
 const MAX_CELL_BYTES: i64 = 256;
 /// How far an offset is taken apart.
@@ -34,6 +35,33 @@ impl Vectorizer<'_> {
             addresses.extend(self.add_offsets(start, column, stride));
         }
         Some(addresses)
+    }
+
+    /// As [`add_offsets`](Self::add_offsets), where a table is indexed by bytes that were loaded. Loading each afresh is
+    /// quicker than taking it out of its register.
+    pub(super) fn indexed_by_bytes(&mut self, address: Value, offsets: Value, scale: i64) -> Option<Values> {
+        (!self.guards.has_stored || !self.hints.stores).then_some(())?;
+        let Split { column, stride, row } = self.split(offsets, MAX_DEPTH);
+        let function = self.b.function();
+        let row = function.constant_bits(row).filter(|&row| row < 1 << 30 && stride <= MAX_CELL_BYTES)? as i64;
+        let loaded = |cell: u8| {
+            let [Some((register, byte)), None, None, None] =
+                [0, 1, 2, 3].map(|at| origin(function, (column, 4 * cell + at)))
+            else {
+                return None;
+            };
+            let (Op::Host(HostOp::Read(length)), &[start]) = function.op_of(register)? else { return None };
+            (byte < length).then_some((start, byte))
+        };
+        let places = [loaded(0)?, loaded(1)?, loaded(2)?, loaded(3)?];
+        let of_cell = |(start, byte): (Value, u8)| {
+            let index = self.read(start, byte.into(), 1, Scalar::I8.into());
+            let index = self.b.resize_int(index, Scalar::I64, false);
+            let offset = self.b.binary_int(BinaryOp::Mul, index, stride * scale);
+            let place = self.b.add(address, offset);
+            self.b.binary_int(BinaryOp::Add, place, row * scale)
+        };
+        Some(places.into_iter().map(of_cell).collect())
     }
 
     /// The scalar that is in every lane of a vector.

@@ -245,7 +245,7 @@ impl<'a> Vectorizer<'a> {
                 this.pass_exit_test();
             }
         })?;
-        if test.is_some_and(|test| matches!(self.values[test.index()][..], [Lanes::Varying(_)])) {
+        if test.is_some_and(|test| matches!(self.values[test.index()][..], [Lanes::Varying(_) | Lanes::Whole(..)])) {
             return Err(Stop::Refused("a loop over coordinates that follows a store"));
         }
         self.flow.divergence -= usize::from(is_masked);

@@ -27,6 +27,10 @@ pub(super) struct Guards {
     pub has_stored: bool,
     /// The x of the group, and of the row's first.
     xs: Option<[Value; 2]>,
+    /// How many groups the row has room for.
+    groups: Option<Value>,
+    /// Whether some requirement is tested within the row.
+    pub tests_each_group: bool,
     /// That each guess at a layout is right.
     guesses: Vec<Value>,
 }
@@ -57,13 +61,14 @@ struct Range {
 }
 
 impl Vectorizer<'_> {
-    pub(super) fn open_row(&mut self, label: BlockId, round: Value, xs: [Value; 2]) {
-        self.guards.xs = Some(xs);
+    pub(super) fn open_row(&mut self, label: BlockId, round: Value, xs: [Value; 2], groups: Value) {
+        (self.guards.xs, self.guards.groups) = (Some(xs), Some(groups));
         self.push_loop(label, round, None, vec![(xs[0], (xs[1], self.cells() as i64))]);
     }
 
-    /// Gives how many of the row's `groups` satisfy what has been required of all of them.
-    pub(super) fn allowed_groups(&mut self, mut groups: Value) -> Value {
+    /// Gives how many of the row's groups satisfy what has been required of all of them.
+    pub(super) fn allowed_groups(&mut self) -> Value {
+        let mut groups = self.guards.groups.expect("the row is open");
         let moving: Vec<_> = self.guards.loops[0].ranges.iter().copied().filter(|range| range.rate != 0).collect();
         for Range { applies, value, rate, limits } in moving {
             let limit = self.sum(limits[usize::from(rate > 0)]);
@@ -143,7 +148,7 @@ impl Vectorizer<'_> {
     fn first_cell(&mut self, value: Value) -> Option<Value> {
         match self.components(&[value]).first()? {
             Lanes::Uniform(base) | Lanes::Stepped(base, _) => Some(*base),
-            Lanes::Varying(_) => None,
+            Lanes::Varying(_) | Lanes::Whole(..) => None,
         }
     }
 
@@ -251,6 +256,7 @@ impl Vectorizer<'_> {
 
     fn require_here(&mut self, condition: Value) {
         let [x, _] = self.guards.xs.expect("the row is open");
+        self.guards.tests_each_group |= self.b.function().constant_bits(condition) != Some(1);
         self.give_up_unless(vec![condition], x);
     }
 

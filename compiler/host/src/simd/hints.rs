@@ -1,14 +1,15 @@
 //! What is worked out before the function is written. All of it is a guide to speed, and proves nothing.
 
 use super::Kernel;
+use super::form::{Form, may_prefer_whole};
 use rsc_ir::analysis::{Varying, accesses};
 use rsc_ir::passes::{Counter, LoopShape};
-use rsc_ir::{BinaryOp, BlockId, Def, Function, Op, Query, Scalar, Value};
+use rsc_ir::{BinaryOp, BlockId, Def, Function, Inst, Op, Query, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Hints {
-    /// The registers that a varying value takes.
-    pub parts: usize,
+    /// Those that are worth trying.
+    pub forms: Vec<Form>,
     /// By value: whether an offset is computed from it, or it ends a loop whose counter is such a value.
     pub steers: Vec<bool>,
     /// What may differ from cell to cell.
@@ -16,6 +17,8 @@ pub(super) struct Hints {
     /// The likeliest first.
     pub layouts: Vec<Layout>,
     pub first_lessons: Lessons,
+    /// Whether the kernel has a store that is no atomic. Unlike the rest, this is sure.
+    pub stores: bool,
 }
 
 /// Guesses at how allocations lie in memory, which make neighbouring cells' accesses one.
@@ -65,7 +68,12 @@ impl Hints {
             }
         });
         layouts.dedup();
-        Self { parts: parts(function, &varying), steers, varying, layouts, first_lessons }
+        let mut forms = vec![Form { parts: parts(function, &varying), is_whole: false }];
+        if may_prefer_whole(function, &varying) {
+            forms.push(Form { parts: parts_for_shorts(function).unwrap_or(forms[0].parts.min(2)), is_whole: true });
+        }
+        let stores = function.find(Function::BODY, &mut |inst| inst.op == Op::Store).is_some();
+        Self { forms, stores, steers, varying, layouts, first_lessons }
     }
 }
 
@@ -88,6 +96,19 @@ fn parts(function: &Function, varying: &Varying) -> usize {
         ..=300 if live <= 14 => 2,
         _ => 1,
     }
+}
+
+/// Whole vectors of `short`s take half the registers, so a kernel that sums them has room for more cells.
+fn parts_for_shorts(function: &Function) -> Option<usize> {
+    let is_short = |&value: &Value| function.ty(value).lanes > 2 && function.ty(value).scalar == Scalar::I16;
+    let is_small = |value: &Value| function.ty(*value).lanes == 1 || is_short(value);
+    let sums = &mut |inst: &Inst| inst.op == Op::Binary(BinaryOp::Add) && is_short(&inst.results[0]);
+    let carries_one = &mut |inst: &Inst| {
+        inst.op == Op::Loop && inst.args.iter().all(is_small) && inst.args.iter().filter(|it| is_short(it)).count() == 1
+    };
+    function
+        .find(Function::BODY, sums)
+        .map(|_| if function.find(Function::BODY, carries_one).is_some() { 4 } else { 2 })
 }
 
 /// About the most components that are live at once in a block. `live` goes from those after it to those before it.

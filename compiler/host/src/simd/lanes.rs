@@ -1,7 +1,9 @@
 //! What stands for a value of the source, and arithmetic on it.
 //!
-//! A vector of the source is taken apart, so that a register holds one component of four cells.
+//! A vector of the source is taken apart, so that a register holds one component of four cells, unless it is
+//! kept [whole](super::whole).
 
+use super::whole::{any_whole, fits_register};
 use super::{MAX_CELLS, Vectorizer, WIDTH};
 use rsc_ir::{BinaryOp, Constant, Conversion, Inst, Op, Scalar, Type, Value, Values};
 
@@ -21,6 +23,8 @@ pub(super) enum Lanes {
     Stepped(Value, Steps),
     /// A vector for each four cells.
     Varying(Values),
+    /// One lane of a vector for each cell; see [`whole`](super::whole).
+    Whole(Values, u8),
 }
 
 /// By cell, a constant times the scale, if there is one. The first is 0, and so are those past the group.
@@ -85,6 +89,7 @@ impl Vectorizer<'_> {
                 each.chunks(WIDTH).take(self.parts).map(part).collect()
             }
             Lanes::Varying(ref parts) => parts.clone(),
+            Lanes::Whole(ref cells, lane) => cells.chunks(WIDTH).map(|cells| self.column(cells, lane)).collect(),
         }
     }
 
@@ -98,6 +103,7 @@ impl Vectorizer<'_> {
                 self.b.add(base, step)
             }
             Lanes::Varying(ref parts) => self.b.extract(parts[cell / WIDTH], (cell % WIDTH) as u8),
+            Lanes::Whole(ref cells, lane) => self.b.extract(cells[cell], lane),
         }
     }
 
@@ -119,6 +125,9 @@ impl Vectorizer<'_> {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.components(&[arg])).collect();
         if inst.op == Op::Convert(Conversion::Bitcast) && args[0].len() != usize::from(ty.lanes) {
             return self.regroup(&args[0], self.source.ty(inst.args[0]), ty);
+        }
+        if fits_register(ty) && args.iter().any(|arg| arg.len() > 1 && any_whole(arg)) {
+            return self.apply_whole(inst.op, &args.iter().map(Vec::as_slice).collect::<Vec<_>>(), ty);
         }
         let component = |index: usize| {
             let args: Vec<_> = args.iter().map(|arg| &arg[index.min(arg.len() - 1)]).collect();
@@ -148,7 +157,7 @@ impl Vectorizer<'_> {
     pub(super) fn scalar_of(&self, lanes: &Lanes) -> Scalar {
         match lanes {
             Lanes::Uniform(value) | Lanes::Stepped(value, _) => self.b.ty(*value).scalar,
-            Lanes::Varying(parts) => self.b.ty(parts[0]).scalar,
+            Lanes::Varying(parts) | Lanes::Whole(parts, _) => self.b.ty(parts[0]).scalar,
         }
     }
 
@@ -183,16 +192,16 @@ impl Vectorizer<'_> {
 
     /// The bits of a component of at most four bytes, zero-extended.
     pub(super) fn words(&mut self, lanes: &Lanes) -> Values {
-        let bits = across(Scalar::int(self.scalar_of(lanes).bytes()));
-        let vectors = self.vectors(lanes);
-        let word = |vector| {
-            let bits = self.b.bitcast(vector, bits);
-            self.b.resize_int(bits, Scalar::I32, false)
-        };
-        vectors.into_iter().map(word).collect()
+        self.vectors(lanes).into_iter().map(|vector| self.as_words(vector)).collect()
     }
 
-    /// The inverse of [`words`](Self::words), for one part.
+    /// Likewise, of one vector.
+    pub(super) fn as_words(&mut self, vector: Value) -> Value {
+        let bits = self.b.bitcast(vector, across(Scalar::int(self.b.ty(vector).scalar.bytes())));
+        self.b.resize_int(bits, Scalar::I32, false)
+    }
+
+    /// The inverse of [`as_words`](Self::as_words).
     pub(super) fn word_as(&mut self, word: Value, scalar: Scalar) -> Value {
         let bits = self.b.resize_int(word, Scalar::int(scalar.bytes()), false);
         self.b.bitcast(bits, across(scalar))

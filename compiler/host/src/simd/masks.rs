@@ -1,7 +1,8 @@
 //! Masks, which say which cells are running, and how components pass into parameters and results.
 
 use super::Vectorizer;
-use super::lanes::{Lanes, Steps, across};
+use super::lanes::{Lanes, Steps, WORDS, across};
+use super::whole::{components_of, fits_register, leading_vector};
 use rsc_ir::{HostOp, Op, Scalar, Type, Value, Values};
 
 /// The form of a component, without its values.
@@ -10,6 +11,8 @@ pub(super) enum Shape {
     Uniform,
     Stepped(Steps),
     Varying,
+    /// This lane of a vector of so many. The first has the registers, which narrow vectors share.
+    Whole(u8, u8),
 }
 
 /// The parameters or the results of a construct.
@@ -17,8 +20,14 @@ pub(super) enum Shape {
 pub(super) struct Receivers {
     /// By component, the value of the source that it belongs to and its type.
     components: Vec<(Value, Scalar)>,
+    /// By component, the shape that it has whatever is passed.
+    fixed: Vec<Option<Shape>>,
     /// Settled by the first values to be passed.
     shapes: Option<Vec<Shape>>,
+}
+
+fn is_narrow(scalar: Scalar) -> bool {
+    matches!(scalar, Scalar::I8 | Scalar::I16)
 }
 
 impl Lanes {
@@ -26,7 +35,7 @@ impl Lanes {
         match *self {
             Self::Uniform(_) => Shape::Uniform,
             Self::Stepped(_, steps) => Shape::Stepped(steps),
-            Self::Varying(_) => Shape::Varying,
+            Self::Varying(_) | Self::Whole(..) => Shape::Varying,
         }
     }
 }
@@ -34,7 +43,7 @@ impl Lanes {
 impl Receivers {
     /// Makes them take anything.
     pub fn varying(self) -> Self {
-        Self { shapes: Some(vec![Shape::Varying; self.components.len()]), ..self }
+        Self { shapes: Some(self.fixed.iter().map(|fixed| fixed.unwrap_or(Shape::Varying)).collect()), ..self }
     }
 
     fn shapes(&self) -> impl Iterator<Item = (Shape, Scalar)> {
@@ -76,10 +85,20 @@ impl Vectorizer<'_> {
     /// Takes `new` where the mask is set. With no `old`, the other cells do not matter.
     pub(super) fn blend(&mut self, mask: &[Value], new: Vec<Lanes>, old: Option<Vec<Lanes>>) -> Vec<Lanes> {
         let (Some(old), mask) = (old, Lanes::Varying(mask.into())) else { return new };
-        let blend = |(new, old): (Lanes, Lanes)| {
-            if new == old { new } else { self.apply(Op::Select, &[&mask, &new, &old], self.scalar_of(&new)) }
-        };
-        new.into_iter().zip(old).map(blend).collect()
+        let mut blended = Vec::new();
+        while blended.len() < new.len() {
+            let [new, old] = [&new, &old].map(|components| &components[blended.len()..]);
+            let scalar = self.scalar_of(&new[0]);
+            match leading_vector(new).or_else(|| leading_vector(old)) {
+                _ if new[0] == old[0] => blended.push(new[0].clone()),
+                Some((_, count @ 3..)) => {
+                    let args = [std::slice::from_ref(&mask), &new[..count], &old[..count]];
+                    blended.extend(self.apply_whole(Op::Select, &args, Type::new(scalar, count as u8)));
+                }
+                _ => blended.push(self.apply(Op::Select, &[&mask, &new[0], &old[0]], scalar)),
+            }
+        }
+        blended
     }
 
     pub(super) fn receivers(&self, values: &[Value]) -> Receivers {
@@ -87,13 +106,20 @@ impl Vectorizer<'_> {
             let ty = self.source.ty(value);
             std::iter::repeat_n((value, ty.scalar), ty.lanes.into())
         };
-        Receivers { components: values.iter().flat_map(of).collect(), shapes: None }
+        let fixed = |&value: &Value| {
+            let ty = self.source.ty(value);
+            let is_whole = self.keeps_whole && fits_register(ty) && self.hints.varying.value(value);
+            (0..ty.lanes).map(move |lane| is_whole.then_some(Shape::Whole(lane, ty.lanes)))
+        };
+        let (components, fixed) = (values.iter().flat_map(of).collect(), values.iter().flat_map(fixed).collect());
+        Receivers { components, fixed, shapes: None }
     }
 
     /// Receivers that will get these components and no others.
     pub(super) fn receivers_of(&self, values: &[Value], components: &[Lanes]) -> Receivers {
-        let shape = |lanes: &Lanes| self.lasting_shape(lanes);
-        Receivers { shapes: Some(components.iter().map(shape).collect()), ..self.receivers(values) }
+        let receivers = self.receivers(values);
+        let shape = |(lanes, fixed): (&Lanes, &Option<Shape>)| fixed.unwrap_or_else(|| self.lasting_shape(lanes));
+        Receivers { shapes: Some(components.iter().zip(&receivers.fixed).map(shape).collect()), ..receivers }
     }
 
     /// A scale must be in sight wherever the component goes.
@@ -106,14 +132,25 @@ impl Vectorizer<'_> {
 
     /// The values to pass for some components. One that does not fit the receiver's shape spoils the attempt.
     pub(super) fn pass(&mut self, to: &mut Receivers, components: &[Lanes]) -> Values {
-        let hoped = |(lanes, (value, _))| {
-            if self.lessons.varying.contains(value) { Shape::Varying } else { self.lasting_shape(lanes) }
+        let hoped = |((lanes, &(value, _)), fixed): ((_, &(Value, _)), &Option<Shape>)| match *fixed {
+            Some(shape) => shape,
+            None if self.lessons.varying.contains(&value) => Shape::Varying,
+            None => self.lasting_shape(lanes),
         };
-        let pairs = components.iter().zip(to.components.iter().map(|(value, scalar)| (value, scalar)));
+        let pairs = components.iter().zip(&to.components).zip(&to.fixed);
         let shapes = to.shapes.get_or_insert_with(|| pairs.map(hoped).collect());
         let mut values = Values::new();
-        for ((&shape, lanes), &(receiver, scalar)) in shapes.iter().zip(components).zip(&to.components) {
+        for (index, ((&shape, lanes), &(receiver, scalar))) in
+            shapes.iter().zip(components).zip(&to.components).enumerate()
+        {
             match *lanes {
+                _ if let (Shape::Whole(0, count), true) = (shape, is_narrow(scalar)) => {
+                    values.extend(self.whole_run(&components[index..][..count.into()]))
+                }
+                _ if let Shape::Whole(0, count) = shape => {
+                    values.extend(self.whole(&components[index..][..count.into()]))
+                }
+                _ if let Shape::Whole(..) = shape => {}
                 _ if shape == Shape::Varying => values.extend(self.vectors(lanes)),
                 Lanes::Uniform(base) | Lanes::Stepped(base, _) if lanes.shape() == shape => values.push(base),
                 _ => {
@@ -130,6 +167,8 @@ impl Vectorizer<'_> {
     pub(super) fn types(&self, receivers: &Receivers) -> Vec<Type> {
         let types = |(shape, scalar): (Shape, Scalar)| match shape {
             Shape::Varying => std::iter::repeat_n(across(scalar), self.parts),
+            Shape::Whole(0, _) if is_narrow(scalar) => std::iter::repeat_n(WORDS, self.parts * scalar.bytes() as usize),
+            Shape::Whole(lane, _) => std::iter::repeat_n(across(scalar), if lane == 0 { self.cells() } else { 0 }),
             _ => std::iter::repeat_n(scalar.into(), 1),
         };
         receivers.shapes().flat_map(types).collect()
@@ -141,15 +180,22 @@ impl Vectorizer<'_> {
     }
 
     /// The inverse of [`pass`](Self::pass); takes what it needs from the front of `values`.
-    pub(super) fn receive(&self, receivers: &Receivers, values: &mut impl Iterator<Item = Value>) -> Vec<Lanes> {
-        let component = |(shape, _)| {
-            let parts: Values = values.take(if shape == Shape::Varying { self.parts } else { 1 }).collect();
+    pub(super) fn receive(&mut self, receivers: &Receivers, values: &mut impl Iterator<Item = Value>) -> Vec<Lanes> {
+        let mut components = Vec::new();
+        for (shape, scalar) in receivers.shapes() {
+            let mut take = |count| values.take(count).collect::<Values>();
             match shape {
-                Shape::Uniform => Lanes::Uniform(parts[0]),
-                Shape::Stepped(steps) => Lanes::Stepped(parts[0], steps),
-                Shape::Varying => Lanes::Varying(parts),
+                Shape::Uniform => components.push(Lanes::Uniform(take(1)[0])),
+                Shape::Stepped(steps) => components.push(Lanes::Stepped(take(1)[0], steps)),
+                Shape::Varying => components.push(Lanes::Varying(take(self.parts))),
+                Shape::Whole(0, count) if is_narrow(scalar) => {
+                    let cells = self.cells_of_run(&take(self.parts * scalar.bytes() as usize), scalar);
+                    components.extend(components_of(&cells, count.into()));
+                }
+                Shape::Whole(0, count) => components.extend(components_of(&take(self.cells()), count.into())),
+                Shape::Whole(..) => {}
             }
-        };
-        receivers.shapes().map(component).collect()
+        }
+        components
     }
 }

@@ -6,10 +6,11 @@
 use super::aliases::Touch;
 use super::lanes::{Lanes, Steps, WORDS};
 use super::shuffle::Picks;
+use super::whole::{any_whole, components_of, fits_register};
 use super::{Result, Stop, Vectorizer, WIDTH};
 use rsc_ir::{BinaryOp, Comparison, HostOp, Inst, KnownRegion, Op, Scalar, Type, Value, Values};
 
-const REGISTER_BYTES: usize = 16;
+pub(super) const REGISTER_BYTES: usize = 16;
 
 /// A region's address and size, as `i64`s.
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ fn readable(bytes: usize) -> usize {
 
 impl Vectorizer<'_> {
     /// Notes an access, and gives its region and offsets. A region that no single cell has touched yet looks empty.
-    fn locate(&mut self, inst: &Inst) -> Result<(Extent, Lanes)> {
+    pub(super) fn locate(&mut self, inst: &Inst) -> Result<(Extent, Lanes)> {
         let (region, offset, writes) = (self.object(inst.args[0])?, self.lanes(inst.args[1]), inst.op == Op::Store);
         self.touches.push(Touch::new(self.kernel, inst, region, offset.clone()));
         let op = Op::Host(if writes { HostOp::Writable } else { HostOp::Readable });
@@ -44,7 +45,7 @@ impl Vectorizer<'_> {
     }
 
     /// The address of an offset, if it can be required that the bytes in `reach` of it lie in the region.
-    fn address(&mut self, extent: Extent, offset: Value, reach: [i64; 2]) -> Option<Value> {
+    pub(super) fn address(&mut self, extent: Extent, offset: Value, reach: [i64; 2]) -> Option<Value> {
         let limits = [self.b.zero(Type::I64), extent.bytes];
         self.require_within(offset, reach, limits, Some(extent.address))
     }
@@ -57,7 +58,10 @@ impl Vectorizer<'_> {
                 let first = self.address(extent, base, [least, most + bytes as i64])?;
                 Some(each[..self.cells()].iter().map(|&step| self.b.add_i32(first, step)).collect())
             }
-            Lanes::Varying(ref offsets) => self.column_addresses(extent, offsets, bytes),
+            Lanes::Varying(_) | Lanes::Whole(..) => {
+                let offsets = self.vectors(offset);
+                self.column_addresses(extent, &offsets, bytes)
+            }
             _ => {
                 let offsets: Vec<_> = (0..self.cells()).map(|cell| self.of_cell(offset, cell)).collect();
                 offsets.into_iter().map(|offset| self.address(extent, offset, [0, bytes as i64])).collect()
@@ -89,6 +93,9 @@ impl Vectorizer<'_> {
 
     /// An address plus each of four scaled offsets. Taking them out of the register in pairs is quicker than one by one.
     pub(super) fn add_offsets(&mut self, address: Value, offsets: Value, scale: i64) -> Values {
+        if let Some(addresses) = self.indexed_by_bytes(address, offsets, scale) {
+            return addresses;
+        }
         let mut addresses = Values::new();
         for half in 0..2 {
             let pair = self.b.emit(Op::Host(HostOp::Pair(half)), &[offsets], Type::I64);
@@ -100,12 +107,12 @@ impl Vectorizer<'_> {
         addresses
     }
 
-    fn read(&mut self, address: Value, displacement: i64, bytes: usize, ty: Type) -> Value {
+    pub(super) fn read(&mut self, address: Value, displacement: i64, bytes: usize, ty: Type) -> Value {
         let address = self.b.binary_int(BinaryOp::Add, address, displacement);
         self.b.emit(Op::Host(HostOp::Read(bytes as u8)), &[address], ty)
     }
 
-    fn write(&mut self, address: Value, displacement: usize, bytes: usize, value: Value) {
+    pub(super) fn write(&mut self, address: Value, displacement: usize, bytes: usize, value: Value) {
         let address = self.b.add_i32(address, displacement as i32);
         self.b.emit_many(Op::Host(HostOp::Write(bytes as u8)), &[address, value], &[]);
     }
@@ -135,6 +142,9 @@ impl Vectorizer<'_> {
             Lanes::Uniform(offset) if let Some(address) = self.address(extent, offset, [0, bytes as i64]) => {
                 return Ok(self.read_scalars(address, ty).into_iter().map(Lanes::Uniform).collect());
             }
+            _ if self.keeps_whole && fits_register(ty) && ty.scalar != Scalar::Bool => {
+                return self.load_vectors(extent, &offset, ty);
+            }
             Lanes::Stepped(base, steps) if let Some(components) = self.load_run(extent, base, steps, ty) => {
                 return Ok(components);
             }
@@ -150,6 +160,9 @@ impl Vectorizer<'_> {
                 let zero = self.b.zero(WORDS);
                 words.push(self.b.select(within, word, zero));
             }
+            if ty.lanes == 1 {
+                return Ok(vec![Lanes::Varying(words.into_iter().map(|word| self.word_as(word, ty.scalar)).collect())]);
+            }
             return Ok(self.unpack(&words, |cell| 4 * cell, ty));
         }
         let components = if matches!(bytes, 8 | 16) && ty.scalar.bytes() <= 4 {
@@ -162,6 +175,30 @@ impl Vectorizer<'_> {
             })
         };
         Ok(self.blend(&within, components, Some(vec![zero; ty.lanes.into()])))
+    }
+
+    /// Loads vectors that are to stay whole.
+    fn load_vectors(&mut self, extent: Extent, offset: &Lanes, ty: Type) -> Result<Vec<Lanes>> {
+        let (bytes, is_own) = (ty.bytes() as usize, self.touches.last().is_some_and(Touch::is_own));
+        if is_own
+            && ty.lanes == 4
+            && self.is_run(offset, bytes)
+            && let Some(addresses) = self.regular_addresses(extent, offset, bytes)
+        {
+            let starts = addresses.into_iter().step_by(REGISTER_BYTES / bytes);
+            let registers: Values = starts.map(|address| self.read(address, 0, REGISTER_BYTES, WORDS)).collect();
+            return Ok(components_of(&self.cells_of_run(&registers, ty.scalar), 4));
+        }
+        // Each cell reads for itself, so that taps share what they make of a pixel. Cranelift would pass less than a
+        // register through an integer one.
+        if let (false, Lanes::Stepped(..)) = (is_own, offset)
+            && let Some(addresses) = self.regular_addresses(extent, offset, REGISTER_BYTES)
+        {
+            let everyone = self.mask_of(true);
+            return Ok(self.load_whole(&addresses, REGISTER_BYTES, everyone, ty));
+        }
+        let (addresses, within) = self.addresses(extent, offset, bytes)?;
+        Ok(self.load_whole(&addresses, bytes, within, ty))
     }
 
     /// Reads whole registers, if the cells lie close together.
@@ -212,14 +249,15 @@ impl Vectorizer<'_> {
             self.store_local(local, inst.args[1], ty, &components);
             return Ok(());
         }
+        if self.copy_row(inst)? {
+            return Ok(());
+        }
         let ((extent, offset), bytes) = (self.locate(inst)?, ty.bytes() as usize);
         let (addresses, within) = self.addresses(extent, &offset, bytes)?;
-        self.guards.has_stored = true;
         let mask = self.both(&self.flow.mask.clone(), &within);
-        let is_run = matches!(offset, Lanes::Stepped(_, Steps { each, scale: None })
-            if (0..self.cells()).all(|cell| each[cell] as usize == cell * bytes));
-        if !(is_run && ty.scalar.bytes() <= 4 && self.is_constant(&within, true)) {
+        if !(self.is_run(&offset, bytes) && ty.scalar.bytes() <= 4 && self.is_constant(&within, true)) {
             self.scatter(&addresses, &mask, ty, &components);
+            self.guards.has_stored = true;
             return Ok(());
         }
         let everyone = self.mask_of(true);
@@ -234,7 +272,14 @@ impl Vectorizer<'_> {
             Values::new()
         };
         rsc_ir::Builder::choose_for(self, |this| &mut this.b, some_idle, &[], some, all);
+        self.guards.has_stored = true;
         Ok(())
+    }
+
+    /// Whether the cells' bytes follow one another.
+    pub(super) fn is_run(&self, offset: &Lanes, bytes: usize) -> bool {
+        matches!(offset, Lanes::Stepped(_, Steps { each, scale: None })
+            if (0..self.cells()).all(|cell| each[cell] as usize == cell * bytes))
     }
 
     /// By word of a value whose size is a multiple of four, and by part.
@@ -256,6 +301,10 @@ impl Vectorizer<'_> {
     }
 
     fn store_run(&mut self, address: Value, ty: Type, components: &[Lanes]) {
+        if ty.lanes == 4 && (any_whole(components) || self.keeps_whole && ty.bytes() == 16) {
+            let registers = self.whole_run(components).into_iter().enumerate();
+            return registers.for_each(|(index, it)| self.write(address, index * REGISTER_BYTES, REGISTER_BYTES, it));
+        }
         let fields: Vec<_> = components.iter().map(|component| self.words(component)).collect();
         let (size, bytes) = (ty.scalar.bytes() as usize, ty.bytes() as usize);
         let length = bytes * self.cells();
@@ -265,17 +314,6 @@ impl Vectorizer<'_> {
                 (start + byte < length).then(|| (fields[at / size][cell / WIDTH], (cell % WIDTH * 4 + at % size) as u8))
             })
         };
-        if let [r, g, b, a] = &fields[..]
-            && size == 4
-            && let Some(cells) =
-                (0..self.parts).map(|it| self.whole_cells([r[it], g[it], b[it], a[it]])).collect::<Option<Vec<_>>>()
-        {
-            return cells
-                .concat()
-                .into_iter()
-                .enumerate()
-                .for_each(|(cell, it)| self.write(address, cell * bytes, bytes, it));
-        }
         let words = bytes.is_multiple_of(4).then(|| self.pack_words(ty, &fields));
         for start in (0..length).step_by(REGISTER_BYTES) {
             let direct = picks(&fields, size, start);
@@ -297,6 +335,7 @@ impl Vectorizer<'_> {
     /// Stores cell by cell, in order.
     fn scatter(&mut self, addresses: &[Value], mask: &[Value], ty: Type, components: &[Lanes]) {
         let (mut pieces, mut size) = (components.to_vec(), ty.scalar.bytes() as usize);
+        let registers = (size == 4 && any_whole(components) && fits_register(ty)).then(|| self.whole(components));
         if size < 4 && ty.bytes().is_multiple_of(4) {
             let fields: Vec<_> = components.iter().map(|component| self.words(component)).collect();
             (pieces, size) = (self.pack_words(ty, &fields).into_iter().map(Lanes::Varying).collect(), 4);
@@ -304,6 +343,11 @@ impl Vectorizer<'_> {
         for (cell, &address) in addresses.iter().enumerate() {
             let is_running = self.of_cell(&Lanes::Varying(mask.into()), cell);
             let store = |this: &mut Self| {
+                if let Some(registers) = &registers {
+                    let words = this.as_words(registers[cell]);
+                    this.write(address, 0, ty.bytes() as usize, words);
+                    return Values::new();
+                }
                 for (index, piece) in pieces.iter().enumerate() {
                     let value = this.of_cell(piece, cell);
                     this.write(address, index * size, size, value);

@@ -14,6 +14,8 @@ mod atomics;
 mod branches;
 mod columns;
 mod control;
+mod copy;
+mod form;
 mod guards;
 mod hints;
 mod lanes;
@@ -24,8 +26,9 @@ mod narrow;
 mod output;
 mod shuffle;
 mod stepped;
-mod whole_cells;
+mod whole;
 
+use form::Form;
 use lanes::Lanes;
 use rsc_ir::{
     Assumptions, Bounds, Builder, Comparison, ExitKind, Function, Inst, MAX_DIMENSION, Op, Scalar, Type, Value, Values,
@@ -93,19 +96,23 @@ pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorize
     let promoted = output::keep_in_registers(kernel);
     let is_output_late = promoted.as_ref().is_some_and(|it| it.delays_stores);
     let kernel = Kernel { function: promoted.as_ref().map_or(kernel.function, |it| &it.function), ..kernel };
-    let mut hints = hints::Hints::of(kernel);
-    let mut functions = Vec::new();
-    for layout in std::mem::take(&mut hints.layouts) {
+    let hints = hints::Hints::of(kernel);
+    let write = |layout, form: Form| {
         let mut lessons = hints.first_lessons.clone();
-        let attempt = |_| match Vectorizer::new(kernel, &hints, &layout, &mut lessons).row(is_output_late) {
+        let attempt = |_| match Vectorizer::new(kernel, &hints, layout, form, &mut lessons).row(is_output_late) {
             Ok(function) => Some(Ok(function)),
             Err(Stop::Refused(reason)) => Some(Err(reason)),
             Err(Stop::Again) => None,
         };
         let function = (0..MAX_ATTEMPTS).find_map(attempt).unwrap_or(Err("its tangled branches"))?;
-        functions.push(Vectorized { function, cells: (hints.parts * WIDTH) as u32 });
-    }
-    Ok(functions)
+        Ok(Vectorized { function, cells: (form.parts * WIDTH) as u32 })
+    };
+    // The likeliest layout is written in each form, and the others in the cheapest.
+    let candidates = hints.forms.iter().map(|&form| Ok((form, write(&hints.layouts[0], form)?)));
+    let candidates = candidates.collect::<std::result::Result<Vec<_>, _>>()?.into_iter();
+    let cheapest = candidates.min_by_key(|(form, it)| form::cost(&it.function) * MAX_CELLS / form.parts);
+    let (form, first) = cheapest.expect("there is a form");
+    std::iter::once(Ok(first)).chain(hints.layouts[1..].iter().map(|layout| write(layout, form))).collect()
 }
 
 /// One attempt at the function.
@@ -118,10 +125,13 @@ struct Vectorizer<'a> {
     /// Whether a lesson was learnt too late for this attempt.
     is_spoilt: bool,
     b: Builder<'a>,
-    /// The registers that a varying value takes.
+    /// These two are its [`Form`].
     parts: usize,
+    keeps_whole: bool,
     /// By value of the source, each of its components; empty until it is reached, and for a constant.
     values: Vec<Vec<Lanes>>,
+    /// Whether the first round runs every group; see [`copy`].
+    has_copied_row: bool,
     flow: control::Flow,
     guards: guards::Guards,
     touches: Vec<aliases::Touch>,
@@ -133,6 +143,7 @@ impl<'a> Vectorizer<'a> {
         kernel: Kernel<'a>,
         hints: &'a hints::Hints,
         layout: &'a hints::Layout,
+        Form { parts, is_whole }: Form,
         lessons: &'a mut hints::Lessons,
     ) -> Self {
         let source = kernel.function;
@@ -146,10 +157,12 @@ impl<'a> Vectorizer<'a> {
             layout,
             lessons,
             is_spoilt: false,
+            has_copied_row: false,
             b,
-            parts: hints.parts,
+            parts,
+            keeps_whole: is_whole,
             values: vec![Vec::new(); source.value_count()],
-            flow: control::Flow::new(Values::from_elem(everyone, hints.parts)),
+            flow: control::Flow::new(Values::from_elem(everyone, parts)),
             guards: guards::Guards::default(),
             touches: Vec::new(),
             locals: Vec::new(),
@@ -172,12 +185,18 @@ impl<'a> Vectorizer<'a> {
         let (label, counters) = self.b.open_loop(&[zero, params[0]], true);
         let (round, x) = (counters[0], counters[1]);
         self.b.assume(x, aligned);
-        self.open_row(label, round, [x, params[0]]);
+        self.open_row(label, round, [x, params[0]], groups);
         self.define_parameters(x, &params);
         self.open_locals()?;
         self.scope(Function::BODY, &[])?;
         self.require_no_aliases(is_output_late)?;
-        let groups = self.allowed_groups(groups);
+        let groups = self.allowed_groups();
+        if self.has_copied_row {
+            let groups = self.b.resize_int(groups, Scalar::I32, false);
+            let length = self.b.binary_int(rsc_ir::BinaryOp::Mul, groups, cells.into());
+            let end = self.b.add(x, length);
+            self.b.exit(ExitKind::Break(label), &[end]);
+        }
         let next = [self.b.add_i32(round, 1), self.b.add_i32(x, cells)];
         let more = self.b.compare(Comparison::SLt, next[0], groups);
         self.b.when(more, |b| b.exit(ExitKind::Continue(label), &next));

@@ -5,7 +5,7 @@
 
 use super::Vectorizer;
 use super::lanes::WORDS;
-use super::shuffle::Picks;
+use super::shuffle::{Picks, origin};
 use rsc_ir::{BinaryOp, Bounds, Conversion, HostOp, IntBounds, NarrowOp, Op, Scalar, UnaryOp, Value, Values};
 use rustc_hash::FxHashMap;
 
@@ -36,14 +36,30 @@ impl Vectorizer<'_> {
         })
     }
 
-    /// The bytes of a group's cells, in order.
+    /// The bytes of some vectors of words, which hold no more, in order.
     pub(super) fn narrow_run(&mut self, parts: &[Value]) -> Option<Value> {
         let narrowing = &mut Narrowing { in_sequence: true, done: FxHashMap::default() };
         let four: Values = parts.iter().copied().cycle().take(4).collect();
         (parts.len() > 1).then_some(())?;
         self.narrow(narrowing, &four).or_else(|| {
-            let halves = [self.narrow(narrowing, &four[..2])?, self.narrow(narrowing, &four[2..])?];
-            Some(self.shuffle(std::array::from_fn(|byte| Some((halves[byte / 8], (byte % 8 * 2) as u8)))))
+            let mut halves = |words: &[Value]| {
+                let unclamped: Values = words.iter().map(|&word| self.without_clamp(word)).collect();
+                let is_int = unclamped.iter().all(|&value| self.b.ty(value) == WORDS);
+                is_int
+                    .then(|| self.exact(narrowing, &unclamped, true))
+                    .flatten()
+                    .or_else(|| self.narrow(narrowing, words))
+            };
+            let halves = [halves(&four[..2])?, halves(&four[2..])?];
+            Some(self.b.emit(Op::Host(HostOp::Narrow(2, NarrowOp::Pack)), &halves, WORDS))
+        })
+    }
+
+    /// The halves of one vector of words and then of another, which hold no more.
+    pub(super) fn narrow_pair(&mut self, words: [Value; 2]) -> Value {
+        let narrowing = &mut Narrowing { in_sequence: true, done: FxHashMap::default() };
+        self.narrow(narrowing, &words).unwrap_or_else(|| {
+            self.shuffle(std::array::from_fn(|byte| Some((words[byte / 8], (byte % 8 / 2 * 4 + byte % 2) as u8))))
         })
     }
 
@@ -59,7 +75,8 @@ impl Vectorizer<'_> {
     }
 
     fn narrow_leaf(&mut self, narrowing: &Narrowing, values: &[Value]) -> Option<Value> {
-        let is_fixed = values.iter().all(|&value| self.is_fixed_for_row(value));
+        let is_fixed = values.iter().all(|&value| self.is_fixed_for_row(value))
+            || values.iter().all(|&value| value == values[0]) && self.shared(values[0]).is_some();
         let is_loaded = |&value: &Value| {
             matches!(self.b.function().op_of(value), Some((Op::Host(HostOp::Shuffle | HostOp::Read(_)), _)))
         };
@@ -72,7 +89,48 @@ impl Vectorizer<'_> {
                 if narrowing.in_sequence { (lane / 4, lane % 4) } else { (lane % words.len(), byte / 4) };
             Some((words[index], (4 * cell + byte % width) as u8))
         });
-        if is_fixed { Some(self.shuffle(picks)) } else { self.shortcut(&picks) }
+        if is_fixed { Some(self.shuffle(picks)) } else { self.shortcut(&picks).or_else(|| self.in_one_read(&picks)) }
+    }
+
+    /// Bytes of reads that overlap, if the first has them all.
+    fn in_one_read(&mut self, picks: &Picks) -> Option<Value> {
+        let function = self.b.function();
+        let place = |register| match function.op_of(register)? {
+            (Op::Host(HostOp::Read(16)), &[address]) => Some(function.base_and_offset(address)),
+            _ => None,
+        };
+        let mut origins = picks.map(|pick| origin(function, pick?));
+        let first = origins.iter().flatten().next().filter(|_| !self.guards.has_stored)?.0;
+        let (base, start) = place(first)?;
+        for (register, byte) in origins.iter_mut().flatten() {
+            let distance = place(*register).filter(|place| place.0 == base)?.1 - start;
+            (*register, *byte) = (first, u8::try_from(distance + i64::from(*byte)).ok().filter(|&byte| byte < 16)?);
+        }
+        Some(self.shuffle(origins))
+    }
+
+    /// The operands of an operation that defines each value. What the cells share comes second, if it may.
+    fn operands(&self, values: &[Value], op: Op) -> Option<[Values; 2]> {
+        let mut operands = [Values::new(), Values::new()];
+        for &value in values {
+            let (_, args) = self.b.function().op_of(value).filter(|defining| defining.0 == op)?;
+            let is_shared =
+                |arg| self.is_fixed_for_row(arg) || matches!(self.b.function().op_of(arg), Some((Op::Construct, _)));
+            let swaps = matches!(op, Op::Binary(op) if op.commutes() && is_shared(args[0]) && !is_shared(args[1]));
+            args.iter().take(2).enumerate().for_each(|(index, &arg)| operands[index ^ usize::from(swaps)].push(arg));
+        }
+        Some(operands)
+    }
+
+    /// The product of fractions that have 15 bits, rounded, if that is what a shift by 15 of these sums is.
+    fn rounded_product(&mut self, narrowing: &mut Narrowing, sums: &[Value]) -> Option<Value> {
+        let product = |&sum| self.b.function().with_constant(sum, BinaryOp::Add).filter(|it| it.1 == 1 << 14);
+        let products: Values = sums.iter().map(|sum| Some(product(sum)?.0)).collect::<Option<_>>()?;
+        let factors = self.operands(&products, Op::Binary(BinaryOp::Mul))?;
+        let is_above_least = |factors: &Values| factors.iter().all(|&it| self.b.bounds(it).int().min > i16::MIN.into());
+        (self.b.ty(sums[0]) == WORDS && factors.iter().any(is_above_least)).then_some(())?;
+        let args = [self.exact(narrowing, &factors[0], true)?, self.exact(narrowing, &factors[1], true)?];
+        Some(self.b.emit(Op::Host(HostOp::Narrow(2, NarrowOp::MulRound)), &args, WORDS))
     }
 
     fn narrow_operation(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
@@ -91,8 +149,7 @@ impl Vectorizer<'_> {
         }
         let is_alike = insts.iter().all(|inst| inst.op == op && function.ty(inst.args[0]).scalar == scalar);
         (is_alike && scalar.is_int() && scalar != Scalar::I64).then_some(())?;
-        let operand = |index| insts.iter().filter_map(|inst| inst.args.get(index).copied()).collect::<Values>();
-        let (a, b, lane) = (operand(0), operand(1), Scalar::int(4 / values.len() as u32));
+        let ([a, b], lane) = (self.operands(values, op)?, Scalar::int(4 / values.len() as u32));
         let emit = |this: &mut Self, op, args: [Value; 2]| {
             Some(this.b.emit(Op::Host(HostOp::Narrow(lane.bytes() as u8, op)), &args, WORDS))
         };
@@ -107,12 +164,13 @@ impl Vectorizer<'_> {
             Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend) if scalar >= lane => {
                 return self.narrow(narrowing, &a);
             }
-            Op::Convert(Conversion::ZeroExtend) => return self.whole(narrowing, &a, false),
+            Op::Convert(Conversion::ZeroExtend) => return self.exact(narrowing, &a, false),
             Op::Unary(UnaryOp::Not) => return self.narrow(narrowing, &a).map(|a| self.b.not(a)),
             Op::Binary(op) => op,
             _ => return None,
         };
         match op {
+            Add if let Some(args) = self.regrouped_sum(narrowing, &a, &b) => emit(self, NarrowOp::Add, args),
             And | Or | Xor | Add | Sub | Mul if op != Mul || lane == Scalar::I16 => {
                 let args = [self.narrow(narrowing, &a)?, self.narrow(narrowing, &b)?];
                 match op {
@@ -126,21 +184,37 @@ impl Vectorizer<'_> {
                 let count =
                     self.b.function().constant_bits(b[0]).filter(|&count| count < scalar.bits().min(16).into())?;
                 let (op, a) = match op {
+                    // The two kinds of shift differ only above the lane.
+                    LShr | AShr
+                        if count == 15
+                            && let Some(product) = self.rounded_product(narrowing, &a) =>
+                    {
+                        return Some(product);
+                    }
                     Shl => (NarrowOp::Shl, self.narrow(narrowing, &a)?),
-                    LShr => (NarrowOp::LShr, self.whole(narrowing, &a, false)?),
-                    _ => (NarrowOp::AShr, self.whole(narrowing, &a, true)?),
+                    LShr => (NarrowOp::LShr, self.exact(narrowing, &a, false)?),
+                    _ => (NarrowOp::AShr, self.exact(narrowing, &a, true)?),
                 };
                 Some(self.shift_halves(op, a, count))
             }
             SMin | SMax | UMin | UMax => {
                 let is_natural = a.iter().chain(&b).all(|&value| self.b.bounds(value).int().non_negative());
                 let signed = matches!(op, SMin | SMax) && !is_natural;
-                let args = [self.whole(narrowing, &a, signed)?, self.whole(narrowing, &b, signed)?];
+                let args = [self.exact(narrowing, &a, signed)?, self.exact(narrowing, &b, signed)?];
                 let ops = if signed { [NarrowOp::SMin, NarrowOp::SMax] } else { [NarrowOp::UMin, NarrowOp::UMax] };
                 emit(self, ops[usize::from(matches!(op, SMax | UMax))], args)
             }
             _ => None,
         }
+    }
+
+    /// The terms of `(x + y) + c` as `(x + c) + y`, where `y` needs that sum anyway. The builder moves constants outward.
+    fn regrouped_sum(&mut self, narrowing: &mut Narrowing, sums: &[Value], constants: &[Value]) -> Option<[Value; 2]> {
+        self.b.function().constant(constants[0])?;
+        let [xs, ys] = self.operands(sums, Op::Binary(BinaryOp::Add))?;
+        let raised: Values = xs.iter().zip(constants).map(|(&x, &constant)| self.b.add(x, constant)).collect();
+        let y = self.narrow(narrowing, &ys)?;
+        Some([(*narrowing.done.get(&raised)?)?, y])
     }
 
     /// The low byte of a short shift to the right needs only 16 bits of what is shifted, whatever its range.
@@ -156,6 +230,12 @@ impl Vectorizer<'_> {
 
     fn shift_halves(&mut self, op: NarrowOp, register: Value, count: u64) -> Value {
         let by = self.b.u32(count as u32);
+        if let (NarrowOp::Shl, Some((Op::Host(HostOp::Narrow(2, NarrowOp::LShr)), &[inner, before]))) =
+            (op, self.b.function().op_of(register))
+            && before == by
+        {
+            return self.b.binary_int(BinaryOp::And, inner, (0xffff >> count << count) * 0x1_0001);
+        }
         let shifted = self.b.emit(Op::Host(HostOp::Narrow(2, op)), &[register, by], WORDS);
         if op == NarrowOp::LShr {
             let ones = (0xffff >> count) * 0x1_0001;
@@ -165,7 +245,7 @@ impl Vectorizer<'_> {
     }
 
     /// As [`narrow`](Self::narrow), if each lane can then be read as the value itself.
-    fn whole(&mut self, narrowing: &mut Narrowing, values: &[Value], signed: bool) -> Option<Value> {
+    fn exact(&mut self, narrowing: &mut Narrowing, values: &[Value], signed: bool) -> Option<Value> {
         let (scalar, lane) = (self.b.ty(values[0]).scalar, Scalar::int(4 / values.len() as u32));
         let half = (lane.mask() / 2) as i64;
         let fits = |&value: &Value| match self.b.bounds(value).int() {

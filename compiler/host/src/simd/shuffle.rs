@@ -102,7 +102,7 @@ impl Vectorizer<'_> {
     }
 
     /// What gives a word of at most 255 when it is saturated.
-    fn without_clamp(&self, word: Value) -> Value {
+    pub(super) fn without_clamp(&self, word: Value) -> Value {
         use BinaryOp::*;
         let function = self.b.function();
         let inside = |value, op, edge: fn(f64) -> bool| {

@@ -4,7 +4,7 @@ use super::Translator;
 use super::memory::Place;
 use super::values::{Parts, is_packed, is_paired, packed_type, scalar_type};
 use cranelift_codegen::ir::condcodes::FloatCC;
-use cranelift_codegen::ir::types::{F32, F32X4, F64, I32X4};
+use cranelift_codegen::ir::types::{F32, F32X4, F64, I32X4, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
 use rsc_ir::{Bounds, Conversion, Scalar, Type, Value};
 use smallvec::smallvec;
@@ -42,6 +42,12 @@ impl Translator<'_> {
                 return self.ins().fdemote(F32, rounded);
             }
             _ if source == target => value,
+            ZeroExtend
+                if target == I64
+                    && let Some(wide) = self.widely_loaded(value) =>
+            {
+                wide
+            }
             ZeroExtend => self.ins().uextend(target, value),
             SignExtend => self.ins().sextend(target, value),
             Truncate => self.ins().ireduce(target, value),
@@ -54,6 +60,14 @@ impl Translator<'_> {
             Bitcast => unreachable!("it does not go by lanes"),
         };
         if to == Scalar::F16 { self.round_to_half(converted) } else { converted }
+    }
+
+    /// The zero-extended register that a byte was loaded into, if it was.
+    fn widely_loaded(&self, byte: ir::Value) -> Option<ir::Value> {
+        let dfg = &self.builder.func.dfg;
+        let defined_by = |value, opcode| dfg.value_def(value).inst().filter(|&inst| dfg.insts[inst].opcode() == opcode);
+        let wide = dfg.inst_args(defined_by(byte, ir::Opcode::Ireduce)?)[0];
+        defined_by(wide, ir::Opcode::Uload8).map(|_| wide)
     }
 
     fn convert_packed(

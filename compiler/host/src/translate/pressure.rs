@@ -14,7 +14,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::loop_analysis::LoopAnalysis;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 
 /// However crowded the loop, its most used invariants deserve a register more than some of its own values.
@@ -29,14 +29,25 @@ pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
     let mut levels = SecondaryMap::new();
     function.layout.blocks().for_each(|block| levels[block] = loops.loop_level(block).level());
     let blocks = function.layout.blocks().filter(|&block| levels[block] > 0).collect();
-    let mut it = Loop { function, levels, blocks, uses: SecondaryMap::new() };
+    let mut it = Loop { function, cfg, levels, blocks, uses: SecondaryMap::new() };
     it.drop_unused();
     // For integers and for vectors, less one that an instruction's expansion may need.
     let registers = if isa.name() == "x64" { [13, 15] } else { [24, 31] };
     let invariants = it.invariants();
     it.delay();
+    it.sink_loads();
     if it.peak()[1] + invariants[1].len() > registers[1] {
-        it.schedule();
+        it.schedule(Order::AsGiven);
+    }
+    for order in [Order::ByLoads, Order::DepthFirst] {
+        let crowd = it.peak()[1];
+        if crowd + ALWAYS_KEPT > registers[1] {
+            let before = it.insts();
+            it.schedule(order);
+            if it.peak()[1] >= crowd {
+                it.restore(&before);
+            }
+        }
     }
     let peak = it.peak();
     let (mut kept, mut evicted) = (Vec::new(), Vec::new());
@@ -46,12 +57,23 @@ pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
         kept.extend(fit);
         evicted.extend(rest);
     }
+    it.sink_loads();
     it.order_factors();
     it.settle(&kept, &evicted);
 }
 
+#[derive(Clone, Copy)]
+enum Order {
+    AsGiven,
+    /// All that can be done with one load comes before the next, which suits a window that slides over pixels.
+    ByLoads,
+    /// Each result is finished before the next is begun.
+    DepthFirst,
+}
+
 struct Loop<'f> {
     function: &'f mut Function,
+    cfg: ControlFlowGraph,
     /// How many loops are around each block.
     levels: SecondaryMap<Block, usize>,
     blocks: Vec<Block>,
@@ -175,16 +197,69 @@ impl Loop<'_> {
         }
     }
 
-    fn schedule(&mut self) {
-        let mut run = Vec::new();
+    fn restore(&mut self, insts: &[(Block, Inst)]) {
+        for &(block, inst) in insts {
+            self.function.layout.remove_inst(inst);
+            self.function.layout.append_inst(inst, block);
+        }
+    }
+
+    fn schedule(&mut self, order: Order) {
+        let (mut run, uses) = (Vec::new(), self.uses.clone());
         for (_, inst) in self.insts() {
             if self.is_movable(inst) {
                 run.push(inst);
             } else {
-                self.schedule_before(&std::mem::take(&mut run), inst);
+                let run = std::mem::take(&mut run);
+                let run = match order {
+                    Order::AsGiven => run,
+                    Order::ByLoads => self.by_loads(run),
+                    Order::DepthFirst => self.depth_first(&run),
+                };
+                self.schedule_before(&run, inst);
                 self.function.dfg.inst_values(inst).for_each(|value| self.uses[value] -= 1);
             }
         }
+        self.uses = uses;
+    }
+
+    /// Orders instructions by the last load that each depends on, in the order in which the loads were written.
+    fn by_loads(&self, mut run: Vec<Inst>) -> Vec<Inst> {
+        let (dfg, mut last_loads) = (&self.function.dfg, FxHashMap::<Inst, Option<Inst>>::default());
+        for &inst in &run {
+            let operands =
+                dfg.inst_args(inst).iter().filter_map(|&arg| *last_loads.get(&dfg.value_def(arg).inst()?)?);
+            let last = operands.chain(dfg.insts[inst].opcode().can_load().then_some(inst)).max();
+            last_loads.insert(inst, last);
+        }
+        run.sort_by_key(|inst| last_loads[inst]);
+        run
+    }
+
+    /// Orders instructions as Sethi and Ullman (1970) do a tree: the operand that needs most registers comes first.
+    fn depth_first(&self, run: &[Inst]) -> Vec<Inst> {
+        let dfg = &self.function.dfg;
+        // By instruction, the registers that it needs and its operands, the neediest first.
+        let mut trees = FxHashMap::<Inst, (usize, Vec<Inst>)>::default();
+        for &inst in run {
+            let definitions = dfg.inst_args(inst).iter().filter_map(|&arg| dfg.value_def(arg).inst());
+            let mut operands: Vec<_> = definitions.filter(|operand| trees.contains_key(operand)).collect();
+            operands.sort_by_key(|operand| Reverse(trees[operand].0));
+            let need = operands.iter().enumerate().map(|(held, operand)| held + trees[operand].0).max();
+            trees.insert(inst, (need.unwrap_or(1), operands));
+        }
+        let inner: FxHashSet<_> = trees.values().flat_map(|tree| &tree.1).copied().collect();
+        let mut pending: Vec<_> = run.iter().rev().filter(|it| !inner.contains(it)).map(|&it| (it, false)).collect();
+        let mut order = Vec::new();
+        while let Some((inst, is_ready)) = pending.pop() {
+            if is_ready {
+                order.push(inst);
+            } else if let Some((_, operands)) = trees.remove(&inst) {
+                pending.push((inst, true));
+                pending.extend(operands.into_iter().rev().map(|operand| (operand, false)));
+            }
+        }
+        order
     }
 
     /// Takes instructions in their order, but after each one any that can follow and needs no further register.
@@ -217,6 +292,36 @@ impl Loop<'_> {
                 self.function.layout.insert_inst(inst, end);
             }
         }
+    }
+
+    /// Moves each load down to its first use, where it holds no register in vain and may become an operand.
+    fn sink_loads(&mut self) {
+        let mut waiting = FxHashMap::default();
+        for (block, inst) in self.insts() {
+            let loads: Vec<_> = self.function.dfg.inst_values(inst).filter_map(|it| waiting.remove(&it)).collect();
+            for load in loads {
+                self.function.layout.remove_inst(load);
+                self.function.layout.insert_inst(load, inst);
+            }
+            if self.may_give_up(block, inst) {
+                waiting.retain(|&value, _| self.function.dfg.value_type(value).is_vector());
+            } else if !self.is_movable(inst) {
+                waiting.clear();
+            } else if self.function.dfg.insts[inst].opcode().can_load() {
+                waiting.insert(self.function.dfg.first_result(inst), inst);
+            }
+        }
+    }
+
+    /// Whether a block ends by leaving the function, which takes no vector, or else by the only way into the next.
+    fn may_give_up(&self, block: Block, inst: Inst) -> bool {
+        let (dfg, layout) = (&self.function.dfg, &self.function.layout);
+        let InstructionData::Brif { blocks, .. } = dfg.insts[inst] else { return false };
+        let [yes, no] = blocks.map(|call| call.block(&dfg.value_lists));
+        let next = self.blocks.iter().skip_while(|&&it| it != block).nth(1);
+        [(yes, no), (no, yes)].into_iter().any(|(on, off)| {
+            next == Some(&on) && self.cfg.pred_iter(on).count() == 1 && layout.is_cold(off) && self.levels[off] == 0
+        })
     }
 
     /// x86-64 overwrites the first factor of a fused product, so that should be one that is not needed again.

@@ -3,9 +3,9 @@
 use super::Translator;
 use super::memory::{Place, UNALIGNED};
 use super::values::{Parts, is_packed, scalar_type};
-use crate::Access;
 use crate::context::{Context, View};
-use cranelift_codegen::ir::types::{F32, F32X4, I8X16, I16X8, I32, I32X4, I64, I64X2};
+use crate::{Access, callbacks};
+use cranelift_codegen::ir::types::{F32, F32X4, I8, I8X16, I16X8, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder};
 use rsc_ir::{Constant, Function, HostOp, Inst, NarrowOp, Scalar, Value};
 use smallvec::smallvec;
@@ -17,6 +17,11 @@ impl Translator<'_> {
         smallvec![match op {
             HostOp::Require => {
                 self.give_up_unless(args[0], args[1]);
+                return Parts::new();
+            }
+            HostOp::Move => {
+                let arguments = self.flatten(args);
+                self.call_rust(callbacks::copy as _, &arguments, &[]);
                 return Parts::new();
             }
             HostOp::Any => {
@@ -43,6 +48,11 @@ impl Translator<'_> {
                 return smallvec![self.field(I64, view + offset_of!(View, base)), self.field(I32, bytes)];
             }
             HostOp::Read(bytes) => match (function.ty(inst.results[0]), self.place(args[0])) {
+                (ty, Place { address, displacement }) if ty == Scalar::I8.into() => {
+                    // Cranelift would extend it twice where it is an index.
+                    let wide = self.ins().uload8(I64, UNALIGNED, address, displacement);
+                    self.ins().ireduce(I8, wide)
+                }
                 (ty, place) if !is_packed(ty) => return self.read(place, ty),
                 (_, place) => self.read_register(place, bytes.into()),
             },
@@ -155,6 +165,9 @@ impl Translator<'_> {
             NarrowOp::Add => self.ins().iadd(a, b),
             NarrowOp::Sub => self.ins().isub(a, b),
             NarrowOp::Mul => self.ins().imul(a, b),
+            NarrowOp::MulRound if self.isa().has_x86_pmulhrsw_lowering() => self.ins().x86_pmulhrsw(a, b),
+            NarrowOp::MulRound => self.ins().sqmul_round_sat(a, b),
+            NarrowOp::Pack => self.ins().unarrow(a, b),
             NarrowOp::Shl => self.ins().ishl(a, b),
             NarrowOp::LShr => self.ins().ushr(a, b),
             NarrowOp::AShr => self.ins().sshr(a, b),

@@ -2,7 +2,7 @@
 
 use super::{Builder, Key};
 use crate::{
-    BlockId, Constant, Effect, Fault, GlobalId, GpuOp, Inst, LocalId, Op, Scalar, Type, Value, Values, region,
+    BlockId, Constant, Effect, Fault, GlobalId, GpuOp, HostOp, Inst, LocalId, Op, Scalar, Type, Value, Values, region,
 };
 use rustc_hash::FxHashMap;
 
@@ -86,7 +86,9 @@ impl Builder<'_> {
                     self.shared(op, args, types, Some(0));
                 }
             }
-            Op::Gpu(GpuOp::Read(_)) => return self.shared(op, args, types, Some(self.writes.now)),
+            Op::Gpu(GpuOp::Read(_)) | Op::Host(HostOp::Read(_)) => {
+                return self.shared(op, args, types, Some(self.writes.now));
+            }
             _ => {
                 match op.accesses().first() {
                     Some(&(written, _)) => self.writes.record(self.function.region_of(args[written])),

@@ -27,6 +27,7 @@ mod places;
 mod programs;
 mod reference;
 mod rng;
+mod switches;
 mod types;
 mod vectors;
 
@@ -64,4 +65,10 @@ fn histograms_agree() {
 #[test]
 fn idioms_agree() {
     compare::check_family(idioms::generate, 24);
+}
+
+/// Large switches, whose arms are merged by tables or share their calls.
+#[test]
+fn switches_agree() {
+    compare::check_family(switches::generate, 6);
 }

@@ -6,8 +6,7 @@ use super::contract::fuse_products;
 use super::simd::{self, Kernel, Output, Vectorized};
 use rsc_ir::named_passes::Pass;
 use rsc_ir::passes::{Inlining, Prepared};
-use rsc_ir::{Assumptions, Function, FunctionId, Op};
-use std::collections::BTreeMap;
+use rsc_ir::{Assumptions, Function, FunctionId};
 
 /// Beyond this many instructions, inlining everything costs more time in Cranelift than it saves.
 const MAX_INLINED_SIZE: usize = 6_000;
@@ -33,7 +32,7 @@ pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &EntrySignature, op
     if !optimize {
         return (function.clone(), prepared.unchanging_globals(function));
     }
-    let affordable = size_when_inlined(prepared, shape.function) <= MAX_INLINED_SIZE;
+    let affordable = prepared.inlined_size(shape.function) <= MAX_INLINED_SIZE;
     let inlining = if affordable { Inlining::Everything } else { Inlining::Sensible };
     let mut assumptions = Assumptions { unroll_budget: UNROLL_BUDGET, ..prepared.assumptions().clone() };
     let inlined = prepared.optimize(function, inlining, &assumptions);
@@ -62,18 +61,4 @@ pub(crate) fn vectorize(
     vectorized
         .inspect_err(|reason| log::debug!("`{}` runs a cell at a time, for {reason}", function.name))
         .unwrap_or_default()
-}
-
-/// The instructions of a function with every call inlined, save those that recurse.
-fn size_when_inlined(prepared: &Prepared<'_>, root: FunctionId) -> usize {
-    let mut sizes = BTreeMap::new();
-    for id in prepared.module().reachable_from([root]) {
-        let mut size = 0usize;
-        prepared.function(id).walk(Function::BODY, &mut |inst| {
-            let callee = if let Op::Call(callee) = inst.op { sizes.get(&callee).copied() } else { None };
-            size = size.saturating_add(callee.unwrap_or(1));
-        });
-        sizes.insert(id, size);
-    }
-    sizes[&root]
 }

@@ -51,7 +51,7 @@ pub struct Inst {
 }
 
 /// Where control goes at the end of a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ExitKind {
     /// Out of the construct that holds the block, whose results the values become.
     Yield,

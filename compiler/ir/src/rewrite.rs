@@ -11,6 +11,11 @@ pub trait Rewrite {
     /// Writes what replaces an instruction that is no construct, and defines its results.
     fn instruction(&mut self, to: &mut Rewriter<'_>, inst: &Inst);
 
+    /// May write what replaces a switch, and give its results, which have `types`.
+    fn switch(&mut self, _to: &mut Rewriter<'_>, _inst: &Inst, _types: &[Type]) -> Option<Values> {
+        None
+    }
+
     /// Writes whatever the pass has held back: a construct or an exit comes next.
     fn catch_up(&mut self, _b: &mut Builder<'_>) {}
 
@@ -116,7 +121,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Copies a block's instructions, and takes its exit or gives what it yields.
-    fn block(&mut self, pass: &mut impl Rewrite, block: BlockId) -> Values {
+    pub(crate) fn block(&mut self, pass: &mut impl Rewrite, block: BlockId) -> Values {
         let source = self.source;
         for inst in source.insts(block) {
             if self.b.is_dead() {
@@ -131,10 +136,16 @@ impl<'a> Rewriter<'a> {
         if let ExitKind::Break(label) | ExitKind::Continue(label) = exit.kind {
             values.extend(pass.carried(&mut self.b, label));
         }
-        if exit.kind != ExitKind::Yield {
-            self.b.exit(exit.kind.relabelled(|label| self.labels[label.index()]), &values);
-        }
+        self.take_exit(block, &values);
         values
+    }
+
+    /// Leaves as a block of the source does, unless it yields.
+    pub(crate) fn take_exit(&mut self, block: BlockId, values: &[Value]) {
+        let kind = self.source[block].exit.kind;
+        if kind != ExitKind::Yield {
+            self.b.exit(kind.relabelled(|label| self.labels[label.index()]), values);
+        }
     }
 
     /// Copies one block of a construct, which the pass's variables enter with `entering`.
@@ -161,6 +172,7 @@ impl<'a> Rewriter<'a> {
         types.extend(entering.iter().map(|&value| self.b.ty(value)));
         let results = match (inst.op, args.first().and_then(|&arg| self.b.function().constant_bits(arg))) {
             (Op::If | Op::Switch, Some(known)) => self.nested(pass, inst, source.arm_taken(inst, known), &entering),
+            (Op::Switch, None) if let Some(results) = pass.switch(self, inst, &types) => results,
             (Op::If | Op::Switch, None) => {
                 let arms: Vec<_> = inst.blocks.iter().map(|&arm| self.arm(pass, inst, arm, &entering)).collect();
                 self.b.branch_like(source, inst, args[0], &arms, &types)

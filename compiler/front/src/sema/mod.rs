@@ -45,5 +45,6 @@ pub fn lower(unit: &TranslationUnit, session: &mut Session) -> Option<rsc_ir::Mo
         unset::check(&program, session);
     }
     combiner::supply(&program, &mut module, session);
+    rsc_ir::passes::tabulate_switches(&mut module);
     Some(module)
 }

@@ -8,6 +8,7 @@ mod promote;
 mod races;
 mod simplify;
 mod sweep;
+mod switches;
 
 pub use crate::inspect::{Counter, ExitTest, LoopShape};
 pub use effects::escaping_globals;
@@ -17,6 +18,7 @@ pub use races::CellOrder;
 pub(crate) use simplify::simplify;
 pub use simplify::{AtOnce, inline_into, unroll_partly};
 pub use sweep::sweep;
+pub use switches::tabulate_switches;
 
 use crate::{Assumptions, Function};
 

@@ -2,6 +2,7 @@
 
 use super::races::{self, CellOrder};
 use super::simplify::simplify;
+use super::switches::{CalleeFacts, share_calls};
 use super::{effects, finish_optimizing};
 use crate::{Assumptions, Effect, Function, FunctionId, Module, Op, Span};
 use std::sync::OnceLock;
@@ -23,6 +24,9 @@ struct Ready {
     /// Whether [`Inlining::Sensible`] inlines it.
     is_inlined: bool,
     order: Option<CellOrder>,
+    facts: CalleeFacts,
+    /// What [`Inlining::Everything`] inlines in its place, if that comes out much smaller.
+    with_shared_calls: OnceLock<Option<Function>>,
 }
 
 /// A module's functions with small calls inlined, locals promoted and dead code dropped. The adapter of a kernel or
@@ -73,6 +77,11 @@ impl<'m> Prepared<'m> {
         &self.ready(id).function
     }
 
+    /// The instructions of a function with every call inlined, save those that recurse.
+    pub fn inlined_size(&self, id: FunctionId) -> usize {
+        self.ready(id).facts.inlined_size
+    }
+
     /// The order that the cells of an adapter's launches must keep, if any.
     pub fn cell_order(&self, adapter: FunctionId) -> Option<CellOrder> {
         self.ready(adapter).order
@@ -91,7 +100,11 @@ impl<'m> Prepared<'m> {
     pub fn optimize(&self, function: &Function, inlining: Inlining, assumptions: &Assumptions<'_>) -> Function {
         let callees = &mut |id: FunctionId| {
             let callee = self.ready(id);
-            (callee.is_inlined || inlining == Inlining::Everything).then_some(&callee.function)
+            if inlining == Inlining::Sensible {
+                return callee.is_inlined.then_some(&callee.function);
+            }
+            let shared = callee.with_shared_calls.get_or_init(|| share_calls(&callee.function, &|id| self.facts(id)));
+            Some(shared.as_ref().unwrap_or(&callee.function))
         };
         let (function, progress) = simplify(function, assumptions, callees);
         finish_optimizing(function, progress, assumptions)
@@ -155,6 +168,12 @@ impl<'m> Prepared<'m> {
             effect = effect.max(inst.op.effect());
         });
         let is_built_in = source.span == Span::NONE;
-        Ready { function, is_inlined: size <= SMALL || is_built_in && effect > Effect::Pure, order }
+        let (is_inlined, facts) =
+            (size <= SMALL || is_built_in && effect > Effect::Pure, CalleeFacts::of(&function, &|id| self.facts(id)));
+        Ready { function, is_inlined, order, facts, with_shared_calls: OnceLock::new() }
+    }
+
+    fn facts(&self, id: FunctionId) -> Option<CalleeFacts> {
+        self.functions[id.index()].get().map(|ready| ready.facts)
     }
 }

@@ -68,7 +68,12 @@ impl Loaded {
 pub fn to_run(file: &Path, source: &SourceOptions, code: &CodeOptions, may_use_gpu: bool) -> Result<(Module, Options)> {
     let loaded = Loaded::from_file(file, source)?;
     let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(code), loaded);
-    if let Some(module) = module.as_ref().filter(|_| may_use_gpu) {
+    let mut untuned = options;
+    untuned.optimize = false;
+    if let Some(module) = module.as_ref().filter(|_| may_use_gpu && !source.no_warnings)
+        // Tuning every kernel would delay the first launch, and matters only where it may remove a compromise.
+        && Program::new(module.clone(), untuned).compromises().next().is_some()
+    {
         // The runtime denies a fallback, since a kernel that no step launches does no harm.
         report_compromises(&Program::new(module.clone(), options), false, &mut report);
     }

@@ -3,7 +3,9 @@
 use super::spaces::{Space, Spaces, intern, region};
 use crate::abi::{Device, Facts, Fallback, Object, Plan, Routine, Word};
 use rsc_ir::passes::Prepared;
-use rsc_ir::{Bounds, Builder, Function, GpuOp, KnownRegion, MAX_DIMENSION, Module, Op, Query, Span, Type, Value};
+use rsc_ir::{
+    Bounds, Builder, Function, GpuOp, Inst, KnownRegion, MAX_DIMENSION, Module, Op, Query, Span, Type, Value,
+};
 
 /// What every routine of one module is lowered with.
 pub(crate) struct Script<'a> {
@@ -21,6 +23,10 @@ impl<'a> Script<'a> {
         let prepared = Prepared::new(module, facts.checked);
         let mut kept_on_device = vec![false; module.globals.len()];
         for id in module.reachable_from(module.kernels.iter().map(|kernel| kernel.function)) {
+            // Each lowering comes here, so it must not optimise all the other kernels.
+            if !may_write_globals(&module[id], prepared.escaping_globals()) {
+                continue;
+            }
             let function = prepared.function(id);
             function.walk(Function::BODY, &mut |inst| {
                 if let Some(&(region, true)) = inst.op.accesses().first()
@@ -33,6 +39,16 @@ impl<'a> Script<'a> {
         }
         Self { prepared, device, facts, tunes: optimize && !facts.checked, kept_on_device }
     }
+}
+
+/// Whether a function stores to a global, or takes the address of one.
+fn may_write_globals(function: &Function, escapes: &[bool]) -> bool {
+    let mut writes = |inst: &Inst| match (inst.op, inst.op.accesses().first()) {
+        (Op::Global(global), _) => escapes[global.index()],
+        (_, Some(&(region, true))) => matches!(function.region_of(inst.args[region]), KnownRegion::Global(_)),
+        _ => false,
+    };
+    function.find(Function::BODY, &mut writes).is_some()
 }
 
 /// The lowering of one routine.

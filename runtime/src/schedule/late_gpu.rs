@@ -3,7 +3,7 @@
 use crate::engine::job::{Background, Deferred, Job, Preparation};
 use crate::engine::vulkan::Gpu;
 use crate::types::lock;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 
 /// A launch of so many cells, or that would take the host engine so long, waits for the GPU.
 const WAITING_CELLS: u64 = 4 << 20;
@@ -11,10 +11,6 @@ const WAITING_SECONDS: f64 = 0.2;
 /// Once smaller launches come to this, the GPU is opened while they go on.
 const OPENING_CELLS: u64 = 16 << 20;
 const OPENING_SECONDS: f64 = 0.2;
-
-/// The operations that the host engine runs in a second.
-static HOST_SPEED: LazyLock<f64> =
-    LazyLock::new(|| 3e9 * std::thread::available_parallelism().map_or(1, usize::from) as f64);
 
 /// Tells the user which device was chosen for them.
 pub(crate) type Announcer = Arc<dyn Fn(&str) + Send + Sync>;
@@ -67,7 +63,7 @@ impl LateGpu {
             return Some(open);
         }
         let (seconds, (all_cells, all_seconds)) = match job.estimate() {
-            Ok(estimate) => (host_seconds(estimate.likely_operations(), cells), *lock(&self.host_work)),
+            Ok(estimate) => (job.host_seconds(estimate.likely_operations()), *lock(&self.host_work)),
             Err(preparation) => return Some(preparation),
         };
         if seconds >= WAITING_SECONDS {
@@ -90,8 +86,4 @@ impl LateGpu {
             (*all_cells, *all_seconds) = (*all_cells + cells, *all_seconds + seconds);
         }
     }
-}
-
-fn host_seconds(operations: f64, cells: u64) -> f64 {
-    operations * cells as f64 / *HOST_SPEED
 }

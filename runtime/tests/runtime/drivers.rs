@@ -2,7 +2,6 @@
 
 use crate::support::*;
 use rsc_runtime::*;
-use std::time::{Duration, Instant};
 
 const STIR: &str = "int rounds;
     static uint stir(uint s, uint rounds) { for (uint i = 0; i != rounds; i++) s = s * 3 + (s >> 7); return s; }
@@ -95,28 +94,6 @@ fn a_loop_past_the_drivers_limit_is_whole_or_fails_every_read() -> Result<()> {
 }
 
 #[test]
-fn a_kernel_starts_untuned_and_is_tuned_once_it_is_used() -> Result<()> {
-    let context = vulkan_builder().tuning(Tuning::Background).deny_fallback(true).build()?;
-    let script = script(&context, "uchar RS_KERNEL next(uchar in) { return in + 1; }");
-    let [small, large] = [(8, 8), (1024, 256)].map(|shape| Allocation::<u8>::new(&context, shape).unwrap());
-    let next = |cells: &Allocation<u8>| script.launch("next", &Launch::new().input(cells).output(cells));
-    (0..20).try_for_each(|_| next(&small))?;
-    assert_eq!((small.to_vec()?, context.counters().variants), (vec![20; 64], 1));
-
-    let (started, mut launches) = (Instant::now(), 0u32);
-    // One more launch follows the arrival of the tuned pipeline.
-    for _ in std::iter::repeat(()).take_while(|()| context.counters().pipelines < 2).chain([(); 2]) {
-        assert!(started.elapsed() < Duration::from_secs(600), "the tuned code never came");
-        next(&large)?;
-        context.finish()?;
-        launches += 1;
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    assert!(launches > 4 && large.to_vec()?.iter().all(|&cell| cell == launches as u8));
-    Ok(())
-}
-
-#[test]
 fn the_automatic_choice_opens_no_gpu_for_small_work_and_keeps_its_data() -> Result<()> {
     let (announce, lines) = std::sync::mpsc::channel();
     let builder = Context::builder().device(DeviceChoice::Auto).tuning(Tuning::Background).validate(false);
@@ -154,7 +131,7 @@ fn a_kernel_that_is_huge_once_inlined_starts_on_the_host() -> Result<()> {
     let output = Allocation::<u32>::new(&context, 3)?;
     script(&context, &source).launch("huge", &Launch::new().output(&output))?;
     assert_eq!(output.to_vec()?, [0, 1, 2].map(|x| stir(x, 1 << 13)));
-    assert_eq!((context.counters().host_launches, context.counters().variants), (1, 0));
+    assert_eq!((context.counters().host_launches, context.counters().pipelines), (1, 0));
     Ok(())
 }
 

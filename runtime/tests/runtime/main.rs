@@ -2,6 +2,7 @@
 
 mod allocations;
 mod atomics;
+mod background;
 mod drivers;
 mod groups;
 mod incomplete;

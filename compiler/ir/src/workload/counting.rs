@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 /// These keep the formula quick to evaluate. What lies past them is guessed.
 const MAX_TERMS: usize = 256;
 const MAX_LOOPS: usize = 1024;
+/// The arms of one switch that the threads of a subgroup are taken to part into.
+const MAX_ARMS_TAKEN: f64 = 16.0;
 
 impl Workload {
     /// The formula for a kernel, or for a reduction's accumulator. With loops it takes about as long as optimising.
@@ -22,35 +24,42 @@ impl Workload {
         with_deep_stack(|| {
             let mut summaries = FxHashMap::default();
             for id in module.reachable_from([root]) {
-                summaries.insert(id, summarize(&module[id], &summaries));
+                summaries.insert(id, summarize(&module[id], Function::BODY, &summaries));
             }
             let prepared = Prepared::new(module, false);
             let mut counter =
-                Counter { prepared: &prepared, summaries, running: Vec::new(), workload: Self::default() };
+                Counter { prepared: &prepared, summaries, running: Vec::new(), share: 1.0, workload: Self::default() };
             let coordinates = Axis::ALL.map(Argument::Coordinate).into();
             counter.call(root, coordinates, None);
-            Self { instructions: counter.summaries[&root].instructions, ..counter.workload }
+            counter.workload
         })
     }
 }
 
-/// A function's size when inlined, its operations if each loop ran once, and whether it has any loop.
+/// A function's operations if each loop ran once, and whether it has any loop.
 #[derive(Clone, Copy, Default)]
 struct Summary {
-    instructions: f64,
     operations: f64,
     loops: bool,
 }
 
-fn summarize(function: &Function, callees: &FxHashMap<FunctionId, Summary>) -> Summary {
+fn summarize(function: &Function, block: BlockId, callees: &FxHashMap<FunctionId, Summary>) -> Summary {
     let mut summary = Summary::default();
-    function.walk(Function::BODY, &mut |inst| {
+    for inst in function.insts(block) {
         let callee = if let Op::Call(callee) = inst.op { callees.get(&callee).copied() } else { None };
-        summary.instructions += 1.0 + callee.map_or(0.0, |callee| callee.instructions);
-        summary.operations += weight(function, inst) + callee.map_or(0.0, |callee| callee.operations);
-        summary.loops |= inst.op == Op::Loop || callee.is_some_and(|callee| callee.loops);
-    });
+        summary.operations += weight(function, inst);
+        summary.loops |= inst.op == Op::Loop;
+        for part in inst.blocks.iter().map(|&nested| summarize(function, nested, callees)).chain(callee) {
+            summary.operations += share_of_arms(inst) * part.operations;
+            summary.loops |= part.loops;
+        }
+    }
     summary
+}
+
+/// How much each block of an instruction counts for.
+fn share_of_arms(inst: &Inst) -> f64 {
+    MAX_ARMS_TAKEN / MAX_ARMS_TAKEN.max(inst.blocks.len() as f64)
 }
 
 /// Roughly what an instruction costs a GPU, against an addition.
@@ -87,12 +96,15 @@ struct Counter<'p> {
     prepared: &'p Prepared<'p>,
     summaries: FxHashMap<FunctionId, Summary>,
     running: Vec<FunctionId>,
+    /// The [`share_of_arms`] of the switches around.
+    share: f64,
     workload: Workload,
 }
 
 impl Counter<'_> {
     fn add(&mut self, within: Option<usize>, operations: f64) {
-        *within.map_or(&mut self.workload.operations, |index| &mut self.workload.loops[index].operations) += operations;
+        *within.map_or(&mut self.workload.operations, |index| &mut self.workload.loops[index].operations) +=
+            self.share * operations;
     }
 
     fn call(&mut self, id: FunctionId, arguments: Vec<Argument>, within: Option<usize>) {
@@ -116,7 +128,10 @@ impl Counter<'_> {
                 let arguments = arguments.collect();
                 self.call(callee, arguments, within);
             }
+            let outer = self.share;
+            self.share *= share_of_arms(inst);
             inst.blocks.iter().for_each(|&nested| self.block(frame, nested, within));
+            self.share = outer;
         }
     }
 

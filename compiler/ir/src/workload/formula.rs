@@ -12,9 +12,7 @@ const MOST_LIKELY_ROUNDS: f64 = 1_048_576.0;
 /// The cost of one cell of a routine.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
-    /// The instructions that it has with every call inlined and nothing optimised.
-    pub instructions: f64,
-    /// Those outside any loop.
+    /// The operations outside any loop.
     pub(super) operations: f64,
     /// Each after those that it names.
     pub(super) terms: Vec<Term>,

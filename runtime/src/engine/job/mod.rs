@@ -4,6 +4,8 @@ mod arguments;
 pub(crate) mod debug;
 mod deferred;
 mod events;
+#[cfg(unix)]
+mod exit;
 
 pub(crate) use arguments::Arguments;
 pub(crate) use deferred::{Background, Deferred, Preparation};
@@ -13,8 +15,8 @@ use crate::memory::{Access, Heap, Instance, Stamp, Storage, argument_handle};
 use crate::types::{CellBox, LocalTime, Result, Shape};
 use rsc_ir::workload::{Estimate, LaunchFacts};
 use rsc_ir::{Axis, GlobalId, Query, Routine};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock};
 
 /// An engine, as its scheduler sees it.
 pub(crate) trait Executor {
@@ -106,6 +108,13 @@ impl Job<'_> {
                 Ok(())
             }) as Preparation
         })
+    }
+
+    /// About how long the host engine would take, with so many operations in each cell.
+    pub fn host_seconds(&self, operations: f64) -> f64 {
+        static SPEED: LazyLock<f64> =
+            LazyLock::new(|| 3e9 * std::thread::available_parallelism().map_or(1, usize::from) as f64);
+        operations * self.cells.count() as f64 / *SPEED
     }
 
     /// The inputs, then the output.

@@ -110,6 +110,12 @@ impl Gpu {
         });
     }
 
+    /// About how long the driver takes over so many words of SPIR-V. Lavapipe's time grows with their square.
+    fn compile_seconds(&self, words: usize) -> f64 {
+        let seconds = words as f64 * 1e-4;
+        if self.device.info().runs_on_cpu() { seconds * (1.0 + seconds) } else { seconds }
+    }
+
     fn compute_units(&self) -> u32 {
         self.device.info().compute_units.unwrap_or(ASSUMED_COMPUTE_UNITS).max(1)
     }

@@ -11,17 +11,16 @@ use rsc_ir::Routine;
 use rsc_ir::workload::Estimate;
 use rsc_spirv::abi::Fallback;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// Tuning starts in the background once a routine's earlier launches come to so many cells, or so much time.
 const WARM_CELLS: u64 = 1 << 20;
 const WARM_SECONDS: f64 = 0.01;
 /// A launch that is expected to take this long untuned waits for the tuned code.
 const WAITING_SECONDS: f64 = 1.0;
-/// A driver takes seconds over a routine of more instructions, since a shader has everything inlined.
-const BULKY_INSTRUCTIONS: f64 = 6_000.0;
-/// The host engine runs such a routine until it has been in use for this long, unless one launch makes it warm.
-const BULKY_DELAY: Duration = Duration::from_secs(10);
+/// A routine that the driver would take longer over is bulky. The host engine runs it until it has been in use for as
+/// long as that, so that neither a launch nor the end of the process waits much longer than the work has taken.
+const BULKY_SECONDS: f64 = 1.5;
 /// No driver is known to end loops sooner.
 const LEAST_LOOP_LIMIT: f64 = 65_535.0;
 
@@ -119,12 +118,24 @@ impl RoutineCode {
 
     fn launch(&mut self, gpu: &Gpu, job: &Job<'_>, estimate: Estimate) -> Result<Answer> {
         let program = &job.instance.program;
-        let is_bulky = program.workload(job.routine).is_some_and(|it| it.instructions > BULKY_INSTRUCTIONS);
-        let is_new = is_bulky && self.first_offer.get_or_insert_with(Instant::now).elapsed() < BULKY_DELAY;
+        let mut compile_seconds = 0.0;
+        if gpu.tuning == Tuning::Background {
+            let untuned = self.root(gpu, program, job.routine, job.resources.checked, false);
+            match untuned.await_lowering(gpu, program, job.routine) {
+                Some(unprepared @ Answer::Unprepared(_)) => return Ok(unprepared),
+                Some(_) => {}
+                None => compile_seconds = gpu.compile_seconds(untuned.words()),
+            }
+        }
+        let is_bulky = compile_seconds > BULKY_SECONDS;
+        let is_new =
+            is_bulky && self.first_offer.get_or_insert_with(Instant::now).elapsed().as_secs_f64() < compile_seconds;
         let waits = gpu.tuning != Tuning::Background || !is_bulky && seconds(gpu, job, &estimate) >= WAITING_SECONDS;
         let is_warm = !is_new && (self.cells >= WARM_CELLS || self.seconds >= WARM_SECONDS);
-        let host_can_start =
-            is_bulky && !waits && !gpu.deny_fallback && self.cells == 0 && job.cells.count() < WARM_CELLS;
+        // A processor would be no quicker than the host engine.
+        let repays =
+            || !gpu.device.info().runs_on_cpu() && job.host_seconds(estimate.least_operations) > compile_seconds;
+        let host_can_start = is_bulky && !gpu.deny_fallback && self.cells == 0 && !repays();
         let mut offer = |optimize, waits| {
             let mut effort = Effort { estimate, pace: self.pace, waits };
             let tried =

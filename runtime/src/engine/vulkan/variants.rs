@@ -120,6 +120,11 @@ impl VariantTree {
         shaders
     }
 
+    /// The size of its SPIR-V, once it is lowered.
+    pub fn words(&self) -> usize {
+        self.shaders().spirv.len()
+    }
+
     pub fn narrows_double(&self) -> bool {
         matches!(&self.code, Progress::Lowered(shaders) if shaders.plan.narrows_double)
     }

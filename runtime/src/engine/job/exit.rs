@@ -1,0 +1,37 @@
+//! Keeps a process that exits with a live context from destroying a driver's statics under a background thread.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::Duration;
+
+static RUNNING: AtomicU32 = AtomicU32::new(0);
+/// The process that they run in, since a fork leaves threads behind.
+static OWNER: AtomicU32 = AtomicU32::new(0);
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
+}
+
+/// The same work, which an exit waits for from now until it has run or been dropped.
+pub(super) fn delaying_exit(work: impl FnOnce()) -> impl FnOnce() {
+    struct Running;
+    impl Drop for Running {
+        fn drop(&mut self) {
+            RUNNING.fetch_sub(1, SeqCst);
+        }
+    }
+    extern "C" fn wait() {
+        while OWNER.load(SeqCst) == std::process::id() && RUNNING.load(SeqCst) > 0 {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+    OWNER.store(std::process::id(), SeqCst);
+    RUNNING.fetch_add(1, SeqCst);
+    let running = Running;
+    // The latest handler runs first, and a driver may have added its own since the last time.
+    atexit(wait);
+    move || {
+        let _running = running;
+        work();
+    }
+}

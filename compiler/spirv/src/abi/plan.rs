@@ -161,8 +161,6 @@ pub struct Plan {
     pub shaping_words: Vec<(GlobalId, u32)>,
     /// Whether [`Facts::aliases`](super::Facts::aliases) would give faster code.
     pub gains_from_aliases: bool,
-    /// Whether a greater [`Device::max_workgroup_size`](super::Device::max_workgroup_size) than a profile's would give faster code.
-    pub gains_from_large_workgroups: bool,
     /// The fewest cells for each compute unit with which this code fills a GPU, if cells take long. A launch with fewer
     /// should give [`Facts::cells_per_unit`](super::Facts::cells_per_unit).
     pub cells_per_unit: Option<u32>,

@@ -1,8 +1,8 @@
-//! A script with its SPIR-V: what the compiler hands to the runtime.
+//! A script with its SPIR-V, for one profile.
 
-use crate::abi::{Device, Entry, Facts, Fallback, Options, Plan, Routine};
-use crate::compile::{Compiled, Request, Variant, compile, lower};
-use rsc_ir::{Module, Precision};
+use crate::abi::{Facts, Fallback, Options, Plan, Routine};
+use crate::compile::{Compiled, Request, compile};
+use rsc_ir::Module;
 use std::sync::Arc;
 
 /// A compiled script: its IR, and one SPIR-V module with every kernel and reduction that a GPU can run.
@@ -17,14 +17,8 @@ pub struct Program {
 impl Program {
     /// Compiles a module's kernels and reductions.
     pub fn new(module: Module, options: Options) -> Self {
-        let request = Request {
-            optimize: options.optimize,
-            source_lines: options.source_lines,
-            device: &options.profile.device(),
-            facts: &Facts::default(),
-            entry_name: None,
-        };
-        let Compiled { spirv, plans } = compile(&module, &module.routines().collect::<Vec<_>>(), &request);
+        let Compiled { spirv, plans } =
+            compile_for_profile(&module, &module.routines().collect::<Vec<_>>(), options, None);
         Self { module, options, spirv: spirv.into(), plans }
     }
 
@@ -57,49 +51,21 @@ impl Program {
         .as_ref()
     }
 
-    /// The best code for a routine on a device, given what is known of a launch. May take milliseconds: keep it.
-    pub fn lower(&self, routine: Routine, device: &Device, facts: &Facts) -> Result<Variant, Fallback> {
-        if let Some(plan) =
-            self.plan(routine).ok().filter(|plan| *facts == Facts::default() && self.suits(routine, plan, device))
-        {
-            return Ok(Variant { spirv: self.spirv.clone(), plan: plan.clone() });
-        }
-        lower(&self.module, self.options.optimize, routine, device, facts)
-    }
-
-    /// Whether a device can run a routine as it was compiled, and has nothing that would make it better.
-    fn suits(&self, routine: Routine, plan: &Plan, device: &Device) -> bool {
-        let offered = device.features;
-        let fits = |entry: &Entry| {
-            entry.workgroup_size <= device.max_workgroup_size
-                && entry.bindings.len() <= device.max_storage_buffers as usize
-        };
-        let floats = |it: &Device| (it.arithmetic, it.features.float32_modes, it.features.float64_modes);
-        let computes_alike = floats(device) == floats(&self.options.profile.device());
-        let would_gain = device.is_nvidia()
-            || plan.gains_from_large_workgroups
-                && device.max_workgroup_size > self.options.profile.device().max_workgroup_size
-            || offered.float64 && (plan.narrows_double || plan.emulates_floats)
-            || self.module.precision == Precision::Full && !computes_alike
-            || offered.subgroup_shuffle && matches!(routine, Routine::Reduction(_));
-        offered.union(plan.needs) == offered && plan.stages.iter().all(fits) && !would_gain
-    }
-
     /// A program with only this kernel in its SPIR-V, under another entry name, for hosts that insist on `main`.
     pub fn only_kernel(&self, kernel: u32, entry_name: &str) -> Result<Self, Fallback> {
         let mut module = self.module.clone();
         module.kernels = vec![module.kernels.swap_remove(kernel as usize)];
         module.reductions.clear();
         module.invokables.clear();
-        let (options, entry_name) = (self.options, Some(entry_name));
-        let request = Request {
-            optimize: options.optimize,
-            source_lines: options.source_lines,
-            device: &options.profile.device(),
-            facts: &Facts::default(),
-            entry_name,
-        };
-        let Compiled { spirv, mut plans } = compile(&self.module, &[Routine::Kernel(kernel)], &request);
+        let options = self.options;
+        let Compiled { spirv, mut plans } =
+            compile_for_profile(&self.module, &[Routine::Kernel(kernel)], options, Some(entry_name));
         Ok(Self { module, options, spirv: spirv.into(), plans: vec![Ok(plans.remove(0)?)] })
     }
+}
+
+fn compile_for_profile(module: &Module, routines: &[Routine], options: Options, entry_name: Option<&str>) -> Compiled {
+    let Options { optimize, source_lines, profile, .. } = options;
+    let (device, facts) = (&profile.device(), &Facts::default());
+    compile(module, routines, &Request { optimize, source_lines, device, facts, entry_name })
 }

@@ -113,7 +113,6 @@ impl Gathering {
         }
         let tables = Some(tables(target, source)).filter(|tables| !tables.is_empty())?;
         let is_large = tables.iter().map(|it| it.bytes).sum::<u64>() >= LARGE_TABLE_BYTES && is_light(source);
-        target.plan.gains_from_large_workgroups |= is_large;
         let threads = if is_large { target.workgroup_size_up_to(LARGE_WORKGROUP) } else { target.workgroup_size() };
 
         let rewriter = Rewriter::new(source, Builder::like(source).assuming(assumptions));

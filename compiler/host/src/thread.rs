@@ -8,6 +8,7 @@ use super::fault::Stop;
 use super::{Access, Cause, Engine, Environment, Failure, MAX_LOCAL_BYTES, MAX_STACK_BYTES};
 use rsc_ir::{GlobalId, Span, region};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::any::Any;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -145,12 +146,12 @@ impl<'a> Thread<'a> {
         let first = if self.run.dimensions.is_some() { FIRST_KERNEL_LOCAL } else { region::FIRST_LOCAL };
         // An empty record ends the list, so that generated code always has an older one to count from.
         let views = [View::EMPTY].into_iter().chain(buffers.iter_mut().map(|b| b.view()));
-        let mut records: Vec<_> = (first..)
+        let mut records: SmallVec<[_; 4]> = (first..)
             .zip(views)
             .map(|(region, View { base, bytes })| LocalRecord { older: ptr::null(), base, bytes, region })
             .collect();
         let cursor = |local: &LocalRecord| Cursor { base: local.base, offset: 0, step: 0, region: local.region };
-        let cursors: Vec<_> = records[1..].iter().map(cursor).collect();
+        let cursors: SmallVec<[_; 4]> = records[1..].iter().map(cursor).collect();
         for record in &mut records {
             record.older = self.context.locals;
             self.context.locals = record;

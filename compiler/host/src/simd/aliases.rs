@@ -11,6 +11,8 @@ use rsc_ir::{Comparison, Function, Inst, Op, Value};
 pub(super) struct Touch {
     region: Value,
     offset: Lanes,
+    /// The offset in the row's first group, and what each group adds. Branches that compute one offset apart agree in this.
+    motion: Option<(Value, i64)>,
     bytes: u32,
     writes: bool,
     /// Whether it keeps within the cell of an input or the output.
@@ -28,18 +30,22 @@ pub(super) fn own_cell(kernel: Kernel<'_>, region: Value, offset: Value, bytes: 
 }
 
 impl Touch {
-    pub fn new(kernel: Kernel<'_>, inst: &Inst, region: Value, offset: Lanes) -> Self {
-        let bytes = kernel.function.access_bytes(inst);
-        let is_own = own_cell(kernel, inst.args[0], inst.args[1], bytes).is_some();
-        Self { region, offset, bytes, writes: inst.op == Op::Store, is_own }
-    }
-
     pub fn is_own(&self) -> bool {
         self.is_own
     }
 }
 
 impl Vectorizer<'_> {
+    pub(super) fn note_touch(&mut self, inst: &Inst, region: Value, offset: Lanes) {
+        let bytes = self.source.access_bytes(inst);
+        let is_own = own_cell(self.kernel, inst.args[0], inst.args[1], bytes).is_some();
+        let motion = match offset {
+            Lanes::Stepped(base, _) if !self.is_in_inner_loop() => self.first_in_row(base),
+            _ => None,
+        };
+        self.touches.push(Touch { region, offset, motion, bytes, writes: inst.op == Op::Store, is_own });
+    }
+
     /// With `is_output_late`, a cell would miss its own stores if it read them under another name.
     pub(super) fn require_no_aliases(&mut self, is_output_late: bool) -> Result<()> {
         let touches = std::mem::take(&mut self.touches);
@@ -73,7 +79,11 @@ impl Vectorizer<'_> {
         let (&Lanes::Stepped(a_base, steps), &Lanes::Stepped(b_base, others)) = (&a.offset, &b.offset) else {
             return false;
         };
-        let [(a_root, a_start), (b_root, b_start)] = [a_base, b_base].map(|it| self.b.function().base_and_offset(it));
+        let bases = match (a.motion, b.motion) {
+            (Some((a_first, rate)), Some((b_first, other))) if rate == other && rate != 0 => [a_first, b_first],
+            _ => [a_base, b_base],
+        };
+        let [(a_root, a_start), (b_root, b_start)] = bases.map(|it| self.b.function().base_and_offset(it));
         let width = (a_start + i64::from(a.bytes)).max(b_start + i64::from(b.bytes)) - a_start.min(b_start);
         let ascends = steps.each[..self.cells()].windows(2).all(|it| i64::from(it[1]) - i64::from(it[0]) >= width);
         a_root == b_root && steps == others && steps.scale.is_none() && ascends

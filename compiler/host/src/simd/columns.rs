@@ -1,7 +1,7 @@
 //! Offsets that are a clamped column, which varies, in a row that the group shares, as when an image is resampled.
 //!
 //! The clamp says how far the column can reach, so one test of the row serves every cell, and the taps of several rows
-//! share the work of taking the columns out of their register.
+//! share the work of taking the columns out of their register. A table that a byte indexes is required to be that long.
 
 use super::Vectorizer;
 use super::memory::Extent;
@@ -25,9 +25,17 @@ impl Vectorizer<'_> {
         let mut addresses = Vec::new();
         for &offsets in offsets {
             let Split { column, stride, row } = self.split(offsets, MAX_DEPTH);
-            // A clamp that is one too generous fails only the last row of an image, but all of a table.
-            (self.b.function().constant(row).is_none() && (1..=MAX_CELL_BYTES).contains(&stride)).then_some(())?;
-            let last = self.last_column(column)?;
+            (1..=MAX_CELL_BYTES).contains(&stride).then_some(())?;
+            let last = match self.b.function().constant_bits(row) {
+                _ if self.loaded_bytes(column).is_some() => {
+                    let end = self.b.bounds(row).int().max + 255 * stride + bytes as i64;
+                    self.b.function().constant_bits(extent.bytes).is_none_or(|size| end <= size as i64).then_some(())?;
+                    self.b.i32(255)
+                }
+                // A clamp that is one too generous fails only the last row of an image, but all of a table.
+                Some(_) => return None,
+                None => self.last_column(column)?,
+            };
             let last = self.b.resize_int(last, Scalar::I64, false);
             let reach = self.b.binary_int(BinaryOp::Mul, last, stride);
             let limits = [self.b.zero(Type::I64), self.b.sub(extent.bytes, reach)];
@@ -42,18 +50,8 @@ impl Vectorizer<'_> {
     pub(super) fn indexed_by_bytes(&mut self, address: Value, offsets: Value, scale: i64) -> Option<Values> {
         (!self.guards.has_stored || !self.hints.stores).then_some(())?;
         let Split { column, stride, row } = self.split(offsets, MAX_DEPTH);
-        let function = self.b.function();
-        let row = function.constant_bits(row).filter(|&row| row < 1 << 30 && stride <= MAX_CELL_BYTES)? as i64;
-        let loaded = |cell: u8| {
-            let [Some((register, byte)), None, None, None] =
-                [0, 1, 2, 3].map(|at| origin(function, (column, 4 * cell + at)))
-            else {
-                return None;
-            };
-            let (Op::Host(HostOp::Read(length)), &[start]) = function.op_of(register)? else { return None };
-            (byte < length).then_some((start, byte))
-        };
-        let places = [loaded(0)?, loaded(1)?, loaded(2)?, loaded(3)?];
+        let row = self.b.function().constant_bits(row).filter(|&row| row < 1 << 30 && stride <= MAX_CELL_BYTES)? as i64;
+        let places = self.loaded_bytes(column)?;
         let of_cell = |(start, byte): (Value, u8)| {
             let index = self.read(start, byte.into(), 1, Scalar::I8.into());
             let index = self.b.resize_int(index, Scalar::I64, false);
@@ -62,6 +60,26 @@ impl Vectorizer<'_> {
             self.b.binary_int(BinaryOp::Add, place, row * scale)
         };
         Some(places.into_iter().map(of_cell).collect())
+    }
+
+    pub(super) fn is_indexed_by_bytes(&mut self, offsets: Value) -> bool {
+        let column = self.split(offsets, MAX_DEPTH).column;
+        self.loaded_bytes(column).is_some()
+    }
+
+    /// Where each word of a vector was loaded from, if it is one byte: an address, and how far past it.
+    fn loaded_bytes(&self, words: Value) -> Option<[(Value, u8); 4]> {
+        let function = self.b.function();
+        let place = |cell: u8| {
+            let [Some((register, byte)), None, None, None] =
+                [0, 1, 2, 3].map(|at| origin(function, (words, 4 * cell + at)))
+            else {
+                return None;
+            };
+            let (Op::Host(HostOp::Read(length)), &[start]) = function.op_of(register)? else { return None };
+            (byte < length).then_some((start, byte))
+        };
+        Some([place(0)?, place(1)?, place(2)?, place(3)?])
     }
 
     /// The scalar that is in every lane of a vector.

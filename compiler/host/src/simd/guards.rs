@@ -222,6 +222,10 @@ impl Vectorizer<'_> {
         (0..self.guards.loops.len()).rev().try_fold((value, 0), |(value, _), level| self.motion(value, level))
     }
 
+    pub(super) fn is_in_inner_loop(&self) -> bool {
+        self.guards.loops.len() > 1
+    }
+
     pub(super) fn is_fixed_for_row(&self, value: Value) -> bool {
         self.b.is_invariant(value, self.guards.loops[0].label)
     }

@@ -81,9 +81,10 @@ impl Hints {
 /// pay until the values no longer fit.
 fn parts(function: &Function, varying: &Varying) -> usize {
     let components = |value: &Value| if varying.value(*value) { usize::from(function.ty(*value).lanes) } else { 0 };
-    let (mut work, mut widest, mut has_loop) = (0, 1, false);
+    let (mut work, mut widest, mut has_loop, mut has_branch) = (0, 1, false, false);
     function.walk(Function::BODY, &mut |inst| {
         has_loop |= inst.op == Op::Loop;
+        has_branch |= inst.op.is_construct();
         if !matches!(inst.op, Op::Construct | Op::Extract(_)) {
             work += inst.results.iter().map(components).sum::<usize>();
             widest = inst.results.iter().map(components).fold(widest, usize::max);
@@ -91,7 +92,11 @@ fn parts(function: &Function, varying: &Varying) -> usize {
     });
     let live = most_live(function, Function::BODY, &mut FxHashSet::default(), &components);
     match work {
-        ..=40 if !has_loop && accesses(function).iter().all(|access| access.bytes < 16) => 4,
+        ..=40
+            if !has_loop && (!has_branch || live <= 6) && accesses(function).iter().all(|access| access.bytes < 16) =>
+        {
+            4
+        }
         ..=40 if widest == 1 && live <= 4 => 4,
         ..=300 if live <= 14 => 2,
         _ => 1,

@@ -28,7 +28,7 @@ impl Vectorizer<'_> {
     /// Notes an access, and gives its region and offsets. A region that no single cell has touched yet looks empty.
     pub(super) fn locate(&mut self, inst: &Inst) -> Result<(Extent, Lanes)> {
         let (region, offset, writes) = (self.object(inst.args[0])?, self.lanes(inst.args[1]), inst.op == Op::Store);
-        self.touches.push(Touch::new(self.kernel, inst, region, offset.clone()));
+        self.note_touch(inst, region, offset.clone());
         let op = Op::Host(if writes { HostOp::Writable } else { HostOp::Readable });
         let found = self.b.emit_many(op, &[region], &[Type::I64, Type::I32]);
         let bytes = match self.plain_global(region) {
@@ -191,7 +191,11 @@ impl Vectorizer<'_> {
         }
         // Each cell reads for itself, so that taps share what they make of a pixel. Cranelift would pass less than a
         // register through an integer one.
-        if let (false, Lanes::Stepped(..)) = (is_own, offset)
+        let is_table =
+            |this: &mut Self| this.vectors(offset).into_iter().any(|offsets| this.is_indexed_by_bytes(offsets));
+        if !is_own
+            && !matches!(offset, Lanes::Uniform(_))
+            && !is_table(self)
             && let Some(addresses) = self.regular_addresses(extent, offset, REGISTER_BYTES)
         {
             let everyone = self.mask_of(true);

@@ -69,7 +69,9 @@ impl Vectorizer<'_> {
         if let Some(&done) = narrowing.done.get(values) {
             return done;
         }
-        let register = self.narrow_leaf(narrowing, values).or_else(|| self.narrow_operation(narrowing, values));
+        let register = (self.narrow_leaf(narrowing, values))
+            .or_else(|| self.narrow_choice(narrowing, values))
+            .or_else(|| self.narrow_operation(narrowing, values));
         narrowing.done.insert(values.into(), register);
         register
     }
@@ -133,20 +135,37 @@ impl Vectorizer<'_> {
         Some(self.b.emit(Op::Host(HostOp::Narrow(2, NarrowOp::MulRound)), &args, WORDS))
     }
 
+    /// One choice for a cell's channels is a choice between words. A channel may be the same either way.
+    fn narrow_choice(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
+        let function = self.b.function();
+        let choice = |&value: &Value| {
+            let inner = match function.op_of(value) {
+                Some((Op::Convert(Conversion::ZeroExtend), &[inner])) => inner,
+                _ => value,
+            };
+            if let Some((Op::Select, &[condition, yes, no])) = function.op_of(inner) {
+                (Some(condition), [yes, no])
+            } else {
+                (None, [value; 2])
+            }
+        };
+        let (conditions, arms): (Vec<_>, Vec<_>) = values.iter().map(choice).unzip();
+        let condition = conditions.iter().flatten().copied().next().filter(|_| !narrowing.in_sequence)?;
+        let scalar = function.ty(values[0]).scalar;
+        (scalar.is_int() && conditions.iter().flatten().all(|&other| other == condition)).then_some(())?;
+        let mut arm = |side: usize| {
+            let values: Values = arms.iter().map(|arms| self.b.resize_int(arms[side], scalar, false)).collect();
+            self.narrow(narrowing, &values)
+        };
+        let [yes, no] = [arm(0)?, arm(1)?];
+        Some(self.b.select(condition, yes, no))
+    }
+
     fn narrow_operation(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
         use BinaryOp::*;
         let function = self.b.function();
         let insts: Vec<_> = values.iter().map(|&value| function.inst_of(value)).collect::<Option<_>>()?;
         let (op, scalar) = (insts[0].op, function.ty(*insts[0].args.first()?).scalar);
-        if op == Op::Select && !narrowing.in_sequence {
-            // One choice for all of a cell's channels is a choice between words.
-            let [conditions, yes, no] =
-                [0, 1, 2].map(|index| insts.iter().filter_map(|it| it.args.get(index).copied()).collect::<Values>());
-            (insts.iter().all(|inst| inst.op == op) && conditions.iter().all(|&it| it == conditions[0]))
-                .then_some(())?;
-            let [yes, no] = [self.narrow(narrowing, &yes)?, self.narrow(narrowing, &no)?];
-            return Some(self.b.select(conditions[0], yes, no));
-        }
         let is_alike = insts.iter().all(|inst| inst.op == op && function.ty(inst.args[0]).scalar == scalar);
         (is_alike && scalar.is_int() && scalar != Scalar::I64).then_some(())?;
         let ([a, b], lane) = (self.operands(values, op)?, Scalar::int(4 / values.len() as u32));

@@ -39,13 +39,17 @@ pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
     if it.peak()[1] + invariants[1].len() > registers[1] {
         it.schedule(Order::AsGiven);
     }
+    let excess = |[integers, vectors]: [usize; 2]| {
+        integers.saturating_sub(registers[0]) + (vectors + ALWAYS_KEPT).saturating_sub(registers[1])
+    };
+    let mut least = excess(it.peak());
     for order in [Order::ByLoads, Order::DepthFirst] {
-        let crowd = it.peak()[1];
-        if crowd + ALWAYS_KEPT > registers[1] {
+        if least > 0 {
             let before = it.insts();
             it.schedule(order);
-            if it.peak()[1] >= crowd {
-                it.restore(&before);
+            match excess(it.peak()) {
+                less if less < least => least = less,
+                _ => it.restore(&before),
             }
         }
     }

@@ -15,19 +15,21 @@ cv = import_module("cv2")
 class Case:
     name: str
     intrinsic: str
-    setup: list[str]
+    settings: list[str]
     step: list[str]
     peer: Callable[[Any], object]
     toolkit: Callable[[Any], tuple[Any, ...]]
     """The method and its arguments."""
     tolerance: int = 1
     operation: str | None = None
+    source: Any = None
+    """What `@source` holds, if not the image."""
     destination: Any = None
     """What the output holds before each round, if the intrinsic works in place."""
 
 
 def setting(name: str, numbers: Any) -> list[str]:
-    return ["--set", f"{name}={','.join(map(str, np.ravel(numbers)))}"]
+    return [f"{name}={','.join(map(str, np.ravel(numbers)))}"]
 
 
 def in_256ths(weights: Any) -> Any:
@@ -35,12 +37,11 @@ def in_256ths(weights: Any) -> Any:
     return (np.round(weights * 256) / 256).astype("float32")
 
 
-def cases(image: Any, file: Callable[[str, Any], str]) -> list[Case]:
-    """`file` saves an array, and gives what the command calls it."""
+def cases(image: Any) -> list[Case]:
     cv.setNumThreads(1)
     height, width, _ = image.shape
     random, edge = np.random.default_rng(2), cv.BORDER_REPLICATE
-    source = ["--in", file("image", image)]
+    source = ["--in", "@source"]
 
     def blur(radius: int) -> Case:
         size, deviation = (2 * radius + 1, 2 * radius + 1), 0.4 * radius + 0.6
@@ -72,10 +73,10 @@ def cases(image: Any, file: Callable[[str, Any], str]) -> list[Case]:
     def lut() -> Case:
         tables = random.integers(0, 256, (256, 1, 4), dtype="uint8")
         names = ["red", "green", "blue", "alpha"]
-        setup = [word for index, name in enumerate(names) for word in setting(name, tables[:, 0, index])]
+        settings = [word for index, name in enumerate(names) for word in setting(name, tables[:, 0, index])]
         planes = tables[:, 0].T.copy()
         toolkit = lambda out: ("lut", image, out, width, height, *planes)
-        return Case("lut", "lut", setup, source, lambda out: cv.LUT(image, tables, out), toolkit)
+        return Case("lut", "lut", settings, source, lambda out: cv.LUT(image, tables, out), toolkit)
 
     def histogram() -> Case:
         def peer(out: Any) -> None:
@@ -94,10 +95,10 @@ def cases(image: Any, file: Callable[[str, Any], str]) -> list[Case]:
 
     def yuv_to_rgb() -> Case:
         frame = random.integers(16, 236, (height * 3 // 2, width), dtype="uint8")
-        step = ["--in", file("frame", frame), "--size", f"{width}x{height}"]
+        step = [*source, "--size", f"{width}x{height}"]
         peer = lambda out: cv.cvtColor(frame, cv.COLOR_YUV2RGBA_NV21, out)
         toolkit = lambda out: ("yuvToRgb", frame, out, width, height, NV21)
-        return Case("yuv_to_rgb", "yuv_to_rgb", [], step, peer, toolkit)
+        return Case("yuv_to_rgb", "yuv_to_rgb", [], step, peer, toolkit, source=frame)
 
     others = [color_matrix(), blend(), lut(), histogram(), resize(), yuv_to_rgb()]
     return [blur(5), blur(25), convolve(3), convolve(5), *others]

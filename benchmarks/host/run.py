@@ -9,6 +9,7 @@ which leaves out most of what a busy machine adds.
 import argparse
 import ctypes
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -24,10 +25,16 @@ np = import_module("numpy")
 
 HERE = Path(__file__).resolve().parent
 KERNELS = ["copy", "saturation", "curve", "tint", "convolve", "blur_row", "sobel", "dilate", "rotate", "mandelbrot"]
-PARTS = ["ispc", "clang", "halide", "opencv", "threads"]
+PARTS = ["ispc", "clang", "halide", "opencv", "threads", "compile"]
 
 Peer = Callable[[Any], object]
 """Writes its result to the array that it is given."""
+Timed = tuple[float, Any]
+"""A time and a result."""
+
+
+def launch(kernel: str) -> list[str]:
+    return ["--kernel", kernel, "--in", "@source", "--out", "@result"]
 
 
 @dataclass
@@ -38,10 +45,10 @@ class Bench:
     colour: Any
     grey: Any
 
-    def script(self, file: str, setup: list[str], step: list[str], threads: int = 1, untimed: int = 0) -> tuple[float, Any]:
-        """The time of a step that writes `@result`, less its first `untimed` launches, and that result."""
+    def script(self, source: Any, setup: list[str], step: list[str], threads: int = 1, untimed: int = 0) -> Timed:
+        """The time of a step from `@source` to `@result`, less its first `untimed` launches, and that result."""
         saved = self.folder / "result.npy"
-        command = [self.rsc, "run", file, "--device", "host", "--time", "-w", *setup, *step * self.rounds]
+        command = [*self.command(source), "--time", *setup, *step * self.rounds]
         environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
         run = subprocess.run(
             [*command, "--save", f"@result={saved}"], env=environment, capture_output=True, text=True, check=False
@@ -59,10 +66,19 @@ class Bench:
     def image(self, kernel: str) -> Any:
         return self.grey if kernel == "sobel" else self.colour
 
-    def kernel(self, name: str, threads: int = 1) -> tuple[float, Any]:
-        setup = ["--set", f"source={self.file('source', self.image(name))}"]
-        step = ["--kernel", name, "--in", "@source", "--out", "@result"]
-        return self.script(str(HERE / "kernels.rscript"), setup, step, threads)
+    def command(self, source: Any) -> list[str]:
+        setup = ["--set", f"source={self.file('source', source)}"]
+        return [self.rsc, "run", str(HERE / "kernels.rscript"), "--device", "host", "-w", *setup]
+
+    def kernel(self, name: str, threads: int = 1) -> Timed:
+        return self.script(self.image(name), [], launch(name), threads)
+
+    def compilation(self, name: str) -> float:
+        """The time that the engine takes to make a kernel's machine code from the IR, in a new process."""
+        command, environment = self.command(self.image(name)[:1]) + launch(name), os.environ | {"RSC_LOG": "debug"}
+        log = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
+        ((number, unit),) = re.findall(r"compiled Kernel.* in ([\d.]+)(\w+)", log)
+        return float(number) * {"µs": 0.001, "ms": 1, "s": 1000}[unit]
 
     def peer(self, label: str, peer: Peer, expected: Any, tolerance: int = 1, destination: Any = None) -> float:
         found, times = np.zeros_like(expected), []
@@ -126,15 +142,24 @@ def intrinsics(bench: Bench, library: str | None) -> None:
     toolkit = import_module("toolkit").Toolkit(library) if library else None
 
     def row(case: Any) -> tuple[str, float, list[float | None]]:
-        step = ["--kernel", case.operation or f"intrinsic:{case.intrinsic}", *case.step, "--out", "@result"]
-        in_place = case.destination is not None
+        intrinsic, in_place = f"intrinsic:{case.intrinsic}", case.destination is not None
+        setup = [word for setting in case.settings for word in ("--set", f"{case.intrinsic}.{setting}")]
+        step = [
+            "--kernel",
+            intrinsic + (f".{case.operation}" if case.operation else ""),
+            *case.step,
+            "--out",
+            "@result",
+        ]
         if in_place:
-            step = ["--kernel", "src", *["--in", bench.file("other", case.destination)] * 2, "--out", "@result", *step]
-        own, expected = bench.script(f"intrinsic:{case.intrinsic}", case.setup, step, untimed=int(in_place))
+            inputs = ["--in", bench.file("other", case.destination)] * 2
+            step = ["--kernel", f"{intrinsic}.src", *inputs, "--out", "@result", *step]
+        source = bench.colour if case.source is None else case.source
+        own, expected = bench.script(source, setup, step, untimed=int(in_place))
         peers = [case.peer, *([lambda out: toolkit.call(*case.toolkit(out))] if toolkit else [])]
         return case.name, own, [bench.peer(case.name, it, expected, case.tolerance, case.destination) for it in peers]
 
-    cases = import_module("filters").cases(bench.colour, bench.file)
+    cases = import_module("filters").cases(bench.colour)
     table("Intrinsic", ["OpenCV", "Toolkit"] if toolkit else ["OpenCV"], map(row, cases))
 
 
@@ -146,6 +171,12 @@ def scaling(bench: Bench, names: list[str]) -> None:
         if not np.array_equal(found, expected):
             raise SystemExit(f"{name}: the result depends on the threads")
         print(f"{name:14}{alone:8.2f}{shared:8.2f}{alone / shared:8.1f}", flush=True)
+
+
+def compilations(bench: Bench, names: list[str]) -> None:
+    print(f"\n{'Compiling':14}{'rsc':>8}")
+    for name in names:
+        print(f"{name:14}{min(bench.compilation(name) for _ in range(bench.rounds)):8.2f}", flush=True)
 
 
 def built_rsc() -> str:
@@ -171,6 +202,8 @@ def main() -> None:
             intrinsics(bench, options.toolkit)
         if "threads" in options.parts:
             scaling(bench, options.kernels)
+        if "compile" in options.parts:
+            compilations(bench, options.kernels)
 
 
 if __name__ == "__main__":

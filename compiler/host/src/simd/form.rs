@@ -15,17 +15,18 @@ pub(super) struct Form {
     pub is_whole: bool,
 }
 
-/// Whether whole vectors may pay: a kernel moves wide ones, or works on several pixels.
+/// Whether whole vectors may pay: a kernel moves wide ones, works on several pixels, or chooses between pixels.
 pub(super) fn may_prefer_whole(function: &Function, varying: &Varying) -> bool {
     let mut weight = 0;
     weigh(function, Function::BODY, 1, &mut |inst, rounds| {
         let moved = match inst.op {
             Op::Load => inst.results[0],
             Op::Store => inst.args[2],
+            Op::If | Op::Scope if let [result] = inst.results[..] => result,
             _ => return,
         };
         if fits_register(function.ty(moved)) && varying.value(moved) {
-            weight += rounds * function.ty(moved).bytes() as usize;
+            weight += rounds * function.ty(moved).bytes() as usize * (1 + usize::from(inst.op.is_construct()));
         }
     });
     weight >= 16

@@ -49,7 +49,10 @@ impl Vectorizer<'_> {
                 (lower, place + 1),
             ]));
         }
-        if sources.len() == 2 && !picks.contains(&None) {
+        // Two registers take three instructions, unless their words stay in place. One that the row shares takes none.
+        let is_in_place = (0..).zip(&picks).all(|(at, pick)| pick.is_some_and(|pick| pick.1 == at));
+        let is_shared = |&source: &Value| self.is_fixed_for_row(source);
+        if sources.len() == 2 && !picks.contains(&None) && (is_in_place || !sources.iter().any(is_shared)) {
             return self.emit_shuffle(&picks);
         }
         let alone = |source| self.emit_shuffle(&picks.map(|pick| pick.filter(|pick| pick.0 == source)));

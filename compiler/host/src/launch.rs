@@ -221,8 +221,11 @@ impl<'a> Grid<'a> {
             for piece in share {
                 let cells = piece * size..self.cells.min((piece + 1).saturating_mul(size));
                 cells_run += cells.end - cells.start;
-                note(piece, work(&mut thread, piece, cells));
-                if start.elapsed() > patience {
+                let result = work(&mut thread, piece, cells);
+                // A thread that has failed would fail again, at a cell that is innocent.
+                let must_stop = result.is_err() || start.elapsed() > patience;
+                note(piece, result);
+                if must_stop {
                     break;
                 }
             }

@@ -90,6 +90,22 @@ fn a_checked_fault_names_kernel_line_and_cell_and_comes_once() {
 }
 
 #[test]
+fn a_fault_names_its_own_cell_though_earlier_ones_are_still_running() {
+    let context = host_builder().checked(true).build().unwrap();
+    let source = "rs_allocation table;
+        uint RS_KERNEL look(uint x) {
+            uint hash = x;
+            for (uint i = x < 2000 ? 20000 : 0; i > 0; i--) hash = hash * 31 ^ i;
+            return hash + rsGetElementAt_int(table, x == 3999);
+        }";
+    let (script, output) = (script(&context, source), Allocation::<u32>::new(&context, 4000).unwrap());
+    script.set_object("table", Some(Allocation::<i32>::new(&context, 1).unwrap().into())).unwrap();
+    let failed = script.launch("look", &Launch::new().output(&output));
+    let Error::Fault(fault) = assert_fails(failed, &["out of range"]) else { panic!("not a fault") };
+    assert_eq!(fault.cell, Some([3999, 0, 0]));
+}
+
+#[test]
 fn an_unchecked_stray_access_is_harmless_but_a_null_one_is_a_fault() {
     for builder in builders() {
         let context = builder.build().unwrap();

@@ -168,8 +168,10 @@ KERNEL(scatter_turn, uchar, void, uchar) {
 
 KERNEL(to_nv21, uchar4, void, uchar) {
     CELL;
-    const uchar4 pixel = in[cell];
-    out[cell] = brightness(pixel);
+    // From a `uchar4`, nvcc 13.0 takes red and blue with a `dp2a` that leaves green and alpha in their high bytes.
+    const unsigned word = ((const unsigned *)in)[cell];
+    const int4 pixel = {int(word & 255), int(word >> 8 & 255), int(word >> 16 & 255)};
+    out[cell] = ((66 * pixel.x + 129 * pixel.y + 25 * pixel.z + 128) >> 8) + 16;
     if (x % 2 == 0 && y % 2 == 0) {
         uchar *chroma = out + (p.height + y / 2) * p.width + x;
         chroma[0] = ((112 * pixel.x - 94 * pixel.y - 18 * pixel.z + 128) >> 8) + 128;

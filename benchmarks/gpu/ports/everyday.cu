@@ -65,6 +65,22 @@ KERNEL(bilateral, uchar4, void, uchar4) {
     out[cell] = {uchar(sum.x / total + 0.5f), uchar(sum.y / total + 0.5f), uchar(sum.z / total + 0.5f), own.w};
 }
 
+KERNEL(oil, uchar, void, uchar) {
+    CELL;
+    int counts[16] = {};
+    for (int j = -2; j <= 2; j++)
+        for (int i = -2; i <= 2; i++)
+            counts[in[clamp(y + j, 0, p.height - 1) * p.width + clamp(x + i, 0, p.width - 1)] >> 4]++;
+    int most = 0, commonest = 0;
+    for (int level = 0; level < 16; level++) {
+        if (counts[level] > most) {
+            most = counts[level];
+            commonest = level;
+        }
+    }
+    out[cell] = commonest * 16;
+}
+
 __device__ uchar4 sample(const uchar4 *in, float u, float v, const Parameters &p) {
     u = fminf(fmaxf(u, 0.0f), p.columns - 1);
     v = fminf(fmaxf(v, 0.0f), p.rows - 1);

@@ -24,9 +24,11 @@ mod operations;
 #[expect(dead_code, reason = "these tests need no file of the repository")]
 #[path = "../cli/places.rs"]
 mod places;
+mod products;
 mod programs;
 mod reference;
 mod rng;
+mod scans;
 mod switches;
 mod types;
 mod vectors;
@@ -59,6 +61,18 @@ fn vectors_agree() {
 #[test]
 fn histograms_agree() {
     compare::check_family(histograms::generate, 12);
+}
+
+/// Recurrences along rows and columns, in place and under conditions, which teams of threads share.
+#[test]
+fn scans_agree() {
+    compare::check_family(scans::generate, 18);
+}
+
+/// Products of matrices in every layout, whose operands pass through workgroup memory.
+#[test]
+fn products_agree() {
+    compare::check_family(products::generate, 6);
 }
 
 /// Nested minima, negations and other integer idioms, where drivers' peephole optimisers go wrong.

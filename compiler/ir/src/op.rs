@@ -410,6 +410,16 @@ pub enum GpuOp {
     SubgroupCount,
     /// `(value, mask)`: the value in the subgroup's lane whose index differs by `mask`.
     ShuffleXor,
+    /// `(constant)`: the same, kept out of the driver's sight and so in a register.
+    Hidden,
+    /// `(word, shift)`: the eight bits from there.
+    Byte,
+    /// `(bits of an f32)`: truncates it to a number from 0 to 255, and saturates; NaN gives 0.
+    SaturatedByte,
+    /// `(a, b)`, each two normal `f16`s: the lesser in each half.
+    LesserHalves,
+    /// The same for the greater.
+    GreaterHalves,
     /// `()`: waits for the workgroup, and makes its writes to workgroup and storage memory visible within it.
     Barrier,
     /// `()`: keeps the thread's accesses to storage memory on their side of it, for the whole device.

@@ -53,6 +53,10 @@ impl<F: FnMut(&mut Rewriter<'_>, &Inst)> Rewrite for F {
     }
 }
 
+fn unchanged(to: &mut Rewriter<'_>, inst: &Inst) {
+    to.copy(inst);
+}
+
 /// A copy in progress. Each value of the source is stood for by one or more new ones.
 pub struct Rewriter<'a> {
     /// The function being copied.
@@ -76,13 +80,35 @@ impl<'a> Rewriter<'a> {
 
     /// Copies the whole function. Instructions that the pass leaves unused remain.
     pub fn run(mut self, pass: &mut impl Rewrite) -> Function {
+        self.define_constants(pass);
+        self.block(pass, Function::BODY);
+        self.b.finish()
+    }
+
+    /// Lets a pass lay the function out itself, from such instructions of the source as it pleases.
+    pub fn run_with(mut self, body: impl FnOnce(&mut Self)) -> Function {
+        self.define_constants(&mut unchanged);
+        body(&mut self);
+        self.b.finish()
+    }
+
+    fn define_constants(&mut self, pass: &mut impl Rewrite) {
         for index in 0..self.source.value_count() {
             if let Some(constant) = self.source.constant(Value(index as u32)) {
                 self.values[index] = pass.constant(&mut self.b, constant);
             }
         }
-        self.block(pass, Function::BODY);
-        self.b.finish()
+    }
+
+    /// Writes any instruction of the source through a pass.
+    pub fn write(&mut self, pass: &mut impl Rewrite, inst: &Inst) {
+        self.b.set_span(inst.span);
+        if inst.op.is_construct() { self.construct(pass, inst) } else { pass.instruction(self, inst) }
+    }
+
+    /// Copies any instruction, with all that it holds.
+    pub fn copy_whole(&mut self, inst: &Inst) {
+        self.write(&mut unchanged, inst);
     }
 
     /// The values that stand for one of the source.
@@ -127,8 +153,7 @@ impl<'a> Rewriter<'a> {
             if self.b.is_dead() {
                 break;
             }
-            self.b.set_span(inst.span);
-            if inst.op.is_construct() { self.construct(pass, inst) } else { pass.instruction(self, inst) }
+            self.write(pass, inst);
         }
         pass.catch_up(&mut self.b);
         let exit = &source[block].exit;

@@ -7,7 +7,7 @@ use crate::floats::{complete_singles, unfuse_near_subnormals};
 use crate::legalize::{for_translators, legalize};
 use crate::memory::spread_over_banks;
 use crate::shader::Shader;
-use crate::tune::convert_bytes_by_arithmetic;
+use crate::tune::balance_conversions;
 use crate::wrap::shaders_of;
 use rsc_ir::Module;
 use std::sync::Arc;
@@ -73,7 +73,7 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
                     unfuse_near_subnormals(&mut shader.function);
                 }
                 if request.optimize {
-                    convert_bytes_by_arithmetic(&mut shader.function, device);
+                    balance_conversions(&mut shader.function, device);
                 }
                 complete_singles(&mut shader.function, device.arithmetic);
                 if device.translated {

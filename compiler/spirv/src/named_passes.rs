@@ -1,10 +1,10 @@
 //! Each pass on its own and by name, for the file tests in `lit-tests/passes`.
 
-use crate::abi::{Arithmetic, Device, Division, Facts, Profile, Routine};
+use crate::abi::{Arithmetic, Device, Division, Facts, Features, Profile, Routine};
 use crate::cell::Script;
 use crate::floats::{complete_singles, narrow_doubles};
 use crate::legalize::legalize;
-use crate::tune::{convert_bytes_by_arithmetic, count_atomically, pack_lanes, widen};
+use crate::tune::{balance_conversions, count_atomically, pack_lanes, pair_extremes, widen};
 use crate::wrap::shaders_of;
 use rsc_ir::named_passes::Pass;
 use rsc_ir::passes::{Prepared, sweep};
@@ -15,6 +15,7 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("widen", two_cells),
     ("counters", |it, id| count_atomically(it.function(id), 0, it.assumptions())),
     ("pack", |it, id| pack_lanes(it.function(id), it.assumptions())),
+    ("extremes", |it, id| pair_extremes(it.function(id), it.assumptions())),
     ("wrap", kernel_shader),
     ("legalize", |it, id| Some(legalize(it.function(id), &Profile::Android.device()))),
     ("narrow-doubles", |it, id| {
@@ -29,7 +30,8 @@ pub const PASSES: &[(&str, Pass)] = &[
     }),
     ("conversions", |it, id| {
         let mut function = it.function(id).clone();
-        convert_bytes_by_arithmetic(&mut function, &Device { vendor: Some(0x10de), ..Profile::Desktop.device() });
+        let features = Features { saturating_bytes: true, ..Features::default() };
+        balance_conversions(&mut function, &Device { vendor: Some(0x10de), features, ..Profile::Desktop.device() });
         Some(function)
     }),
 ];

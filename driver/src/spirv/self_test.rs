@@ -12,6 +12,9 @@ pub(crate) const GROUPS: u32 = 4;
 const GROUP_SIZE: u32 = 128;
 const THREADS: u32 = GROUPS * GROUP_SIZE;
 
+/// The maker whose instruction set defines a conversion that is out of range.
+const NVIDIA: u32 = 0x10de;
+
 /// The operands on which an operation is tried, if it is to be exact for all.
 const SAMPLES: u32 = 128;
 
@@ -41,6 +44,9 @@ impl Probe {
         writer.division(thread);
         writer.specials();
         writer.subnormals(Check::Subnormals);
+        if device.vendor_id == NVIDIA && device.features.int8 {
+            writer.saturating_bytes();
+        }
         writer.finish()
     }
 
@@ -302,6 +308,17 @@ impl Writer {
         self.expect_arithmetic(check, Op::FAdd, [least, least], 2.0 * least);
     }
 
+    fn saturating_bytes(&mut self) {
+        self.code.capability(Capability::Int8);
+        let byte = self.code.ty(Op::TypeInt, &[8, 0]);
+        for value in [-3.0, 0.9, 254.9, 256.0, 1e30, f32::NEG_INFINITY, f32::NAN] {
+            let float = self.float_input(value);
+            let narrow = self.code.value(Op::ConvertFToU, byte, &[float]);
+            let word = self.code.value(Op::UConvert, self.uint, &[narrow]);
+            self.expect(Check::SaturatingBytes, word, (value as u8).into());
+        }
+    }
+
     fn word(&mut self, index: u32) -> u32 {
         let member = self.code.constant(0);
         self.code.word_in(StorageClass::StorageBuffer, &[self.buffer, member, index])
@@ -381,7 +398,7 @@ mod tests {
         let mut right = probe.initial.clone();
         probe.expected.iter().for_each(|&(_, position, value)| right[position] = value);
         let all = probe.passed(&right);
-        assert_eq!(all.len(), Check::ALL.len() - 3, "all but subgroups, doubles and DenormPreserve are tried");
+        assert_eq!(all.len(), Check::ALL.len() - 4, "all but subgroups, doubles, bytes and DenormPreserve are tried");
         for &(check, position, _) in &probe.expected {
             let mut words = right.clone();
             words[position] ^= 1;

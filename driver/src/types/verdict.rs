@@ -30,11 +30,13 @@ pub enum Check {
     Division,
     /// Arithmetic on 64-bit floats is correctly rounded, and keeps subnormals, infinities and the sign of zero.
     Doubles,
+    /// Converting a float to an 8-bit integer saturates, and gives 0 for NaN. It is tried only on NVIDIA's GPUs.
+    SaturatingBytes,
 }
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 12] = {
+    pub const ALL: [Self; 13] = {
         use Check::*;
         [
             Integers,
@@ -49,6 +51,7 @@ impl Check {
             DenormPreserve,
             Division,
             Doubles,
+            SaturatingBytes,
         ]
     };
 
@@ -73,6 +76,7 @@ impl fmt::Display for Check {
             Self::DenormPreserve => "DenormPreserve",
             Self::Division => "exact division",
             Self::Doubles => "exact doubles",
+            Self::SaturatingBytes => "saturating bytes",
         })
     }
 }

@@ -23,13 +23,27 @@ impl Kernel<'_> {
             .push(format!("{{ {wide} p = {sum}; sum += ({scalar})((p.x + 3 * p.y + 5 * p.z + 7 * p.w) % 251); }}"));
     }
 
+    /// Minima and maxima of pixels, as in a median or a dilation.
+    pub(super) fn rank_pixels(&mut self) {
+        let (rng, pixel) = (self.rng, Scalar::Uchar.times(self.rng.pick(&[3, 4, 4])));
+        let pixels = self.buffer(pixel, &[37]);
+        let tap = |tap| format!("rsGetElementAt_{pixel}({pixels}, (x + {tap}) % 37)");
+        let mut lines = format!("{pixel} p = {}, q = {};", tap(0), tap(1));
+        for index in 2..4 + rng.below(5) {
+            let other = rng.pick(&[tap(index), tap(index), "q".into(), format!("({pixel})(uchar)99")]);
+            lines += &format!(" {} = {}(p, {other});", rng.pick(&["p", "p", "q"]), rng.pick(&["min", "max"]));
+        }
+        self.lines
+            .push(format!("{{ {lines} sum += ({})((p.x + 3 * p.y + 5 * p.z + 7 * q.y) % 251); }}", self.sum.scalar));
+    }
+
     /// A total over a long run of a table.
     pub(super) fn total_run(&mut self) {
         let (rng, sum) = (self.rng, self.sum);
         let table = self.buffer(self.element(), &[rng.pick(&[5, 64, 200, 333])]);
         let cell = sum.convert(&format!("rsGetElementAt_{}({table}, i)", self.case.buffer(&table).element));
         let join = rng.pick(&["sum += CELL", "sum = max(sum, CELL)", "if ((i + x) % 3 == 0) sum += CELL"]);
-        let (first, step) = (rng.pick(&["0", "3", "x % 7"]), rng.pick(&[1, 1, 3]));
+        let (first, step) = (rng.pick(&["0", "0", "3", "x % 7"]), rng.pick(&[1, 1, 3]));
         let header = format!("int i = {first}; i < (int)rsAllocationGetDimX({table}); i += {step}");
         self.lines.push(format!("for ({header}) {{ {}; }}", join.replace("CELL", &cell)));
     }

@@ -210,6 +210,7 @@ impl Kernel<'_> {
                 }
                 self.lines.push(self.accumulate(&self.read(&turned, &turned, &coordinates.join(", ")), &turned, "1"));
             }
+            9 if rng.one_in(2) => self.rank_pixels(),
             9 => self.sum_pixels(),
             0 | 1 => {
                 let edges = self.edges();

@@ -118,11 +118,13 @@ impl Builder<'_> {
             UDiv if bits.is_power_of_two() => self.binary_int(LShr, a, bits.ilog2().into()),
             URem if bits.is_power_of_two() => self.binary_int(And, a, constant.wrapping_sub(1)),
             Add if offset != 0 => self.binary_int(Add, base, offset.wrapping_add(constant)),
-            // A large constant stays inside, so that an index which did not wrap does not become two terms that do.
+            // Most of a large constant stays inside, so that an index which did not wrap does not become two terms that do.
             Mul | Shl if offset != 0 => {
-                let moved = offset.checked_mul(if op == Mul { constant } else { 1 << count });
-                let moved = moved.filter(|moved| moved.unsigned_abs() <= NEAR)?;
-                let scaled = self.binary_int(op, base, constant);
+                let factor = if op == Mul { constant } else { 1 << count };
+                let near = |part: i64| Some((part, part.checked_mul(factor).filter(|it| it.unsigned_abs() <= NEAR)?));
+                let (part, moved) = near(offset).or_else(|| near(offset & 255)).filter(|it| it.0 != 0)?;
+                let rest = self.binary_int(Add, base, offset - part);
+                let scaled = self.binary_int(op, rest, constant);
                 self.binary_int(Add, scaled, moved)
             }
             // Where the constant lies wholly within the base's low zeros, or wholly above the cut, no carry crosses.

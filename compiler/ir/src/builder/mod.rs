@@ -35,6 +35,8 @@ pub struct Assumptions<'m> {
     pub names_globals: bool,
     /// The most instructions that unrolling may make of one loop.
     pub unroll_budget: usize,
+    /// The same for a loop over the rows of a window: one with many loads, no branch and no store.
+    pub window_budget: usize,
     /// Whether a loop with no way out becomes [`Fault::EndlessLoop`](crate::Fault::EndlessLoop).
     pub stops_endless_loops: bool,
     /// The [`GpuOp::Region`](crate::GpuOp::Region)s whose loads are better made in vain than branched round.
@@ -54,6 +56,7 @@ impl<'m> Assumptions<'m> {
             checked: false,
             names_globals: false,
             unroll_budget: 0,
+            window_budget: usize::MAX,
             stops_endless_loops: false,
             speculated: Vec::new(),
             dropped: Vec::new(),

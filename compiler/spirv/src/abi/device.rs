@@ -19,6 +19,10 @@ pub struct Features {
     pub storage8: bool,
     /// `storageBuffer16BitAccess`.
     pub storage16: bool,
+    /// `shaderFloat16`.
+    pub float16: bool,
+    /// `shaderInt8`, with a conversion from `f32` that is known to saturate, which Vulkan does not promise.
+    pub saturating_bytes: bool,
 }
 
 impl Features {
@@ -32,6 +36,8 @@ impl Features {
             subgroup_shuffle: self.subgroup_shuffle || other.subgroup_shuffle,
             storage8: self.storage8 || other.storage8,
             storage16: self.storage16 || other.storage16,
+            float16: self.float16 || other.float16,
+            saturating_bytes: self.saturating_bytes || other.saturating_bytes,
         }
     }
 }
@@ -89,6 +95,8 @@ pub struct Device {
     pub max_storage_buffers: u32,
     /// `maxComputeWorkGroupInvocations`, or `maxComputeWorkGroupSize[0]` if that is less.
     pub max_workgroup_size: u32,
+    /// `maxComputeSharedMemorySize`.
+    pub workgroup_bytes: u32,
     /// The PCI vendor, where it is known: some hardware does by itself what the IR defines.
     pub vendor: Option<u32>,
     /// Whether the module reaches it in another language, by way of naga or SPIRV-Cross.
@@ -156,6 +164,7 @@ impl Profile {
                 Self::Portable => 8,
             },
             max_workgroup_size: if desktop { 256 } else { 128 },
+            workgroup_bytes: 16 << 10,
             vendor: None,
             translated: self == Self::Portable,
             loop_limit: None,

@@ -40,9 +40,14 @@ pub struct Facts {
     pub tiling: Option<Tiling>,
     /// Whether the launch is a single row, so that cells along y would be wasted.
     pub single_row: bool,
+    /// Whether it has [`BROAD`](Self::BROAD) cells or more along both x and y, so that square workgroups waste little.
+    pub is_broad: bool,
 }
 
 impl Facts {
+    /// See [`is_broad`](Self::is_broad).
+    pub const BROAD: u32 = 128;
+
     /// Whether the launch has too few cells to hide the wait for memory behind each other.
     pub fn has_few_cells(&self, device: &Device) -> bool {
         self.cells_per_unit.is_some_and(|cells| cells < device.family().threads_per_unit / 8)

@@ -36,8 +36,7 @@ impl Entry {
         let origin = [0, 1, 2].map(|axis| begin[axis] - begin[axis] % cells[axis]);
         let threads = [0, 1, 2].map(|axis| (end[axis] - origin[axis]).div_ceil(cells[axis]));
         let width_log2 = self.width_log2(threads);
-        let group_threads =
-            if self.is_spread { [1; 3] } else { [1 << width_log2, self.workgroup_size >> width_log2, 1] };
+        let group_threads = [1 << width_log2, self.workgroup_size >> self.team_log2 >> width_log2, 1];
         let tiles = [0, 1, 2].map(|axis| threads[axis].div_ceil(group_threads[axis]));
         let pieces = match self.grid {
             Grid::Tiled => tiles.map(|count| count.div_ceil(MAX_GROUPS)),
@@ -72,7 +71,10 @@ impl Entry {
 
     /// As wide as the entry likes and the rows fill, and wider if there are too few rows for the rest of the threads.
     fn width_log2(&self, threads: [u32; 3]) -> u32 {
-        let size_log2 = self.workgroup_size.ilog2();
+        if self.has_fixed_width {
+            return self.max_width_log2;
+        }
+        let size_log2 = self.workgroup_size.ilog2() - self.team_log2;
         let [across, down, _] = threads.map(|count| count.next_power_of_two().ilog2());
         let mut width_log2 = across.min(self.max_width_log2).min(size_log2);
         while width_log2 > 5 && threads[0].next_multiple_of(1 << width_log2) - threads[0] > threads[0] / 32 {

@@ -9,6 +9,7 @@ mod plan;
 
 pub use device::*;
 pub use facts::*;
+pub(crate) use family::SMALL_LOCAL_BYTES;
 pub use grid::*;
 pub use objects::*;
 pub use plan::*;

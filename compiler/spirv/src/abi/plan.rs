@@ -116,9 +116,11 @@ pub struct Entry {
     pub cells: [u32; 2],
     /// The widest that a workgroup should be laid out along x, as the logarithm of its threads.
     pub max_width_log2: u32,
-    /// Whether all the threads of a workgroup compute one cell. Only [`Facts::cells_per_unit`](super::Facts::cells_per_unit)
-    /// brings that about.
-    pub is_spread: bool,
+    /// Whether it must be laid out just so wide. Only [`Facts::is_broad`](super::Facts::is_broad) brings that about.
+    pub has_fixed_width: bool,
+    /// The logarithm of the threads that compute each cell together. It is 0 unless
+    /// [`Facts::cells_per_unit`](super::Facts::cells_per_unit) is known.
+    pub team_log2: u32,
     /// How it is dispatched.
     pub grid: Grid,
     /// The buffers.
@@ -161,6 +163,8 @@ pub struct Plan {
     pub shaping_words: Vec<(GlobalId, u32)>,
     /// Whether [`Facts::aliases`](super::Facts::aliases) would give faster code.
     pub gains_from_aliases: bool,
+    /// Whether [`Facts::is_broad`](super::Facts::is_broad) would.
+    pub gains_from_breadth: bool,
     /// The fewest cells for each compute unit with which this code fills a GPU, if cells take long. A launch with fewer
     /// should give [`Facts::cells_per_unit`](super::Facts::cells_per_unit).
     pub cells_per_unit: Option<u32>,

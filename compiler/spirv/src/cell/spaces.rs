@@ -22,11 +22,12 @@ pub(crate) struct Spaces<'a> {
     list: Vec<Space>,
     /// See [`Facts::aliases`].
     aliases: Option<&'a [Vec<Object>]>,
+    exchanged: Vec<u32>,
 }
 
 impl<'a> Spaces<'a> {
     pub(super) fn new(facts: &'a Facts) -> Self {
-        Self { list: Vec::new(), aliases: facts.aliases.as_deref() }
+        Self { list: Vec::new(), aliases: facts.aliases.as_deref(), exchanged: Vec::new() }
     }
 
     /// The number of a space, which is added if it is new.
@@ -54,6 +55,16 @@ impl<'a> Spaces<'a> {
             Space::InScratch(_, bytes) => Some(bytes),
             Space::Scratch | Space::Report | Space::Workgroup(..) => None,
         }
+    }
+
+    /// Notes that threads pass data through an object across barriers.
+    pub(crate) fn exchange(&mut self, space: u32) {
+        self.exchanged.push(space);
+    }
+
+    /// Whether they do so through this space, or through one that may be the same memory.
+    pub(crate) fn is_exchanged(&self, space: u32) -> bool {
+        self.exchanged.iter().any(|&it| it == space || self.may_alias(it, space))
     }
 
     /// Whether two different spaces may be the same memory.

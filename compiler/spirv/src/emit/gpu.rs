@@ -1,9 +1,9 @@
-//! The operations of a compute shader: a thread's place, subgroups and barriers.
+//! The operations of a compute shader: a thread's place, subgroups, barriers and parts of words.
 
 use super::module::{Id, TypeKey, ids, statement};
 use super::writer::{Ids, ShaderWriter};
-use rsc_ir::{Axis, GpuOp, Inst, Scalar};
-use rspirv::spirv::{BuiltIn, MemorySemantics, Op as Spv, Scope};
+use rsc_ir::{Axis, GpuOp, Inst, Scalar, Type};
+use rspirv::spirv::{BuiltIn, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope};
 use smallvec::smallvec;
 
 impl ShaderWriter<'_> {
@@ -24,6 +24,28 @@ impl ShaderWriter<'_> {
                 self.features.subgroup_shuffle = true;
                 let operands = [self.module.word(Scope::Subgroup as u32), self.value(args[0]), self.value(args[1])];
                 smallvec![self.op(Spv::GroupNonUniformShuffleXor, Scalar::I32, &operands)]
+            }
+            GpuOp::Hidden => match self.function.constant_bits(args[0]) {
+                Some(bits) => smallvec![self.hidden_constant(Scalar::I32, bits as u32)],
+                None => self.values(args),
+            },
+            GpuOp::Byte => {
+                let operands = [self.value(args[0]), self.value(args[1]), self.module.word(8)];
+                smallvec![self.op(Spv::BitFieldUExtract, Scalar::I32, &operands)]
+            }
+            GpuOp::SaturatedByte => {
+                self.features.saturating_bytes = true;
+                let float = self.apply(Spv::Bitcast, Type::F32, args);
+                let byte = self.shaped(Spv::ConvertFToU, TypeKey::Narrow(Scalar::I8), &[float]);
+                smallvec![self.op(Spv::UConvert, Scalar::I32, &[byte])]
+            }
+            GpuOp::LesserHalves | GpuOp::GreaterHalves => {
+                self.features.float16 = true;
+                let words = self.values(args);
+                let pairs: Ids = words.iter().map(|&it| self.shaped(Spv::Bitcast, TypeKey::HalfPair, &[it])).collect();
+                let function = if op == GpuOp::LesserHalves { Glsl::FMin } else { Glsl::FMax };
+                let pair = self.verbatim_function(function, TypeKey::HalfPair, &pairs);
+                smallvec![self.op(Spv::Bitcast, Scalar::I32, &[pair])]
             }
             GpuOp::Barrier => {
                 self.barrier();

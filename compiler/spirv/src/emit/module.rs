@@ -27,6 +27,8 @@ pub(super) enum TypeKey {
     Narrow(Scalar),
     /// Any number of those, in a buffer.
     NarrowArray(Scalar),
+    /// Two 16-bit floats.
+    HalfPair,
     /// The result of `OpUMulExtended`.
     WordPair,
     /// Elements of `width` words, of unknown number if there is no length. Only an array in a buffer is `laid_out`.
@@ -188,12 +190,17 @@ impl ModuleWriter {
             TypeKey::Procedure => (Op::TypeFunction, ids(&[self.ty(TypeKey::Void)])),
             TypeKey::Scalar(Scalar::Bool) => (Op::TypeBool, vec![]),
             TypeKey::Scalar(int @ (Scalar::I32 | Scalar::I64)) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
-            TypeKey::Scalar(float @ (Scalar::F32 | Scalar::F64)) => (Op::TypeFloat, vec![literal(float.bits())]),
+            TypeKey::Scalar(float @ (Scalar::F16 | Scalar::F32 | Scalar::F64)) => {
+                (Op::TypeFloat, vec![literal(float.bits())])
+            }
             TypeKey::Signed => (Op::TypeInt, vec![literal(32), literal(1)]),
             TypeKey::Scalar(narrow) => unreachable!("{narrow:?} is not a legal type"),
             TypeKey::Words(count) => (Op::TypeVector, vec![Operand::IdRef(self.ty(TypeKey::Words(1))), literal(count)]),
             TypeKey::Narrow(int) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
             TypeKey::NarrowArray(unit) => (Op::TypeRuntimeArray, ids(&[self.ty(TypeKey::Narrow(unit))])),
+            TypeKey::HalfPair => {
+                (Op::TypeVector, vec![Operand::IdRef(self.ty(TypeKey::Scalar(Scalar::F16))), literal(2)])
+            }
             TypeKey::WordPair => (Op::TypeStruct, ids(&[self.ty(TypeKey::Words(1)); 2])),
             TypeKey::Array { width, length: None, .. } => {
                 (Op::TypeRuntimeArray, ids(&[self.ty(TypeKey::Words(width))]))
@@ -314,6 +321,8 @@ impl ModuleWriter {
         let capabilities = [
             (int64, Capability::Int64),
             (float64, Capability::Float64),
+            (features.float16, Capability::Float16),
+            (features.saturating_bytes, Capability::Int8),
             (storage8, Capability::StorageBuffer8BitAccess),
             (storage16, Capability::StorageBuffer16BitAccess),
             (subgroup_shuffle, Capability::GroupNonUniform),

@@ -7,6 +7,7 @@ mod banks;
 mod batch;
 mod dispatch;
 mod load;
+mod locals;
 mod place;
 mod store;
 
@@ -59,7 +60,11 @@ pub(crate) fn lower_memory(
 
     let memories = pass.memories.finish(lowering, &function, entry)?;
     let (name, workgroup_size) = (entry.name.clone(), entry.workgroup_size);
-    Ok(Shader { symbol: name.replace('.', "_"), name, workgroup_size, memories, function })
+    let mut shader = Shader { symbol: name.replace('.', "_"), name, workgroup_size, memories, function };
+    if lowering.script.tunes {
+        locals::move_to_workgroup(&mut shader, lowering.script.device);
+    }
+    Ok(shader)
 }
 
 /// An offset, as far as its parts are known.

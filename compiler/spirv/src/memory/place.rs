@@ -379,7 +379,9 @@ impl Memories {
                         _ => Memory::Storage {
                             binding,
                             aliased: used_spaces.iter().any(clashes),
-                            exchanged: is_fenced || resource == Resource::Scratch,
+                            exchanged: is_fenced
+                                || resource == Resource::Scratch
+                                || space.is_some_and(|space| lowering.spaces.is_exchanged(space)),
                         },
                     };
                     let cells_only = space.is_some_and(|space| lowering.own_cells.contains(&space));

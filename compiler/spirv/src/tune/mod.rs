@@ -5,18 +5,23 @@
 
 mod conversions;
 mod counters;
+mod extremes;
 mod gather;
 mod hoist;
 mod output;
 mod pack;
+mod rounds;
+mod scan;
 mod shaping;
 mod spread;
+mod stage;
 mod target;
 mod tile;
 mod widen;
 
-pub(crate) use conversions::convert_bytes_by_arithmetic;
+pub(crate) use conversions::balance_conversions;
 pub(crate) use counters::count_atomically;
+pub(crate) use extremes::pair_extremes;
 pub(crate) use gather::Gathering;
 pub(crate) use output::keep_output_in_registers;
 pub(crate) use pack::pack_lanes;
@@ -33,8 +38,11 @@ use rsc_ir::{Assumptions, Builder, Function, GpuOp, Inst, Op};
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
     pub tiling: Tiling,
-    /// See [`crate::abi::Entry::is_spread`].
-    pub is_spread: bool,
+    /// See [`crate::abi::Entry::team_log2`]. Teams past the launch's end run the function too, on another cell, and are
+    /// told so by a last argument.
+    pub team_log2: u32,
+    /// What whole tiles run in place of the cell function, where every thread of a square workgroup must take part.
+    pub staged: Option<Function>,
     /// A simpler function for tiles that are away from the edges.
     pub interior: Option<Interior>,
 }
@@ -80,9 +88,33 @@ impl Tuning {
     pub(crate) fn one_cell(target: &Target<'_, '_>) -> Self {
         Self {
             tiling: Tiling { cells: [1, 1], max_width_log2: 5, workgroup_size: target.workgroup_size() },
-            is_spread: false,
+            team_log2: 0,
+            staged: None,
             interior: None,
         }
+    }
+
+    /// Several threads for each cell, if the launch has too few cells and their loops can be shared.
+    fn in_teams(target: &mut Target<'_, '_>, cell: &mut CellFunction, assumptions: &Assumptions<'_>) -> Option<Self> {
+        let at_once = at_once_in_a_crowd(target);
+        let overlapped =
+            |(function, shape)| (unroll_partly(&function, assumptions, at_once).unwrap_or(function), shape);
+        let spread = spread::spread(target, &cell.function, assumptions).map(overlapped);
+        let (function, [cells, threads]) = spread.or_else(|| scan::scan(target, &cell.function, assumptions))?;
+        cell.function = function;
+        let tiling = Tiling { cells: [1, 1], max_width_log2: cells.ilog2(), workgroup_size: cells * threads };
+        Some(Self { tiling, team_log2: threads.ilog2(), ..Self::one_cell(target) })
+    }
+
+    /// Register tiles whose operands pass through workgroup memory, if the cell is one of a product.
+    fn as_product(target: &mut Target<'_, '_>, cell: &CellFunction, assumptions: &Assumptions<'_>) -> Option<Self> {
+        let has_room = target.device.family().has_fast_workgroup_memory && target.device.loop_limit.is_none();
+        let product = stage::Product::of(target, &cell.function).filter(|_| has_room)?;
+        target.plan.gains_from_breadth = true;
+        let cells = target.facts.is_broad.then(|| tile::choose(target, cell, &cell.function, false).cells)?;
+        target.plan.alternatives.clear();
+        let (function, tiling) = product.stage(target, cells, assumptions)?;
+        Some(Self { tiling, staged: Some(function), ..Self::one_cell(target) })
     }
 
     /// With `in_sequence`, the cells of a tile run one after another.
@@ -100,12 +132,19 @@ impl Tuning {
         if let Some(packed) = pack_lanes(&cell.function, assumptions) {
             cell.function = packed;
         }
-        if let Some(spread) = (!in_sequence).then(|| spread::spread(target, &cell.function, assumptions)).flatten() {
-            cell.function = unroll_partly(&spread, assumptions, at_once_in_a_crowd(target)).unwrap_or(spread);
-            let tiling = Tiling { cells: [1, 1], max_width_log2: 0, workgroup_size: spread::THREADS };
-            return Self { tiling, is_spread: true, interior: None };
+        if target.device.features.float16
+            && let Some(paired) = pair_extremes(&cell.function, assumptions)
+        {
+            cell.function = paired;
         }
+        if !in_sequence && let Some(tuning) = Self::in_teams(target, cell, assumptions) {
+            return tuning;
+        }
+        let staged = (!in_sequence).then(|| Self::as_product(target, cell, assumptions)).flatten();
         overlap_loads(target, &mut cell.function, assumptions);
+        if let Some(tuning) = staged {
+            return tuning;
+        }
         if target.facts.has_few_cells(target.device) {
             store_without_branches(target, cell, assumptions);
         }
@@ -130,6 +169,6 @@ impl Tuning {
         if is_held_back {
             target.wish_for_aliases();
         }
-        Self { tiling, is_spread: false, interior: interior.filter(|_| tiling.cells != [1, 1]) }
+        Self { tiling, interior: interior.filter(|_| tiling.cells != [1, 1]), ..Self::one_cell(target) }
     }
 }

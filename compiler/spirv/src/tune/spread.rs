@@ -1,24 +1,28 @@
-//! Gives each cell a whole workgroup, where a launch has few cells and each one adds up a long run of memory.
+//! Gives each cell a team of threads, where a launch has few cells and each one adds up a long run of memory.
 //!
 //! Every thread computes the cell, but takes only its share of the loop's rounds. The totals are then joined in a fixed
 //! order, and the first thread stores.
 
 use super::Target;
-use super::tile::most_rounds;
-use crate::cell::{Space, barrier, built_in, pointer};
-use rsc_ir::analysis::use_counts;
+use super::rounds::{Team, is_closed, with_ownership};
+use super::tile::{most_rounds, walks_columns};
+use crate::cell::{Space, barrier, pointer};
+use rsc_ir::analysis::{Varying, accesses, use_counts};
 use rsc_ir::passes::{LoopShape, optimize};
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{
-    Assumptions, BinaryOp, Builder, Comparison, Effect, ExitKind, FloatOp, Function, GpuOp, Inst, MAX_DIMENSION, Op,
+    Assumptions, BinaryOp, Builder, Comparison, Effect, ExitKind, FloatOp, Function, Inst, MAX_DIMENSION, Op,
     Precision, Type, Value, Values,
 };
 use rustc_hash::FxHashSet;
 
-/// The threads that share a cell.
-pub(super) const THREADS: u32 = 64;
-/// With more cells than this for each compute unit, a thread for each is enough.
+/// The threads of a cell that has a workgroup to itself. With more cells for each compute unit, a thread each is enough.
+const THREADS: u32 = 64;
 const MOST_CELLS_PER_UNIT: u32 = 64;
+/// The cells of a workgroup where all load the same, so that a warp loads once for all its lanes.
+const CELLS_ALIKE: u32 = 32;
+/// From this many, cells that lie side by side in memory are better [scanned](super::scan), which loads them together.
+const LEAST_COLUMNS_PER_UNIT: u32 = 8;
 /// A loop that is known to be shorter is not worth a barrier.
 const LEAST_ROUNDS: u32 = 4 * THREADS;
 /// The most bytes of totals for each thread.
@@ -31,15 +35,21 @@ struct Spread<'f> {
     /// By result of the loop, the position of its parameter and what joins two shares of it.
     totals: Vec<(usize, Op)>,
     space: u32,
+    team: Team,
+    is_own: Value,
 }
 
-/// Gives the cell function with its first loop spread, if that is right and pays.
+/// Gives the [cell function](with_ownership) with its first loop spread, if that is right and pays, and the cells of a
+/// workgroup and the threads for each.
 pub(super) fn spread(
     target: &mut Target<'_, '_>,
     source: &Function,
     assumptions: &Assumptions<'_>,
-) -> Option<Function> {
-    target.facts.cells_per_unit.filter(|&cells| cells < MOST_CELLS_PER_UNIT && source.locals.is_empty())?;
+) -> Option<(Function, [u32; 2])> {
+    let cells_per_unit = target
+        .facts
+        .cells_per_unit
+        .filter(|_| target.facts.has_few_cells(target.device) && source.locals.is_empty())?;
     // Only the first thread stores, so no load may follow a store, and nothing else may have an effect.
     let (mut has_stored, mut is_plain, mut first) = (false, true, None);
     source.walk(Function::BODY, &mut |inst| {
@@ -55,15 +65,32 @@ pub(super) fn spread(
         }
     });
     let repeat = first.filter(|_| is_plain && most_rounds(source, Function::BODY) >= LEAST_ROUNDS)?;
+    let [cells, threads] = if cells_per_unit >= CELLS_ALIKE && loads_alike(source, repeat) {
+        [CELLS_ALIKE, target.workgroup_size() / CELLS_ALIKE]
+    } else if cells_per_unit < if walks_columns(source) { LEAST_COLUMNS_PER_UNIT } else { MOST_CELLS_PER_UNIT } {
+        [1, THREADS]
+    } else {
+        return None;
+    };
     let (counter, totals) = totals_of(source, repeat)?;
     let bytes: u32 = repeat.results.iter().map(|&total| room(source.ty(total))).sum();
-    if bytes > MOST_BYTES {
+    if bytes > MOST_BYTES || bytes * cells * threads > target.device.workgroup_bytes {
         return None;
     }
-    let mut pass =
-        Spread { repeat, counter, totals, space: target.spaces.number(Space::Workgroup(0, bytes * THREADS)) };
-    let function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(&mut pass);
-    Some(optimize(&function, &Assumptions { unroll_budget: 0, ..assumptions.clone() }))
+    let space = target.spaces.number(Space::Workgroup(0, bytes * cells * threads));
+    let function = with_ownership(source, assumptions, |to, is_own| {
+        let mut pass = Spread { repeat, counter, totals, space, team: Team::new(&mut to.b, [cells, threads]), is_own };
+        source.insts(Function::BODY).for_each(|inst| to.write(&mut pass, inst));
+    });
+    Some((optimize(&function, &Assumptions { unroll_budget: 0, ..assumptions.clone() }), [cells, threads]))
+}
+
+/// Whether every cell reaches a loop, and loads the same in it.
+fn loads_alike(function: &Function, repeat: &Inst) -> bool {
+    let varying = Varying::across_cells(function, function.params().iter().copied());
+    let mut looped = accesses(function).into_iter().filter(|it| it.within_loop == Some(repeat.blocks[0]));
+    let mut reached = function.insts(Function::BODY).take_while(|inst| is_closed(function, inst));
+    reached.any(|inst| std::ptr::eq(inst, repeat)) && looped.all(|it| !varying.value(it.offset))
 }
 
 fn room(ty: Type) -> u32 {
@@ -152,14 +179,13 @@ impl Rewrite for Spread<'_> {
         let (position, step, next) = self.counter;
         if inst.results.first() == Some(&next) {
             let counter = to.value(to.source[self.repeat.blocks[0]].params[position]);
-            let further = to.b.binary_int(BinaryOp::Add, counter, step * i64::from(THREADS));
+            let further = to.b.binary_int(BinaryOp::Add, counter, step * i64::from(self.team.threads));
             return to.define(next, &[further]);
         }
         if inst.op != Op::Store {
             return to.copy(inst);
         }
-        let (args, thread) = (to.values(&inst.args), built_in(&mut to.b, GpuOp::LocalIndex));
-        let is_first = to.b.compare_int(Comparison::Eq, thread, 0);
+        let (args, is_first) = (to.values(&inst.args), to.b.and(self.is_own, self.team.is_leader));
         to.b.when(is_first, |b| _ = b.emit_many(Op::Store, &args, &[]));
     }
 
@@ -167,8 +193,8 @@ impl Rewrite for Spread<'_> {
         if !std::ptr::eq(repeat, self.repeat) {
             return false;
         }
-        let (thread, (position, step, _)) = (built_in(b, GpuOp::LocalIndex), self.counter);
-        let (lead, is_first) = (b.binary_int(BinaryOp::Mul, thread, step), b.compare_int(Comparison::Eq, thread, 0));
+        let (position, step, _) = self.counter;
+        let (lead, is_first) = (b.binary_int(BinaryOp::Mul, self.team.member, step), self.team.is_leader);
         initial[position] = b.add(initial[position], lead);
         // Only a sum would count its first value more than once.
         for &(position, join) in &self.totals {
@@ -185,15 +211,18 @@ impl Rewrite for Spread<'_> {
 
     fn after_reshaped(&mut self, b: &mut Builder<'_>, results: &mut [Value]) {
         let types: Vec<_> = results.iter().map(|&total| b.ty(total)).collect();
+        let Team { cells, threads, cell, member, .. } = self.team;
         let slot = |b: &mut Builder<'_>, total: usize, thread: Value| {
-            let start: u32 = types[..total].iter().map(|&ty| room(ty) * THREADS).sum();
-            let offset = b.binary_int(BinaryOp::Mul, thread, room(types[total]).into());
+            let start: u32 = types[..total].iter().map(|&ty| room(ty) * cells * threads).sum();
+            let row = b.binary_int(BinaryOp::Mul, thread, cells.into());
+            let position = b.add(row, cell);
+            let offset = b.binary_int(BinaryOp::Mul, position, room(types[total]).into());
             let offset = b.add_i32(offset, start as i32);
             pointer(b, self.space, offset)
         };
-        let (thread, first) = (built_in(b, GpuOp::LocalIndex), b.i32(0));
+        let first = b.i32(0);
         for (total, &share) in results.iter().enumerate() {
-            let own = slot(b, total, thread);
+            let own = slot(b, total, member);
             b.store(own, share);
         }
         barrier(b);
@@ -202,7 +231,7 @@ impl Rewrite for Spread<'_> {
             b.load(theirs, types[total])
         };
         let firsts: Values = (0..types.len()).map(|total| share(b, total, first)).collect();
-        let others = [b.i32(1), b.u32(THREADS), b.i32(1)];
+        let others = [b.i32(1), b.u32(threads), b.i32(1)];
         results.copy_from_slice(&b.count(others, &firsts, |b, thread, so_far| {
             let joined = |total: usize| {
                 let theirs = share(b, total, thread);

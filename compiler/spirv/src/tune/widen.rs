@@ -6,7 +6,7 @@
 
 use rsc_ir::analysis::Varying;
 use rsc_ir::rewrite::Parts;
-use rsc_ir::{BlockId, Builder, Effect, ExitKind, Function, Inst, LocalId, Op, Type, Value, Values};
+use rsc_ir::{BlockId, Builder, Effect, ExitKind, Function, GpuOp, Inst, LocalId, Op, Type, Value, Values};
 use std::ops::Range;
 
 /// Writes a function once for each list of arguments. They are the cells of a tile, row by row.
@@ -95,7 +95,8 @@ impl<'f> Widener<'_, '_, 'f> {
                 self.write_stores(&cells);
             }
             if !inst.op.is_construct() {
-                let is_shared = inst.op.effect() <= Effect::Reads && !self.varying.value(inst.results[0]);
+                let is_shared = inst.op == Op::Gpu(GpuOp::Barrier)
+                    || inst.op.effect() <= Effect::Reads && !self.varying.value(inst.results[0]);
                 let writers = if is_shared { cells.start..cells.start + 1 } else { cells.clone() };
                 let new: Vec<_> = writers.flat_map(|cell| self.instruction(inst, cell)).collect();
                 self.receive(&inst.results, &new, &cells);

@@ -26,8 +26,9 @@ impl Layout {
         let end = Axis::ALL.map(|axis| lowering.word(b, Word::End(axis)));
         let origin = [0, 1, 2].map(|axis| b.binary_int(BinaryOp::And, begin[axis], -i64::from(cells[axis])));
         let (thread, width_log2) = (built_in(b, GpuOp::LocalIndex), lowering.word(b, Word::WidthLog2));
-        let (size_log2, zero) = (b.u32(shape.workgroup_size.ilog2()), b.i32(0));
-        let [thread, width_log2, size_log2] = if shape.is_spread { [zero; 3] } else { [thread, width_log2, size_log2] };
+        let (tiles, zero) = (shape.workgroup_size >> shape.team_log2, b.i32(0));
+        let thread = if shape.team_log2 > 0 { b.binary_int(BinaryOp::And, thread, (tiles - 1).into()) } else { thread };
+        let (width_log2, size_log2) = (if tiles > 1 { width_log2 } else { zero }, b.u32(tiles.ilog2()));
         let row = b.binary(BinaryOp::LShr, thread, width_log2);
         let row_start = b.binary(BinaryOp::Shl, row, width_log2);
         // Not a subtraction, which would have to be disguised in each clamp of a coordinate.

@@ -14,13 +14,21 @@ pub(super) struct Shape {
     pub workgroup_size: u32,
     pub cells: [u32; 2],
     pub max_width_log2: u32,
-    pub is_spread: bool,
+    pub has_fixed_width: bool,
+    pub team_log2: u32,
 }
 
 impl Shape {
     pub(super) fn new(grid: Grid, tuning: &Tuning) -> Self {
         let Tiling { cells, max_width_log2, workgroup_size } = tuning.tiling;
-        Self { grid, workgroup_size, cells, max_width_log2, is_spread: tuning.is_spread }
+        Self {
+            grid,
+            workgroup_size,
+            cells,
+            max_width_log2,
+            has_fixed_width: tuning.staged.is_some(),
+            team_log2: tuning.team_log2,
+        }
     }
 }
 
@@ -38,9 +46,10 @@ impl<'a> Stages<'a> {
 
     /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.
     pub(super) fn add(&mut self, wrapper: Function, shape: Shape) -> Result<(), Fallback> {
-        let Shape { grid, workgroup_size, cells, max_width_log2, is_spread } = shape;
+        let Shape { grid, workgroup_size, cells, max_width_log2, has_fixed_width, team_log2 } = shape;
         let (name, max_width_log2) = (wrapper.name.clone(), max_width_log2.min(workgroup_size.ilog2()));
-        let mut entry = Entry { name, workgroup_size, cells, max_width_log2, is_spread, grid, ..Entry::default() };
+        let mut entry =
+            Entry { name, workgroup_size, cells, max_width_log2, has_fixed_width, team_log2, grid, ..Entry::default() };
         self.shaders.push(lower_memory(&mut self.lowering, wrapper, &mut entry)?);
         self.lowering.plan.stages.push(entry);
         Ok(())

@@ -25,6 +25,9 @@ impl Stages<'_> {
         let layout = Layout::new(&mut self.lowering, b, shape);
         let mut run = |b: &mut Builder<'_>, group: [Value; 3]| {
             let corner = layout.corner(b, group);
+            if shape.team_log2 > 0 {
+                return self.run_cell_or_stand_in(b, &layout, corner, cell);
+            }
             self.run_tile(b, &layout, shape, corner, Work { cell, tuning, more });
         };
         match shape.grid {
@@ -37,6 +40,17 @@ impl Stages<'_> {
                 run(b, group);
             }
         }
+    }
+
+    fn run_cell_or_stand_in(&mut self, b: &mut Builder<'_>, layout: &Layout, at: [Value; 3], cell: &CellFunction) {
+        let mut is_own = b.bool(true);
+        let at = [0, 1, 2].map(|axis| {
+            let is_inside = b.compare(Comparison::SLt, at[axis], layout.end[axis]);
+            is_own = b.and(is_own, is_inside);
+            b.select(is_inside, at[axis], layout.begin[axis])
+        });
+        let arguments = self.arguments(b, cell, at, &[is_own]);
+        inline_into(b, &cell.function, &arguments);
     }
 
     fn run_tile(&mut self, b: &mut Builder<'_>, layout: &Layout, shape: Shape, corner: [Value; 3], work: Work<'_>) {
@@ -60,9 +74,15 @@ impl Stages<'_> {
             }
         }
         let is_whole = guard.holds(b);
+        if let Some(staged) = &tuning.staged {
+            let arguments: Vec<_> = arguments.iter().map(|arguments| [arguments, &[is_whole][..]].concat()).collect();
+            widen(b, staged, &arguments);
+        }
         let function = tuning.interior.as_ref().map_or(&cell.function, |interior| &interior.function);
         let side_by_side = |b: &mut Builder<'_>| {
-            if arguments.len() > 1 && more.is_empty() {
+            if tuning.staged.is_some() {
+                return Values::new();
+            } else if arguments.len() > 1 && more.is_empty() {
                 widen(b, function, &arguments);
             } else {
                 // Cells that share an accumulator must run one after another.
@@ -70,7 +90,8 @@ impl Stages<'_> {
             }
             Values::new()
         };
-        let shares_out = tuning.interior.is_some() && shape.grid == Grid::Tiled;
+        let shares_out =
+            (tuning.interior.is_some() || tuning.staged.is_some() && arguments.len() > 1) && shape.grid == Grid::Tiled;
         let list = shares_out.then(|| self.list_edge_tiles(b, layout, shape, corner, is_whole));
         let mut one_cell = |b: &mut Builder<'_>, x, y| {
             let arguments = self.arguments(b, cell, [x, y, z], more);

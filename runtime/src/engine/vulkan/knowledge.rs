@@ -6,6 +6,7 @@ use super::object_paths::Found;
 use super::shaders::Shaders;
 use crate::engine::job::Job;
 use crate::program::Program;
+use crate::types::Tuning;
 use rsc_ir::{GlobalId, Query};
 use rsc_spirv::abi::{Facts, Object, Pointee, Tiling};
 use smallvec::SmallVec;
@@ -32,6 +33,7 @@ pub(super) enum Knowledge {
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct LaunchLayout {
     single_row: bool,
+    is_broad: bool,
     cells_per_unit: Option<u32>,
     /// For each of the plan's `cell_sizes`.
     cell_bytes: SmallVec<[u32; 4]>,
@@ -95,11 +97,15 @@ impl Knowledge {
                 facts.bank_bytes = gpu.bank_bytes();
                 "an allocation is too large for one binding".into()
             }
-            Self::Layout(LaunchLayout { single_row, cells_per_unit, cell_bytes, aliases }) => {
+            Self::Layout(LaunchLayout { single_row, is_broad, cells_per_unit, cell_bytes, aliases }) => {
                 let mut reasons = Vec::new();
                 if *single_row {
                     facts.single_row = true;
                     reasons.push("the launch is a single row");
+                }
+                if *is_broad {
+                    facts.is_broad = true;
+                    reasons.push("the launch has many rows and columns");
                 }
                 if cells_per_unit.is_some() {
                     facts.cells_per_unit = *cells_per_unit;
@@ -146,7 +152,10 @@ impl LaunchLayout {
     pub fn of(gpu: &Gpu, job: &Job<'_>, code: &Shaders, facts: &Facts, has_compared: bool, found: &[Found]) -> Self {
         let tall = code.plan.stages.iter().any(|entry| entry.cells[1] > 1);
         let single_row = tall && !facts.single_row && job.cells.extents()[1..] == [1, 1];
-        let mut layout = Self { single_row, ..Self::default() };
+        let is_broad = code.plan.gains_from_breadth
+            && !facts.is_broad
+            && (gpu.tuning == Tuning::Eager || job.cells.extents()[..2].iter().all(|&cells| cells >= Facts::BROAD));
+        let mut layout = Self { single_row, is_broad, ..Self::default() };
         if let (Some(needed), None) = (code.plan.cells_per_unit, facts.cells_per_unit) {
             layout.cells_per_unit = gpu
                 .cells_per_unit(job.cells.count(), job.cells.extents()[1..] == [1, 1])

@@ -55,6 +55,7 @@ fn run<'f>(
         callees,
         active: Vec::new(),
         unroll_budget,
+        window_budget: assumptions.window_budget,
         at_once,
         stops_endless_loops: assumptions.stops_endless_loops,
         size_limit,
@@ -75,6 +76,7 @@ pub fn inline_into(b: &mut Builder<'_>, function: &Function, args: &[Value]) -> 
         callees,
         active: Vec::new(),
         unroll_budget: 0,
+        window_budget: 0,
         at_once: None,
         stops_endless_loops: false,
         size_limit: 0,
@@ -90,6 +92,7 @@ struct Simplifier<'s, 'b, 'f> {
     /// The calls being inlined, to leave recursion alone.
     active: Vec<FunctionId>,
     unroll_budget: usize,
+    window_budget: usize,
     at_once: Option<AtOnce>,
     stops_endless_loops: bool,
     size_limit: usize,

@@ -3,11 +3,14 @@
 use super::{Frame, Simplifier, Tail, Target, split, split_types};
 use crate::inspect::{Counter, ExitTest, LoopShape};
 use crate::rewrite::Parts;
-use crate::{BlockId, Bounds, Comparison, ExitKind, Fault, Function, Inst, IntBounds, Type, Value, Values};
+use crate::{
+    BlockId, Bounds, Comparison, ExitKind, Fault, Function, Inst, IntBounds, KnownRegion, Op, Type, Value, Values,
+};
 use smallvec::SmallVec;
 
 /// A loop of more rounds gains little from losing its counter.
 const MAX_UNROLLED_ROUNDS: usize = 128;
+const LEAST_ROW_LOADS: usize = 7;
 
 /// How far loops that wait for memory do several rounds at a time.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +48,17 @@ impl AtOnce {
         let is_allowed = self.despite_stores || !function.may_write(inst.blocks[0]);
         (counts && shape.streams && !shape.nests && count > 1 && is_allowed).then(|| 1 << count.ilog2())
     }
+}
+
+/// Whether a loop's body has many loads of allocations, no store, and no branch but its test.
+fn reads_a_row(function: &Function, body: BlockId) -> bool {
+    let (mut loads, mut branches) = (0, 0);
+    function.walk(body, &mut |inst| match inst.op {
+        Op::Load => loads += usize::from(matches!(function.region_of(inst.args[0]), KnownRegion::Bound(_))),
+        Op::If | Op::Switch => branches += 1,
+        _ => {}
+    });
+    loads >= LEAST_ROW_LOADS && branches == 1 && !function.may_write(body)
 }
 
 impl<'f> Simplifier<'_, '_, 'f> {
@@ -175,7 +189,8 @@ impl<'f> Simplifier<'_, '_, 'f> {
             self.b.decide_comparison(test.goes_on, start, limit)?;
             let ((base, start), (limit_base, limit)) = (function.linear_parts(start), function.linear_parts(limit));
             let fits = base == limit_base && !shape.nests && function.inst_count() < self.size_limit;
-            test.passes(start, limit, (self.unroll_budget / shape.size.max(1)).min(MAX_UNROLLED_ROUNDS))
+            let most = if reads_a_row(frame.source, inst.blocks[0]) { self.window_budget } else { usize::MAX };
+            test.passes(start, limit, (self.unroll_budget.min(most) / shape.size.max(1)).min(MAX_UNROLLED_ROUNDS))
                 .filter(|_| fits)
                 .map(|passes| passes + 1)
         };

@@ -4,10 +4,11 @@
 mod patterns;
 mod work;
 
+pub(super) use patterns::walks_columns;
 pub(super) use work::most_rounds;
 
 use super::Target;
-use crate::abi::Tiling;
+use crate::abi::{SMALL_LOCAL_BYTES, Tiling};
 use crate::cell::CellFunction;
 use patterns::{Pattern, Step, memory_cost, shared_loads};
 use rsc_ir::analysis::{AffineForms, accesses, use_counts};
@@ -43,6 +44,8 @@ struct Model {
     shared: [usize; 2],
     has_atomics: bool,
     stores_bytes: bool,
+    /// The size of the locals that workgroup memory would suit.
+    local_bytes: u32,
 }
 
 impl Model {
@@ -60,6 +63,12 @@ impl Model {
             shared: [0, 1].map(|axis| shared_loads(&patterns, axis).count()),
             has_atomics: all.iter().any(|it| matches!(it.inst.op, Op::Atomic(_))),
             stores_bytes: target.device.features.storage8,
+            local_bytes: function
+                .locals
+                .iter()
+                .map(|it| it.bytes.next_multiple_of(16))
+                .filter(|&it| it > SMALL_LOCAL_BYTES)
+                .sum(),
             work,
             patterns,
         }
@@ -88,6 +97,14 @@ impl Model {
         looped(|[x, y]| x == Step::Stays && y != Step::Stays) && looped(|[x, y]| x != Step::Stays && y == Step::Stays)
     }
 
+    /// Whether so many cells side by side would leave gaps in a warp's accesses, and share nothing for it. A device that
+    /// cannot store bytes must still fill words.
+    fn leaves_gaps(&self, across: u32) -> bool {
+        let is_gapped = |it: &Pattern| it.stride.is_some_and(|bytes| bytes >= 16 || it.writes && bytes * across > 16);
+        let needs_words = !self.stores_bytes && self.patterns.iter().any(|it| it.writes && it.bytes < 4);
+        across > 1 && !(self.shares() || self.is_transposed() || needs_words) && self.patterns.iter().any(is_gapped)
+    }
+
     /// What one cell of a tile costs.
     fn cost(&self, tile: [u32; 2]) -> f32 {
         let cells = (tile[0] * tile[1]) as f32;
@@ -114,7 +131,9 @@ impl Model {
         let threads =
             |it: &Pattern| if it.steps == [Step::Stays; 2] || self.is_product() { full * 3 / 16 } else { full / 2 };
         let looped = self.patterns.iter().filter(|it| it.weight > 1.0).map(threads).max();
-        (self.work.instructions.in_tile([1, 1]) > LONG_CELL).then_some(looped.unwrap_or(full))
+        // Cells that share nothing gain little from a tile, and its longer code takes a short launch longer to fetch.
+        let straight = if self.shares() { full * 3 / 4 } else { full * 3 };
+        (self.work.instructions.in_tile([1, 1]) > LONG_CELL).then_some(looped.unwrap_or(straight))
     }
 
     fn most_cells(&self, target: &Target<'_, '_>, function: &Function) -> u32 {
@@ -148,19 +167,22 @@ impl Model {
         // A launch of few threads is cut small enough that every unit gets several workgroups.
         let threads = target.facts.cells_per_unit.map_or(u32::MAX, |count| count / (cells[0] * cells[1]));
         let workgroup_size = (1 << (threads / 4).max(32).ilog2()).min(target.workgroup_size());
+        let with_locals = target.device.threads_with_locals_nearby(self.local_bytes, 0);
+        let workgroup_size = workgroup_size.min(with_locals.unwrap_or(u32::MAX));
         Tiling { cells, max_width_log2, workgroup_size }
     }
 
     /// What might beat the best tiling, where caches and occupancy decide, which the model knows little of.
-    fn alternatives(&self, target: &Target<'_, '_>, best: Tiling, smaller: Option<[u32; 2]>) -> Vec<Tiling> {
+    fn alternatives(&self, target: &Target<'_, '_>, best: Tiling, other_tiles: [Option<[u32; 2]>; 2]) -> Vec<Tiling> {
         let is_irregular = self.is_transposed() || self.is_warp() || self.is_product();
+        let is_gather = self.patterns.iter().any(|it| it.steps.contains(&Step::Irregular));
         let mut alternatives = Vec::new();
         if is_irregular {
             let widths = [best.max_width_log2 - 1, best.max_width_log2 + 1];
             alternatives.extend(widths.map(|max_width_log2| Tiling { max_width_log2, ..best }));
         }
-        if is_irregular || self.shares() && best.cells != [1, 1] {
-            alternatives.extend(smaller.map(|cells| self.tiling(target, cells)));
+        if is_irregular || (is_gather || self.shares()) && best.cells != [1, 1] {
+            alternatives.extend(other_tiles.into_iter().flatten().map(|cells| self.tiling(target, cells)));
             alternatives.push(Tiling { workgroup_size: best.workgroup_size / 2, ..best });
         }
         alternatives
@@ -186,17 +208,19 @@ pub(super) fn choose(
     let most_size = if model.shares() { tile_size } else { (tile_size * UNSHARED_SIZE).max(LEAST_SIZE) };
     // A kernel that never looks at y is most likely launched over one row.
     let uses_y = use_counts(function)[function.params()[1].index()] > 0;
-    let may_be_tall =
-        (model.shared[1] > 0 || model.is_transposed()) && uses_y && !in_sequence && !target.facts.single_row;
-    let is_allowed = |&tile: &[u32; 2]| {
+    let may_be_tall = uses_y && !in_sequence && !target.facts.single_row;
+    let fits = |&tile: &[u32; 2]| {
         let (cells, down) = (tile[0] * tile[1], tile[1]);
         cells == 1
             || (cells <= most_cells && (down == 1 || may_be_tall))
+                && !model.leaves_gaps(tile[0])
                 && (tile[0] <= 2 || !model.is_wide_window())
                 && model.work.size * cells as f32 <= most_size
                 && (in_sequence || cells <= family.reordered_cells || model.registers(tile) <= family.registers as f32)
     };
-    let mut tiles: Vec<_> = TILES.into_iter().filter(is_allowed).map(|tile| (model.cost(tile), tile)).collect();
+    let is_likely = |tile: &[u32; 2]| tile[1] == 1 || model.shared[1] > 0 || model.is_transposed();
+    let mut tiles: Vec<_> =
+        TILES.into_iter().filter(is_likely).filter(fits).map(|tile| (model.cost(tile), tile)).collect();
     tiles.sort_by(|a, b| a.0.total_cmp(&b.0));
     let best = model.tiling(target, tiles[0].1);
     let cells = best.cells[0] * best.cells[1];
@@ -208,7 +232,10 @@ pub(super) fn choose(
     }
     // A driver may fuse relaxed arithmetic in another way for another tile.
     let is_relaxed = function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)));
-    let smaller = tiles.iter().map(|it| it.1).find(|tile| tile[0] * tile[1] < cells).filter(|_| is_relaxed.is_none());
-    target.plan.alternatives = model.alternatives(target, best, smaller);
+    let smaller = tiles.iter().map(|it| it.1).find(|tile| tile[0] * tile[1] < cells);
+    let taller =
+        [1, 2].into_iter().map(|by| [best.cells[0] / by, 2 * best.cells[1]]).find(|it| TILES.contains(it) && fits(it));
+    target.plan.alternatives =
+        model.alternatives(target, best, if is_relaxed.is_none() { [smaller, taller] } else { [None; 2] });
     target.facts.tiling.unwrap_or(best)
 }

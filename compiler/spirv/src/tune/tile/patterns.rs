@@ -1,7 +1,7 @@
 //! How each access to an allocation moves from cell to cell, and what a tile's accesses cost.
 
 use crate::tune::Target;
-use rsc_ir::analysis::{Affine, AffineForms, MemoryAccess};
+use rsc_ir::analysis::{Affine, AffineForms, MemoryAccess, accesses};
 use rsc_ir::{BinaryOp, Function, Op};
 use rustc_hash::FxHashSet;
 use std::hash::BuildHasher;
@@ -31,6 +31,8 @@ pub(super) struct Pattern {
     fingerprint: u64,
     fingerprint_steps: [u64; 2],
     pub steps: [Step; 2],
+    /// The bytes that a step along x moves it, if they are at most a few lines of the cache.
+    pub stride: Option<u32>,
     /// Whether a step along x may lead to any other row, as in a warp.
     pub crosses_rows: bool,
     pub bytes: u32,
@@ -42,11 +44,18 @@ pub(super) struct Pattern {
     pub weight: f32,
 }
 
+/// The size of a step that is one number, and not zero.
+fn constant(step: &Affine) -> Option<u32> {
+    let mut terms = step.terms.iter().filter(|term| term.1 != 0);
+    let (Some(&((_, None), bytes)), None) = (terms.next(), terms.next()) else { return None };
+    bytes.unsigned_abs().try_into().ok()
+}
+
 fn step(forms: &AffineForms<'_>, step: &Affine) -> Step {
     let mut terms = step.terms.iter().filter(|term| term.1 != 0);
-    match (terms.clone().next(), terms.clone().count()) {
-        (None, _) => Step::Stays,
-        (Some(&((_, None), bytes @ -16..=16)), 1) => Step::Near(bytes.unsigned_abs() as u32),
+    match constant(step) {
+        Some(bytes @ ..=16) => Step::Near(bytes),
+        _ if terms.clone().next().is_none() => Step::Stays,
         _ if terms.any(|term| term.0.1.is_some_and(|by| forms.is_opaque(by))) => Step::Irregular,
         _ => Step::Far,
     }
@@ -80,6 +89,7 @@ impl Pattern {
             fingerprint: form.fingerprint().wrapping_add(rustc_hash::FxBuildHasher.hash_one(access.region)),
             fingerprint_steps: [0, 1].map(|axis| form.step(axis).fingerprint()),
             steps,
+            stride: constant(&form.step(0)).filter(|&bytes| bytes <= 256),
             crosses_rows,
             bytes: access.bytes,
             lanes: value.map_or(1.0, |&value| function.ty(value).lanes.into()),
@@ -113,6 +123,16 @@ impl Pattern {
         };
         base * self.bytes.min(stride) as f32 / at_once as f32 * if axis == 1 { ACROSS_ROWS_FACTOR } else { 1.0 }
     }
+}
+
+/// Whether the loops of neighbouring cells reach neighbouring bytes.
+pub(in crate::tune) fn walks_columns(function: &Function) -> bool {
+    let mut forms = AffineForms::new(function);
+    let mut looped = accesses(function).into_iter().filter(|it| it.within_loop.is_some() && it.space().is_some());
+    looped.any(|access| {
+        let across = forms.form(access.offset).step(0);
+        matches!(step(&forms, &across), Step::Near(_))
+    })
 }
 
 fn is_transposed(steps: [Step; 2]) -> bool {

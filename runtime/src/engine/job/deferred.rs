@@ -52,7 +52,7 @@ impl Background {
             self.has_panicked.fetch_or(finished.join().is_err(), Relaxed);
         }
         if thread.is_none() && !self.has_panicked.load(Relaxed) {
-            #[cfg(unix)]
+            #[cfg(all(unix, not(target_os = "android")))]
             let work = super::exit::delaying_exit(work);
             // A driver's compiler recurses, and must get as far here as on a main thread.
             *thread = std::thread::Builder::new().name("rsc background".into()).stack_size(16 << 20).spawn(work).ok();

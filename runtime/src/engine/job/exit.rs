@@ -1,4 +1,6 @@
 //! Keeps a process that exits with a live context from destroying a driver's statics under a background thread.
+//!
+//! Android is left out: its C library does not export `atexit`, and the Java library waits by itself.
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};

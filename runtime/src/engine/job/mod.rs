@@ -4,7 +4,7 @@ mod arguments;
 pub(crate) mod debug;
 mod deferred;
 mod events;
-#[cfg(unix)]
+#[cfg(all(unix, not(target_os = "android")))]
 mod exit;
 
 pub(crate) use arguments::Arguments;

@@ -98,6 +98,7 @@ impl Kernel<'_> {
             target.get("i"),
             target.get("i"),
             target.get("max(i - 1, 0)"),
+            format!("{} + (i ? {} : 3)", source.get("i"), target.get("i - 1")),
         ]);
         let update = |_| {
             rng.pick(&[
@@ -128,7 +129,14 @@ impl Kernel<'_> {
             target.set("i * stride", value),
             target.set("(b & 255) % length", value),
             target.set("i / 2", value),
+            format!("{} if (a > 900) break;", target.set("i", value)),
         ]);
+        if rng.one_in(4) {
+            let (header, before) =
+                rng.pick(&[("i = 1; i < length; i++", "i - 1"), ("i = length - 3; i >= 0; i -= 2", "i + 2")]);
+            let (input, store) = (source.get("i"), target.set("i", &format!("p + {}", target.get(before))));
+            return format!("for (int {header}) {{ const int p = {input}; {updates} {store} }}\n");
+        }
         let around = rng.pick(&["", "", "", "if (line % 4 != 2)", "if (a & 2)"]);
         let body = rng.pick(&[format!("{updates} {store}"), format!("{store} {updates}")]);
         format!("{around} for ({header}) {{ const int p = {input}; {body} }}\n")

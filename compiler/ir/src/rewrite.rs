@@ -19,6 +19,9 @@ pub trait Rewrite {
     /// Writes whatever the pass has held back: a construct or an exit comes next.
     fn catch_up(&mut self, _b: &mut Builder<'_>) {}
 
+    /// May write something in front of a construct.
+    fn before(&mut self, _to: &mut Rewriter<'_>, _construct: &Inst) {}
+
     /// The types of the values that stand for a value of the source.
     fn parts(&self, ty: Type) -> Parts {
         Parts::from_slice(&[ty])
@@ -190,6 +193,7 @@ impl<'a> Rewriter<'a> {
 
     fn construct(&mut self, pass: &mut impl Rewrite, inst: &Inst) {
         let source = self.source;
+        pass.before(self, inst);
         pass.catch_up(&mut self.b);
         let (mut args, body) = (self.values(&inst.args), inst.blocks[0]);
         let entering = pass.carried(&mut self.b, body);

@@ -115,8 +115,10 @@ impl Builder<'_> {
         {
             return results;
         }
-        if yields[0] && types.is_empty() && self.store_or_stray(condition, then, otherwise) {
-            return Values::new();
+        if yields[0]
+            && let Some(results) = self.store_or_stray(condition, then, otherwise)
+        {
+            return results;
         }
         let budget =
             SELECT_BUDGET * if self.assumptions.is_none_or(|known| known.speculated.is_empty()) { 1 } else { 4 };
@@ -127,26 +129,30 @@ impl Builder<'_> {
         self.add_construct(Op::If, &[condition], &[then, otherwise], types)
     }
 
-    /// Adds an `if` that only stores to one of [`Assumptions::dropped`](super::Assumptions::dropped), with no branch.
-    fn store_or_stray(&mut self, condition: Value, then: BlockId, otherwise: BlockId) -> bool {
+    /// Adds a short `if` whose only effect is a store to one of [`Assumptions::dropped`](super::Assumptions::dropped),
+    /// with no branch.
+    fn store_or_stray(&mut self, condition: Value, then: BlockId, otherwise: BlockId) -> Option<Values> {
         /// Past the end of every region, and as aligned as any offset.
         const STRAY: i32 = -256;
-        let function = &self.function;
-        let Some((&last, before)) = function[then].insts.split_last() else { return false };
-        let is_pure = |&id: &crate::InstId| function[id].op.effect() == Effect::Pure && !function[id].op.is_construct();
-        let is_dropped = function[last].op == Op::Store
-            && matches!((function.region_of(function[last].args[0]), self.assumptions),
-                (KnownRegion::Bound(space), Some(known)) if known.dropped.contains(&space));
-        if !(is_dropped && function[otherwise].insts.is_empty() && before.iter().all(is_pure)) {
-            return false;
+        let (function, known) = (&self.function, self.assumptions.filter(|known| !known.dropped.is_empty())?);
+        let all =
+            [then, otherwise].into_iter().flat_map(|arm| function.insts(arm).enumerate().map(move |it| (arm, it)));
+        let has_effect = |inst: &crate::Inst| inst.op.effect() != Effect::Pure || inst.op.is_construct();
+        let effects: Vec<_> = all.filter(|it| has_effect(it.1.1)).take(2).collect();
+        let [(arm, (position, store @ crate::Inst { op: Op::Store, .. }))] = effects[..] else { return None };
+        let size = function[then].insts.len() + function[otherwise].insts.len();
+        if !matches!(function.region_of(store.args[0]), KnownRegion::Bound(space) if known.dropped.contains(&space))
+            || size > 4 * SELECT_BUDGET
+        {
+            return None;
         }
-        let args = function[last].args.clone();
-        self.function.blocks[then.index()].insts.pop();
-        self.splice(then);
-        let stray = self.i32(STRAY);
-        let offset = self.select(condition, args[1], stray);
+        let args = store.args.clone();
+        self.function.blocks[arm.index()].insts.remove(position);
+        let (if_true, if_false, stray) = (self.splice(then), self.splice(otherwise), self.i32(STRAY));
+        let [first, second] = if arm == then { [args[1], stray] } else { [stray, args[1]] };
+        let offset = self.select(condition, first, second);
         self.emit_many(Op::Store, &[args[0], offset, args[2]], &[]);
-        true
+        Some(if_true.into_iter().zip(if_false).map(|(a, b)| self.select(condition, a, b)).collect())
     }
 
     /// Adds a further value to what a closed arm yields.

@@ -35,7 +35,9 @@ impl<'a> Lowering<'a> {
         assumptions.unroll_budget =
             if self.script.tunes { self.script.device.family().unrolled_size / growth } else { 0 };
         // A tile of cells shares more of a row than of a whole window, whose code would outgrow the instruction cache.
-        assumptions.window_budget = assumptions.unroll_budget / 4;
+        if !self.facts().has_few_cells(self.script.device) {
+            assumptions.window_budget = assumptions.unroll_budget / 4;
+        }
         for _ in 0..MAX_ROUNDS {
             self.find_writes(functions);
             assumptions.unchanging = self.written_globals.iter().map(|written| !written).collect();

@@ -6,6 +6,7 @@
 mod conversions;
 mod counters;
 mod extremes;
+mod forward;
 mod gather;
 mod hoist;
 mod output;
@@ -102,6 +103,7 @@ impl Tuning {
         let spread = spread::spread(target, &cell.function, assumptions).map(overlapped);
         let (function, [cells, threads]) = spread.or_else(|| scan::scan(target, &cell.function, assumptions))?;
         cell.function = function;
+        store_without_branches(target, cell, assumptions);
         let tiling = Tiling { cells: [1, 1], max_width_log2: cells.ilog2(), workgroup_size: cells * threads };
         Some(Self { tiling, team_log2: threads.ilog2(), ..Self::one_cell(target) })
     }
@@ -136,6 +138,11 @@ impl Tuning {
             && let Some(paired) = pair_extremes(&cell.function, assumptions)
         {
             cell.function = paired;
+        }
+        if target.facts.has_few_cells(target.device)
+            && let Some(forwarded) = forward::forward_store(target, &cell.function, assumptions)
+        {
+            cell.function = forwarded;
         }
         if !in_sequence && let Some(tuning) = Self::in_teams(target, cell, assumptions) {
             return tuning;

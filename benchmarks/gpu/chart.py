@@ -4,7 +4,7 @@ import sys
 from itertools import takewhile
 
 LEFT = 100
-SCALE = 120
+SCALE = 110
 ROW = 40
 SERIES = [("rsc", 1, "#1f6feb"), ("CUDA", 3, "#76b900"), ("GLSL", 4, "#8b949e")]
 

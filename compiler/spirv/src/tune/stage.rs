@@ -2,7 +2,7 @@
 //!
 //! In a square workgroup, the threads of a row all load what depends on y alone, and those of a column what depends on
 //! x alone. So of each chunk of rounds, a thread loads one round for its row and one for its column, while it works
-//! through the chunk before. This is written for one cell; [`widen`](super::widen) makes register tiles of it.
+//! through the chunk before. This is written for one cell; `widen` makes register tiles of it.
 
 use super::Target;
 use super::rounds::{

@@ -188,6 +188,28 @@ fn a_kernel_is_compiled_again_only_for_hot_loop_bounds() {
 }
 
 #[test]
+fn a_hot_exponent_gets_code_without_the_other_ways_to_a_power() -> Result<()> {
+    let context = vulkan_builder().tuning(Tuning::Eager).deny_fallback(true).build()?;
+    let source = "#pragma rs_fp_relaxed
+        float gamma;
+        float4 RS_KERNEL curve(float4 in) { return pow(in, gamma); }";
+    let (script, bases) = (script(&context, source), [1.0f32, 9.0, 16.0, 49.0]);
+    let (input, output) = (Allocation::from_slice(&context, 1, &[Float4::from(bases)])?, Allocation::new(&context, 1)?);
+    let mut variants = Vec::new();
+    for (gamma, tolerance) in [(2.2f32, 1e-5), (3.0, 0.0), (1.5, 0.0), (0.5, 0.0)] {
+        script.set_as("gamma", &gamma)?;
+        script.launch("curve", &Launch::new().input(&input).output(&output))?;
+        let powers: Vec<Float4> = output.to_vec()?;
+        for (got, base) in <[f32; 4]>::from(powers[0]).into_iter().zip(bases) {
+            assert!((got / libm::powf(base, gamma) - 1.0).abs() <= tolerance, "{base} to the {gamma} is not {got}");
+        }
+        variants.push(context.counters().variants);
+    }
+    assert!(variants.is_sorted_by(|fewer, more| fewer < more), "{variants:?}");
+    Ok(())
+}
+
+#[test]
 fn errors_name_what_was_given_and_what_fits() {
     let context = host();
     let source = "const int fixed = 1; float gain; rs_allocation table; static int hidden;

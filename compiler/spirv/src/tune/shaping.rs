@@ -1,12 +1,15 @@
 //! Finds the globals whose values would make a loop's rounds known, so that it could be unrolled, or an access's
-//! alignment, so that it could merge with its neighbours.
+//! alignment, so that it could merge with its neighbours, or which way a long branch goes.
 
-use rsc_ir::analysis::{AffineForms, accesses};
+use rsc_ir::analysis::{AffineForms, Varying, accesses};
 use rsc_ir::passes::LoopShape;
-use rsc_ir::{Assumptions, Def, Effect, Function, GlobalId, GpuOp, KnownRegion, Op, Value};
+use rsc_ir::{Assumptions, Def, Effect, Function, GlobalId, GpuOp, Inst, KnownRegion, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::ops::Range;
+
+/// A branch over fewer instructions is not worth another shader.
+const LONG_BRANCH: usize = 128;
 
 /// What a value is computed from, besides constants and coordinates. Each takes in those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,10 +21,10 @@ enum Basis {
 }
 
 /// The words of unchanging globals that, with constants and coordinates alone, start and end a counted loop or
-/// place an access.
+/// place an access. Failing those, the words that decide a long branch: one that keeps changing would hold back the rest.
 pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
     // One pass forward, since a search back from each loop and store would take quadratic time.
-    let (mut bases, mut candidates) = (FxHashMap::default(), Vec::new());
+    let (mut bases, mut candidates, mut conditions) = (FxHashMap::default(), Vec::new(), Vec::new());
     let basis_of = |bases: &FxHashMap<Value, Basis>, value| match function.def(value) {
         Def::Constant(_) | Def::Parameter(Function::BODY, 0..3) => Basis::UnchangingGlobals,
         _ => bases.get(&value).copied().unwrap_or(Basis::Anything),
@@ -34,6 +37,9 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
             }
             Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Bound(_)) => {
                 return candidates.push(([inst.args[1]; 2], Basis::Parameters));
+            }
+            Op::If if basis_of(&bases, inst.args[0]) == Basis::UnchangingGlobals => {
+                return conditions.extend(is_long(function, inst).then_some(inst.args[0]));
             }
             Op::Gpu(GpuOp::Parameter(_)) => Some(Basis::Parameters),
             Op::Load => unchanging_bytes(function, inst.results[0], assumptions).map(|_| Basis::UnchangingGlobals),
@@ -49,7 +55,22 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
     candidates.retain(|(values, most)| values.iter().all(|&value| basis_of(&bases, value) <= *most));
     let mut values: Vec<_> = candidates.into_iter().flat_map(|(values, _)| values).collect();
     values.extend(load_placings(function).filter(|&value| basis_of(&bases, value) == Basis::UnchangingGlobals));
-    words_behind(function, values, assumptions)
+    let words = words_behind(function, values, assumptions);
+    if !words.is_empty() {
+        return words;
+    }
+    let varying = Varying::across_cells(function, function.params().iter().copied());
+    conditions.retain(|&condition| !varying.value(condition));
+    words_behind(function, conditions, assumptions)
+}
+
+fn is_long(function: &Function, branch: &Inst) -> bool {
+    let mut seen = 0;
+    let is_past_limit = &mut |_: &Inst| {
+        seen += 1;
+        seen > LONG_BRANCH
+    };
+    branch.blocks.iter().any(|&arm| function.find(arm, is_past_limit).is_some())
 }
 
 /// The uniform values that place the narrow loads which move a few bytes from cell to cell.

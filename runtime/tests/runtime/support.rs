@@ -120,7 +120,9 @@ pub fn in_own_process() -> bool {
     if std::env::var_os("RSC_TEST_ALONE").is_some() {
         return true;
     }
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let mut words = std::env::var_os("RSC_EMULATOR").into_iter().chain([std::env::current_exe().unwrap().into()]);
+    let mut command = std::process::Command::new(words.next().unwrap());
+    command.args(words);
     let output = command.args(["--exact", std::thread::current().name().unwrap()]).env("RSC_TEST_ALONE", "1").output();
     let output = output.unwrap();
     assert!(output.status.success() && output.stdout.starts_with(b"\nrunning 1 test"), "{output:?}");

@@ -107,11 +107,7 @@ fn results_hold_while_threads_change_what_their_launches_show() -> Result<()> {
 
 #[test]
 fn a_bulky_kernel_starts_on_the_host_and_moves_to_the_device() -> Result<()> {
-    let twice = (1..=10).map(|n| format!("static uint f{n}(uint s) {{ return f{}(f{0}(s)); }}\n", n - 1));
-    let source = format!(
-        "static uint f0(uint s) {{ return s * 3 + (s >> 7); }}\n{}uint RS_KERNEL bulky(uint in) {{ return f10(in); }}",
-        twice.collect::<String>()
-    );
+    let source = doubling_calls(10) + "uint RS_KERNEL bulky(uint in) { return f10(in); }";
     let context = background().build()?;
     let (script, mut expected) = (script(&context, &source), [1u32, 2, 3]);
     let cells = Allocation::from_slice(&context, 3, &expected)?;

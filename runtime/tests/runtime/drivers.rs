@@ -122,11 +122,7 @@ fn every_device_passes_its_test() {
 
 #[test]
 fn a_kernel_that_is_huge_once_inlined_starts_on_the_host() -> Result<()> {
-    let twice = (1..=13).map(|n| format!("static uint f{n}(uint s) {{ return f{}(f{0}(s)); }}\n", n - 1));
-    let source = format!(
-        "static uint f0(uint s) {{ return s * 3 + (s >> 7); }}\n{}uint RS_KERNEL huge(uint x) {{ return f13(x); }}",
-        twice.collect::<String>()
-    );
+    let source = doubling_calls(13) + "uint RS_KERNEL huge(uint x) { return f13(x); }";
     let context = vulkan_builder().tuning(Tuning::Background).build()?;
     let output = Allocation::<u32>::new(&context, 3)?;
     script(&context, &source).launch("huge", &Launch::new().output(&output))?;

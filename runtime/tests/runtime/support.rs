@@ -115,6 +115,12 @@ pub fn listening<T>(on_line: impl Fn(&str) + 'static, call: impl FnOnce() -> T) 
     result
 }
 
+/// Functions `f0` to `f{depth}`, each of which calls the one before twice, so that inlining doubles their size.
+pub fn doubling_calls(depth: u32) -> String {
+    let twice = (1..=depth).map(|n| format!("static uint f{n}(uint s) {{ return f{}(f{0}(s)); }}\n", n - 1));
+    format!("static uint f0(uint s) {{ return s * 3 + (s >> 7); }}\n{}", twice.collect::<String>())
+}
+
 /// Whether this is a process for the calling test alone. If not, runs one, which must succeed.
 pub fn in_own_process() -> bool {
     if std::env::var_os("RSC_TEST_ALONE").is_some() {

@@ -6,6 +6,7 @@ mod console;
 mod data;
 mod depfile;
 mod description;
+mod disassemble;
 mod files;
 mod folders;
 mod inspect;

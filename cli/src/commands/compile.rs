@@ -119,7 +119,7 @@ fn translate(module: Module, options: rsc_spirv::Options, args: &Args, report: &
     }
     report_compromises(&program, args.code.deny_fallback, report);
     Ok(Some(match args.emit {
-        Emit::Spvasm => rsc_spirv::disassemble(program.spirv()).into_bytes(),
+        Emit::Spvasm => crate::disassemble::disassemble(program.spirv()).into_bytes(),
         Emit::Package => rsc_ir::package::write(program.module(), options.optimize),
         Emit::Json => description::to_json(&program).into_bytes(),
         _ => program.spirv().iter().flat_map(|word| word.to_le_bytes()).collect(),

@@ -2,7 +2,7 @@
 
 use crate::abi::{Device, Facts, Fallback, Plan, Routine};
 use crate::cell::Script;
-use crate::emit::emit;
+use crate::emit::{LimitError, emit};
 use crate::floats::{complete_singles, unfuse_near_subnormals};
 use crate::legalize::{for_translators, legalize};
 use crate::memory::spread_over_banks;
@@ -12,11 +12,11 @@ use crate::wrap::shaders_of;
 use rsc_ir::Module;
 use std::sync::Arc;
 
-/// A SPIR-V module, and how to run one kernel or reduction in it.
+/// The SPIR-V of one kernel or reduction, and how to run it.
 #[derive(Clone, Debug)]
 pub struct Variant {
-    /// The module.
-    pub spirv: Arc<[u32]>,
+    /// A module for each of the plan's stages.
+    pub spirv: Arc<[Vec<u32>]>,
     /// How to run it.
     pub plan: Plan,
 }
@@ -29,9 +29,17 @@ pub fn lower(
     device: &Device,
     facts: &Facts,
 ) -> Result<Variant, Fallback> {
-    let Compiled { spirv, mut plans } =
-        compile(module, &[routine], &Request { optimize, source_lines: false, device, facts, entry_name: None });
-    Ok(Variant { spirv: spirv.into(), plan: plans.remove(0)? })
+    rsc_ir::with_deep_stack(|| {
+        let device = &device.for_precision(module.precision);
+        let request = Request { optimize, source_lines: false, device, facts, entry_name: None };
+        let (shaders, mut plan) = legal_shaders(&Script::new(module, optimize, device, facts), routine, &request)?;
+        let modules = shaders.chunks(1).map(|alone| {
+            let (words, used) = emit(alone, device, None).map_err(|error| too_large(module, routine, error))?;
+            plan.needs = plan.needs.union(used[0]);
+            Ok(words)
+        });
+        Ok(Variant { spirv: modules.collect::<Result<_, _>>()?, plan })
+    })
 }
 
 /// One SPIR-V module for some routines, and for each its plan or why it is not there.
@@ -41,6 +49,7 @@ pub(crate) struct Compiled {
 }
 
 /// What to compile routines for.
+#[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub optimize: bool,
     pub source_lines: bool,
@@ -57,16 +66,11 @@ fn without_dot(module: &Module, name: &str) -> Option<String> {
     names.find(|name| module.kernels.iter().all(|kernel| kernel.name != *name))
 }
 
-pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'_>) -> Compiled {
-    rsc_ir::with_deep_stack(|| {
-        let device = &request.device.for_precision(module.precision);
-        let script = Script::new(module, request.optimize, device, request.facts);
-        // Each shader with the position of its routine.
-        let (mut owners, mut shaders): (Vec<usize>, Vec<Shader>) = (Vec::new(), Vec::new());
-        let mut lower = |(position, &routine): (usize, &Routine)| {
-            let (stages, mut plan) = shaders_of(&script, routine)?;
-            for (mut shader, entry) in stages.into_iter().zip(&mut plan.stages) {
-                spread_over_banks(&mut shader, entry, request.facts);
+fn legal_shaders(script: &Script<'_>, routine: Routine, request: &Request<'_>) -> Result<(Vec<Shader>, Plan), Fallback> {
+let device = request.device;
+            let (mut stages, mut plan) = shaders_of(script, routine)?;
+            for (shader, entry) in stages.iter_mut().zip(&mut plan.stages) {
+                spread_over_banks(shader, entry, request.facts);
                 shader.function = legalize(&shader.function, device);
                 // NVIDIA's `Fma` flushes whatever the modes say.
                 if device.is_nvidia() && device.features.float32_modes.subnormals {
@@ -79,13 +83,28 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
                 if device.translated {
                     for_translators(&mut shader.function);
                 }
-                let renamed = device.translated.then(|| without_dot(module, &entry.name)).flatten();
+                let renamed = device.translated.then(|| without_dot(script.prepared.module(), &entry.name)).flatten();
                 if let Some(name) = request.entry_name.map(String::from).or(renamed) {
                     (shader.name, entry.name) = (name.clone(), name);
                 }
-                owners.push(position);
-                shaders.push(shader);
             }
+            Ok((stages, plan))
+}
+
+fn too_large(module: &Module, routine: Routine, error: LimitError) -> Fallback {
+    Fallback { reason: error.to_string(), span: module.span_of(routine) }
+}
+
+pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'_>) -> Compiled {
+    rsc_ir::with_deep_stack(|| {
+        let device = &request.device.for_precision(module.precision);
+        let script = Script::new(module, request.optimize, device, request.facts);
+        // Each shader with the position of its routine.
+        let (mut owners, mut shaders): (Vec<usize>, Vec<Shader>) = (Vec::new(), Vec::new());
+        let mut lower = |(position, &routine): (usize, &Routine)| {
+            let (stages, plan) = legal_shaders(&script, routine, &Request { device, ..*request })?;
+            owners.extend(stages.iter().map(|_| position));
+            shaders.extend(stages);
             Ok(plan)
         };
         let mut plans: Vec<Result<Plan, Fallback>> = routines.iter().enumerate().map(&mut lower).collect();
@@ -94,7 +113,7 @@ pub(crate) fn compile(module: &Module, routines: &[Routine], request: &Request<'
                 Ok(emitted) => break emitted,
                 Err(error) => {
                     let owner = owners[error.shader];
-                    plans[owner] = Err(Fallback { reason: error.to_string(), span: module.span_of(routines[owner]) });
+                    plans[owner] = Err(too_large(module, routines[owner], error));
                     (owners, shaders) = owners.into_iter().zip(shaders).filter(|it| it.0 != owner).unzip();
                 }
             }

@@ -2,7 +2,7 @@
 //!
 //! [`lower`] compiles one routine for a device, and [`Program`] a whole script for a profile. [`abi`] is what a launch must supply.
 //!
-//! Each module imports only those before it: `abi`, `shader`, `disassemble`, `floats`, `cell`, `tune`, `memory`,
+//! Each module imports only those before it: `abi`, `shader`, `floats`, `cell`, `tune`, `memory`,
 //! `wrap`, `legalize`, `emit`, `compile`, `output`.
 
 #![forbid(unsafe_code)]
@@ -10,7 +10,6 @@
 pub mod abi;
 mod cell;
 mod compile;
-mod disassemble;
 mod emit;
 mod floats;
 mod legalize;
@@ -23,5 +22,4 @@ mod wrap;
 
 pub use abi::{Dispatch, Options, Profile};
 pub use compile::{Variant, lower};
-pub use disassemble::disassemble;
 pub use output::{Compromise, Concern, Program};

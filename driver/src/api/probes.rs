@@ -60,7 +60,7 @@ impl Device {
 
     /// Runs one of this crate's own shaders on some words, and returns what it made of them.
     fn run_probe(&self, code: &[u32], words: &[u32], groups: u32) -> Result<Vec<u32>> {
-        let entry = Module::from_words(code)?.entry_point(None)?.clone();
+        let entry = Module::trusted(code)?.entry_point(None)?.clone();
         let pipeline = self.compile_as_it_is(Patched { entry, words: code.to_vec(), added: Vec::new() }, &[])?;
         let mut bytes: Vec<_> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
         let buffer = self.buffer(bytes.len() as u64)?;

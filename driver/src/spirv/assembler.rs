@@ -1,6 +1,6 @@
 //! Writes the small straight-line shaders that probe a device.
 
-use rspirv::spirv::{
+use spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op,
     StorageClass,
 };

@@ -1,12 +1,9 @@
-//! A module as a flat list of instructions whose grammar has been checked, indexed by ID.
+//! A module as a flat list of instructions that is indexed by ID.
 
 use std::ops::Range;
 
-use rspirv::binary::{Consumer, ParseAction};
-use rspirv::dr::{self, Operand};
-use rspirv::spirv::{Capability, Decoration, MAGIC_NUMBER, Op};
+use spirv::{Decoration, MAGIC_NUMBER, Op};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::types::{Error, Result};
 
@@ -17,12 +14,6 @@ const MOST_IDS: u32 = 0x40_0000;
 pub(super) struct Instruction {
     pub op: Op,
     pub result: Option<u32>,
-    /// The IDs that it mentions, its type first.
-    pub ids: SmallVec<[u32; 4]>,
-    /// The capabilities that the grammar ties to it and its operands. Any one may be enough.
-    pub capabilities: Vec<Capability>,
-    /// Likewise, the extensions.
-    pub extensions: Vec<&'static str>,
     words: Range<usize>,
 }
 
@@ -40,18 +31,26 @@ pub(super) fn invalid<T>(cause: impl Into<String>) -> Result<T> {
 }
 
 impl Listing {
-    pub fn parse(words: &[u32]) -> Result<Self> {
-        let ranges = frame(words)?;
-        let mut reader = Reader { ranges: ranges.into_iter(), instructions: Vec::new() };
-        rspirv::binary::parse_words(words, &mut reader).or_else(|cause| invalid(cause.to_string()))?;
+    /// Indexes a module, given the operation and the result of each instruction that [`frame`] found.
+    pub fn new(words: &[u32], framed: impl Iterator<Item = (Range<usize>, (Op, Option<u32>))>) -> Result<Self> {
         let mut code = Self {
             words: words.to_vec(),
-            instructions: reader.instructions,
+            instructions: framed.map(|(words, (op, result))| Instruction { op, result, words }).collect(),
             definitions: FxHashMap::default(),
             annotations: FxHashMap::default(),
         };
         code.index()?;
         Ok(code)
+    }
+
+    /// Indexes a module that is known to be valid. Only what reflection looks up has a result.
+    pub fn trusted(words: &[u32]) -> Result<Self> {
+        let results = instructions(words).map(|(op, operands)| match op {
+            _ if op.is_type() => (op, Some(operands[0])),
+            _ if op.is_constant() || matches!(op, Op::Variable | Op::Function) => (op, Some(operands[1])),
+            _ => (op, None),
+        });
+        Self::new(words, frame(words)?.into_iter().zip(results))
     }
 
     fn index(&mut self) -> Result<()> {
@@ -72,7 +71,7 @@ impl Listing {
                     return invalid("it has decoration groups; `spirv-opt --flatten-decorations` removes them");
                 }
                 _ if instruction.is_annotation() => {
-                    self.annotations.entry(instruction.ids[0]).or_default().push(position)
+                    self.annotations.entry(self.words[instruction.words.start + 1]).or_default().push(position)
                 }
                 _ => {}
             }
@@ -80,11 +79,7 @@ impl Listing {
         if in_function || !self.instructions.iter().any(|instruction| instruction.op == Op::MemoryModel) {
             return invalid("it is cut short");
         }
-        let mut mentioned = self.instructions.iter().flat_map(|instruction| &instruction.ids);
-        match mentioned.find(|id| !self.definitions.contains_key(id)) {
-            Some(id) => invalid(format!("ID {id} is used but never defined")),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     pub fn header(&self) -> &[u32] {
@@ -99,6 +94,16 @@ impl Listing {
     /// The definition of an ID that some instruction mentions or defines.
     pub fn definition(&self, id: u32) -> &Instruction {
         &self.instructions[self.definitions[&id]]
+    }
+
+    /// The IDs that make up a structure, an array or a composite constant.
+    pub fn parts(&self, id: u32) -> &[u32] {
+        let definition = self.definition(id);
+        match definition.op {
+            Op::TypeStruct | Op::TypeArray => &self.words(definition)[2..],
+            Op::ConstantComposite | Op::SpecConstantComposite => &self.words(definition)[3..],
+            _ => &[],
+        }
     }
 
     pub fn annotations(&self, id: u32) -> impl Iterator<Item = &Instruction> {
@@ -134,7 +139,7 @@ impl Instruction {
 }
 
 /// Finds the instructions' bounds, and refuses what rspirv would panic on.
-fn frame(words: &[u32]) -> Result<Vec<Range<usize>>> {
+pub(super) fn frame(words: &[u32]) -> Result<Vec<Range<usize>>> {
     if words.first() != Some(&MAGIC_NUMBER) {
         return invalid("it does not start with SPIR-V's magic number");
     }
@@ -158,41 +163,6 @@ fn frame(words: &[u32]) -> Result<Vec<Range<usize>>> {
         start = end;
     }
     Ok(ranges)
-}
-
-struct Reader {
-    ranges: std::vec::IntoIter<Range<usize>>,
-    instructions: Vec<Instruction>,
-}
-
-impl Consumer for Reader {
-    fn initialize(&mut self) -> ParseAction {
-        ParseAction::Continue
-    }
-
-    fn finalize(&mut self) -> ParseAction {
-        ParseAction::Continue
-    }
-
-    fn consume_header(&mut self, _: dr::ModuleHeader) -> ParseAction {
-        ParseAction::Continue
-    }
-
-    fn consume_instruction(&mut self, parsed: dr::Instruction) -> ParseAction {
-        let Some(words) = self.ranges.next() else { return ParseAction::Stop };
-        let (class, operands) = (parsed.class, &parsed.operands);
-        let capabilities = operands.iter().flat_map(Operand::required_capabilities);
-        let extensions = operands.iter().flat_map(Operand::required_extensions);
-        self.instructions.push(Instruction {
-            op: class.opcode,
-            result: parsed.result_id,
-            ids: parsed.result_type.into_iter().chain(operands.iter().filter_map(Operand::id_ref_any)).collect(),
-            capabilities: capabilities.chain(class.capabilities.iter().copied()).collect(),
-            extensions: extensions.chain(class.extensions.iter().copied()).collect(),
-            words,
-        });
-        ParseAction::Continue
-    }
 }
 
 /// Reads the literal string that `words` start with.

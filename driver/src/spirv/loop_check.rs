@@ -4,7 +4,7 @@
 //! after one round, and nothing says so. That is also how to catch them: each entry point with a loop is made to run
 //! one more, of a few rounds, at its very end. If that stops early, the allowance was used up.
 
-use rspirv::spirv::{Decoration, MAGIC_NUMBER, MemoryAccess, Op, StorageClass};
+use spirv::{Decoration, MAGIC_NUMBER, MemoryAccess, Op, StorageClass};
 
 use super::assembler::Assembler;
 use super::listing::{instruction, instructions};

@@ -4,6 +4,8 @@
 //! unloadable or change their size. Vulkan is therefore only ever given a slice with one entry point.
 
 mod assembler;
+#[cfg(feature = "grammar")]
+mod grammar;
 mod interface;
 mod listing;
 mod loop_check;

@@ -3,11 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rspirv::spirv::MAGIC_NUMBER;
-
 use super::interface::EntryPoint;
 use super::listing::Listing;
-use super::reflect::{self, Requirements};
+use super::reflect::{self, Requirements, Slicer};
+use super::slice::Slice;
 use crate::types::{Error, Result, require};
 
 /// A parsed SPIR-V module, tied to no device. Clones share it.
@@ -23,7 +22,9 @@ pub(crate) struct Parsed {
 
 impl Module {
     /// Reads the contents of a `.spv` file, in either byte order.
+    #[cfg(feature = "grammar")]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        use spirv::MAGIC_NUMBER;
         let (words, rest) = bytes.as_chunks();
         let read =
             if words.first() == Some(&MAGIC_NUMBER.to_be_bytes()) { u32::from_be_bytes } else { u32::from_le_bytes };
@@ -35,9 +36,20 @@ impl Module {
     }
 
     /// Reads a module. Its grammar and its references are checked, but that is not full validation.
+    #[cfg(feature = "grammar")]
     pub fn from_words(words: &[u32]) -> Result<Self> {
-        let code = Listing::parse(words)?;
-        let (entry_points, requirements) = reflect::entry_points(&code)?.into_iter().unzip();
+        let (code, grammar) = super::grammar::Grammar::parse(words)?;
+        Self::new(code, &|code, entry, size| grammar.slice(code, entry, size))
+    }
+
+    /// Takes a valid module that has one entry point and nothing else, as rsc's back end writes them.
+    #[doc(hidden)]
+    pub fn trusted(words: &[u32]) -> Result<Self> {
+        Self::new(Listing::trusted(words)?, &|code, entry, _| Slice::whole(code, entry))
+    }
+
+    fn new(code: Listing, slicer: Slicer<'_>) -> Result<Self> {
+        let (entry_points, requirements) = reflect::entry_points(&code, slicer)?.into_iter().unzip();
         Ok(Self(Arc::new(Parsed { code, entry_points, requirements })))
     }
 

@@ -1,6 +1,6 @@
 //! Changes to an entry point's slice that keep it clear of a driver's faults.
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use spirv::{Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::interface::EntryPoint;

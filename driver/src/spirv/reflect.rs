@@ -1,6 +1,6 @@
 //! Reading each entry point's interface from its slice.
 
-use rspirv::spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
+use spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use super::interface::{BindingInfo, BindingKind, ConstantInfo, ConstantKind, EntryPoint};
@@ -25,18 +25,22 @@ pub(crate) struct Requirements {
 /// For each axis of a workgroup, its size and the specialisation constant that can change it.
 type Size = [(u32, Option<u32>); 3];
 
-pub(super) fn entry_points(code: &Listing) -> Result<Vec<(EntryPoint, Requirements)>> {
+/// Gives the slice of the `OpEntryPoint` at a position, with the `WorkgroupSize` built-in that counts.
+pub(super) type Slicer<'a> = &'a dyn Fn(&Listing, usize, Option<u32>) -> Slice;
+
+pub(super) fn entry_points(code: &Listing, slicer: Slicer<'_>) -> Result<Vec<(EntryPoint, Requirements)>> {
     let is_compute = |&position: &usize| {
         let instruction = &code.instructions[position];
         instruction.op == Op::EntryPoint && code.words(instruction)[1] == ExecutionModel::GLCompute as u32
     };
     let positions: Vec<_> = (0..code.instructions.len()).filter(is_compute).collect();
-    let reflector = Reflector { code, sizes: type_sizes(code), built_in: built_in_size(code)? };
+    let reflector = Reflector { code, slicer, sizes: type_sizes(code), built_in: built_in_size(code)? };
     positions.iter().map(|&position| reflector.entry_point(position, positions.len() > 1)).collect()
 }
 
 struct Reflector<'a> {
     code: &'a Listing,
+    slicer: Slicer<'a>,
     sizes: FxHashMap<u32, u64>,
     /// The ID and value of the `WorkgroupSize` built-in.
     built_in: Option<(u32, Size)>,
@@ -46,10 +50,10 @@ impl Reflector<'_> {
     fn entry_point(&self, position: usize, has_siblings: bool) -> Result<(EntryPoint, Requirements)> {
         let code = self.code;
         let name = string(&code.words(&code.instructions[position])[3..]);
-        if code.definition(code.instructions[position].ids[0]).op != Op::Function {
+        if code.definition(code.words(&code.instructions[position])[2]).op != Op::Function {
             return invalid(format!("the entry point `{name}` is not a function"));
         }
-        let slice = Slice::new(code, position, self.built_in.map(|(id, _)| id));
+        let slice = (self.slicer)(code, position, self.built_in.map(|(id, _)| id));
         let mut public = EntryPoint {
             name,
             workgroup_size: [0; 3],
@@ -134,8 +138,8 @@ impl Reflector<'_> {
     }
 
     fn pointee(&self, variable: &Instruction) -> Result<u32> {
-        let pointer = self.code.definition(variable.ids[0]);
-        if pointer.op == Op::TypePointer { Ok(pointer.ids[0]) } else { invalid("a variable's type is not a pointer") }
+        let pointer = self.code.definition(self.code.words(variable)[1]);
+        if pointer.op == Op::TypePointer { Ok(self.code.words(pointer)[3]) } else { invalid("a variable's type is not a pointer") }
     }
 
     /// Describes a buffer variable, unless it is an array of unknown length.
@@ -143,7 +147,7 @@ impl Reflector<'_> {
         let (code, id) = (self.code, variable[2]);
         let ty = code.definition(pointee);
         let (block, count) = match ty.op {
-            Op::TypeArray if code.definition(ty.ids[1]).op == Op::Constant => (ty.ids[0], value(code, ty.ids[1])),
+            Op::TypeArray if let &[_, _, element, length] = code.words(ty) && code.definition(length).op == Op::Constant => (element, value(code, length)),
             Op::TypeArray | Op::TypeRuntimeArray => return Ok(None),
             _ => (pointee, Some(1)),
         };
@@ -156,7 +160,7 @@ impl Reflector<'_> {
         };
         let is_storage = variable[3] == StorageClass::StorageBuffer as u32
             || code.decoration(block, Decoration::BufferBlock).is_some();
-        let mut members = 0..code.definition(block).ids.len();
+        let mut members = 0..code.parts(block).len();
         let is_read_only = code.decoration(id, Decoration::NonWritable).is_some()
             || members.all(|member| code.member_decoration(block, member, Decoration::NonWritable).is_some());
         Ok(Some(BindingInfo {
@@ -172,7 +176,7 @@ impl Reflector<'_> {
 
     fn constant(&self, instruction: &Instruction) -> Option<ConstantInfo> {
         let (code, result) = (self.code, instruction.result?);
-        let ty = code.definition(instruction.ids[0]);
+        let ty = code.definition(code.words(instruction)[1]);
         let (kind, bits) = match (ty.op, code.words(ty)) {
             (Op::TypeInt, &[_, _, bits, 0]) => (ConstantKind::Unsigned, bits),
             (Op::TypeInt, &[_, _, bits, _]) => (ConstantKind::Signed, bits),
@@ -199,8 +203,8 @@ fn show(size: Size) -> String {
 fn built_in_size(code: &Listing) -> Result<Option<(u32, Size)>> {
     let mut first = None;
     for decoration in code.instructions.iter().filter(|instruction| is_workgroup_size(code, instruction)) {
-        let id = decoration.ids[0];
-        let size = size_of_constants(code, code.definition(id).ids.get(1..).unwrap_or_default())?;
+        let id = code.words(decoration)[1];
+        let size = size_of_constants(code, code.parts(id))?;
         let (_, earlier) = *first.get_or_insert((id, size));
         if earlier != size {
             let (earlier, size) = (show(earlier), show(size));
@@ -239,7 +243,7 @@ fn type_sizes(code: &Listing) -> FxHashMap<u32, u64> {
                 let length = value(code, words[3]).unwrap_or(1);
                 stride.saturating_mul(length.saturating_sub(1)).saturating_add(size(words[2]))
             }
-            Op::TypeStruct => ty.ids.iter().enumerate().fold(0, |end: u64, (index, &member)| {
+            Op::TypeStruct => words[2..].iter().enumerate().fold(0, |end: u64, (index, &member)| {
                 let offset = code.member_decoration(id, index, Decoration::Offset).map_or(end, u64::from);
                 end.max(offset.saturating_add(size(member).saturating_add(matrix_padding(code, id, index, &sizes))))
             }),
@@ -256,13 +260,13 @@ fn matrix_padding(code: &Listing, parent: u32, index: usize, sizes: &FxHashMap<u
         let stride = u64::from(code.member_decoration(parent, index, Decoration::MatrixStride)?);
         // Only earlier definitions are followed, so a damaged module cannot lead round in circles.
         let inner = |&id: &u32| {
-            let array = code.definition(id);
-            (array.op == Op::TypeArray && code.definitions[&array.ids[0]] < code.definitions[&id]).then(|| array.ids[0])
+            let element = (code.definition(id).op == Op::TypeArray).then(|| code.parts(id)[0])?;
+            (code.definitions[&element] < code.definitions[&id]).then_some(element)
         };
-        let matrix = std::iter::successors(Some(code.definition(parent).ids[index]), inner).last()?;
+        let matrix = std::iter::successors(Some(code.parts(parent)[index]), inner).last()?;
         let (&packed, ty) = (sizes.get(&matrix)?, code.definition(matrix));
-        let &[_, _, column, columns] = code.words(ty) else { return None };
-        let rows = *code.words(code.definition(*ty.ids.first().filter(|&&id| id == column)?)).get(3)?;
+        let (Op::TypeMatrix, &[_, _, column, columns]) = (ty.op, code.words(ty)) else { return None };
+        let rows = *code.words(code.definition(column)).get(3)?;
         let is_row_major = code.member_decoration(parent, index, Decoration::RowMajor).is_some();
         let vectors = u64::from(if is_row_major { rows } else { columns });
         (stride * vectors.checked_sub(1)? + packed / vectors).checked_sub(packed)

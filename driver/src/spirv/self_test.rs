@@ -1,6 +1,6 @@
 //! The self-test's shaders, each with its buffer before and after. Operands come from the buffer, so nothing folds.
 
-use rspirv::spirv::{
+use spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, GlslStd450Op, MemorySemantics, Op, Scope, StorageClass,
 };
 

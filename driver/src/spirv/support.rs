@@ -1,6 +1,6 @@
 //! Whether a device can run an entry point. Vulkan leaves a mismatch undefined, so it is caught here first.
 
-use rspirv::spirv::{Capability, ExecutionMode};
+use spirv::{Capability, ExecutionMode};
 
 use super::interface::{BindingKind, EntryPoint};
 use super::module::Module;

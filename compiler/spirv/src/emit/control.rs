@@ -7,12 +7,11 @@
 //! A scope is a switch with only a default, never a loop, unless [`scopes`](super::scopes) can do without it.
 
 use super::Limit;
-use super::module::{Id, TypeKey, ids, literal, statement};
+use super::module::{Id, TypeKey};
 use super::scopes::selections_that_dissolve;
 use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{BlockId, ExitKind, Function, InstId, Op, Scalar, Value};
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{LoopControl, Op as Spv, SelectionControl};
+use spirv::{LoopControl, Op as Spv, SelectionControl};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Where a jump is bound.
@@ -150,8 +149,8 @@ impl<'a> ShaderWriter<'a> {
                         continue;
                     }
                     Some(target) => self.jump(target, values),
-                    None if exit.kind == ExitKind::Unreachable => self.terminate(Spv::Unreachable, vec![]),
-                    None => self.terminate(Spv::Return, vec![]),
+                    None if exit.kind == ExitKind::Unreachable => self.terminate(Spv::Unreachable, &[]),
+                    None => self.terminate(Spv::Return, &[]),
                 }
                 return Ok(());
             };
@@ -203,7 +202,7 @@ impl<'a> ShaderWriter<'a> {
         let (condition, stay) = (self.value(inst.args[0]), self.module.id());
         let mut operands = [condition, stay, stay];
         operands[1 + leaving] = self.flow.edge(out, values)?;
-        self.terminate(Spv::BranchConditional, ids(&operands));
+        self.terminate(Spv::BranchConditional, &operands);
         self.begin(stay);
         Some(inst.blocks[1 - leaving])
     }
@@ -221,7 +220,7 @@ impl<'a> ShaderWriter<'a> {
             self.flow.edge(Target::After(id), values);
         }
         self.selection_merge(merge);
-        self.terminate(Spv::BranchConditional, ids(&[condition, labels[0], labels[1]]));
+        self.terminate(Spv::BranchConditional, &[condition, labels[0], labels[1]]);
         for (label, &arm) in labels.into_iter().zip(&inst.blocks).filter(|&(label, _)| label != merge) {
             self.begin(label);
             self.block(arm)?;
@@ -239,9 +238,9 @@ impl<'a> ShaderWriter<'a> {
         let merge = self.open(Kind::Selection, id)?;
         let (always, taken, never) = (self.int(Scalar::Bool, 1), self.module.id(), self.module.id());
         self.selection_merge(merge);
-        self.terminate(Spv::BranchConditional, ids(&[always, taken, never]));
+        self.terminate(Spv::BranchConditional, &[always, taken, never]);
         self.begin(never);
-        self.terminate(Spv::Unreachable, vec![]);
+        self.terminate(Spv::Unreachable, &[]);
         self.begin(taken);
         self.bare_switch(id)?;
         if self.flow.current.is_some() {
@@ -263,14 +262,14 @@ impl<'a> ShaderWriter<'a> {
         let mut arms: Vec<_> = cases.map(|&case| (case, self.module.id())).collect();
         let default = (default, self.module.id());
 
-        let mut operands = ids(&[selector, default.1]);
+        let mut operands = vec![selector, default.1];
         for &(case, label) in &arms {
-            operands.extend(function[case].cases.iter().flat_map(|&value| [literal(value), Operand::IdRef(label)]));
+            operands.extend(function[case].cases.iter().flat_map(|&value| [value, label]));
         }
         Limit::SwitchCases.check(operands.len() / 2 - 1)?;
         let merge = self.open(Kind::Switch, id)?;
         self.selection_merge(merge);
-        self.terminate(Spv::Switch, operands);
+        self.terminate(Spv::Switch, &operands);
         arms.push(default);
         for (arm, label) in arms {
             self.begin(label);
@@ -295,11 +294,13 @@ impl<'a> ShaderWriter<'a> {
         let (body, before, initial) = (inst.blocks[0], self.flow.label(), self.values(&inst.args));
         let params = &self.function[body].params[..];
         let header = self.module.id();
-        self.terminate(Spv::Branch, ids(&[header]));
+        self.terminate(Spv::Branch, &[header]);
         self.begin(header);
-        let first_phi = self.code.len();
+        // Where each phi will hold what the latch brings.
+        let mut gaps = Vec::new();
         for (&param, value) in params.iter().zip(initial) {
-            let phi = self.op(Spv::Phi, self.function.ty(param).scalar, &[value, before]);
+            let phi = self.op(Spv::Phi, self.function.ty(param).scalar, &[value, before, 0, 0]);
+            gaps.push(self.code.words.len() - 2);
             self.bind(&[param], &[phi]);
         }
 
@@ -307,18 +308,17 @@ impl<'a> ShaderWriter<'a> {
         let (start, latch) = (self.module.id(), self.module.id());
         let depth = self.flow.frames.len() - 1;
         self.flow.frames[depth].latch = Some(Join { label: latch, edges: Vec::new() });
-        let operands = vec![Operand::IdRef(merge), Operand::IdRef(latch), LoopControl::NONE.into()];
-        self.code.push(statement(Spv::LoopMerge, operands));
-        self.terminate(Spv::Branch, ids(&[start]));
+        self.code.push(Spv::LoopMerge, &[merge, latch, LoopControl::NONE.bits()]);
+        self.terminate(Spv::Branch, &[start]);
         self.begin(start);
         self.block(body)?;
 
         let edges = self.flow.frames[depth].latch.take().map_or_else(Vec::new, |latch| latch.edges);
         self.begin(latch);
         let next = self.gather(Target::Again(id), &edges, true);
-        self.terminate(Spv::Branch, ids(&[header]));
-        for (phi, value) in self.code[first_phi..].iter_mut().zip(next) {
-            phi.operands.extend(ids(&[value, latch]));
+        self.terminate(Spv::Branch, &[header]);
+        for (gap, value) in gaps.into_iter().zip(next) {
+            self.code.words[gap..gap + 2].copy_from_slice(&[value, latch]);
         }
         self.close();
         Ok(())
@@ -350,7 +350,7 @@ impl<'a> ShaderWriter<'a> {
         targets.sort_by_key(|&target| {
             target == own || dissolved.iter().any(|scope| target == Target::After(scope.construct))
         });
-        let Some((&last, passing)) = targets.split_last() else { return self.terminate(Spv::Unreachable, vec![]) };
+        let Some((&last, passing)) = targets.split_last() else { return self.terminate(Spv::Unreachable, &[]) };
 
         let flags: Ids = passing.iter().map(|&target| self.flag(target, &edges)).collect();
         let mut values: Vec<Ids> =
@@ -359,7 +359,7 @@ impl<'a> ShaderWriter<'a> {
         for ((&target, flag), values) in passing.iter().zip(flags).zip(values) {
             let (taken, otherwise) = (self.module.id(), self.module.id());
             self.selection_merge(otherwise);
-            self.terminate(Spv::BranchConditional, ids(&[flag, taken, otherwise]));
+            self.terminate(Spv::BranchConditional, &[flag, taken, otherwise]);
             self.begin(taken);
             self.jump(target, values);
             self.begin(otherwise);
@@ -393,10 +393,10 @@ impl<'a> ShaderWriter<'a> {
             }
             let incoming = edges.iter().flat_map(|edge| {
                 let value = if edge.target == target { edge.values[position] } else { self.module.undefined(scalar) };
-                [value, edge.from].map(Operand::IdRef)
+                [value, edge.from]
             });
-            let incoming = incoming.collect();
-            self.define(Spv::Phi, ty, incoming)
+            let incoming: Ids = incoming.collect();
+            self.define(Spv::Phi, ty, &incoming)
         });
         phis.collect()
     }
@@ -412,23 +412,23 @@ impl<'a> ShaderWriter<'a> {
 
     fn jump(&mut self, target: Target, values: Ids) {
         match self.flow.edge(target, values.clone()) {
-            Some(label) => self.terminate(Spv::Branch, ids(&[label])),
+            Some(label) => self.terminate(Spv::Branch, &[label]),
             None => self.bind(self.received(target), &values),
         }
     }
 
     fn selection_merge(&mut self, merge: Id) {
-        self.code.push(statement(Spv::SelectionMerge, vec![Operand::IdRef(merge), SelectionControl::NONE.into()]));
+        self.code.push(Spv::SelectionMerge, &[merge, SelectionControl::NONE.bits()]);
     }
 
     fn begin(&mut self, label: Id) {
         debug_assert!(self.flow.current.is_none(), "the block before has no end");
-        self.code.push(Instruction::new(Spv::Label, None, Some(label), vec![]));
+        self.code.push(Spv::Label, &[label]);
         self.flow.current = Some(label);
     }
 
-    fn terminate(&mut self, op: Spv, operands: Vec<Operand>) {
-        self.code.push(statement(op, operands));
+    fn terminate(&mut self, op: Spv, operands: &[u32]) {
+        self.code.push(op, operands);
         self.flow.current = None;
     }
 }

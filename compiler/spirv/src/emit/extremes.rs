@@ -7,7 +7,7 @@
 use super::module::Id;
 use super::writer::ShaderWriter;
 use rsc_ir::{BinaryOp, Function, IntBounds, Op, Scalar, Value};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::FxHashSet;
 
 /// How deep an operand is searched for something that subtracts.

@@ -3,7 +3,7 @@
 use super::module::Id;
 use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{BinaryOp, FloatOp, Precision, Scalar, UnaryOp, Value};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 /// The least addend that is kept apart wherever there is relaxed arithmetic. It lies above the levels of a pixel,
 /// whose constants are worth merging.

@@ -1,9 +1,9 @@
 //! The operations of a compute shader: a thread's place, subgroups, barriers and parts of words.
 
-use super::module::{Id, TypeKey, ids, statement};
+use super::module::{Id, TypeKey};
 use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{Axis, GpuOp, Inst, Scalar, Type};
-use rspirv::spirv::{BuiltIn, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope};
+use spirv::{BuiltIn, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope};
 use smallvec::smallvec;
 
 impl ShaderWriter<'_> {
@@ -54,7 +54,7 @@ impl ShaderWriter<'_> {
             GpuOp::Fence => {
                 let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY;
                 let operands = [self.module.word(Scope::Device as u32), self.module.word(semantics.bits())];
-                self.code.push(statement(Spv::MemoryBarrier, ids(&operands)));
+                self.code.push(Spv::MemoryBarrier, &operands);
                 Ids::new()
             }
             GpuOp::Read(memory) | GpuOp::Fetch(memory) => self.read(memory, args[0], inst.results.len() as u32),
@@ -89,6 +89,6 @@ impl ShaderWriter<'_> {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(MemorySemantics::UNIFORM_MEMORY, self.memories.iter().any(|views| views.coherent));
         let (scope, semantics) = (self.module.word(Scope::Workgroup as u32), self.module.word(semantics.bits()));
-        self.code.push(statement(Spv::ControlBarrier, ids(&[scope, scope, semantics])));
+        self.code.push(Spv::ControlBarrier, &[scope, scope, semantics]);
     }
 }

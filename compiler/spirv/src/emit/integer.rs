@@ -3,7 +3,7 @@
 use super::module::{Id, TypeKey};
 use super::writer::ShaderWriter;
 use rsc_ir::{BinaryOp, IntBounds, Scalar, UnaryOp, Value};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 impl ShaderWriter<'_> {
     pub(super) fn integer_unary(&mut self, op: UnaryOp, scalar: Scalar, a: Value) -> Id {

@@ -4,12 +4,11 @@
 //! on one binding. Any other memory has one view, and a wider access is split.
 
 use super::Limit;
-use super::module::{BufferPromises, Id, TypeKey, ids, literal, statement};
+use super::module::{BufferPromises, Id, TypeKey};
 use super::writer::{Ids, ShaderWriter};
 use crate::shader::Memory;
 use rsc_ir::{AtomicOp, Function, GpuOp, MemoryId, Op, Scalar, Value};
-use rspirv::dr::Instruction;
-use rspirv::spirv::{Decoration, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope, StorageClass};
+use spirv::{Decoration, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope, StorageClass};
 use smallvec::{SmallVec, smallvec};
 
 /// The variables of one memory, from narrow to wide; none if it is not used.
@@ -146,7 +145,7 @@ impl ShaderWriter<'_> {
             for decoration in
                 access.decorations().chain([if shares { Decoration::Aliased } else { Decoration::Restrict }])
             {
-                self.module.decorate(view.variable, decoration, None);
+                self.module.decorate(view.variable, decoration, &[]);
             }
             view
         });
@@ -174,7 +173,7 @@ impl ShaderWriter<'_> {
             Memory::Private { words } => {
                 let class = StorageClass::Function;
                 let (pointer, variable) = (self.module.pointer_to(class, array(words)), self.module.id());
-                self.prologue.push(Instruction::new(Spv::Variable, Some(pointer), Some(variable), vec![class.into()]));
+                self.prologue.push(Spv::Variable, &[pointer, variable, class as u32]);
                 (class, variable)
             }
             Memory::Constant(ref words) => {
@@ -219,8 +218,8 @@ impl ShaderWriter<'_> {
     }
 
     fn bind_descriptor(&mut self, view: View, binding: u32) {
-        self.module.decorate(view.variable, Decoration::DescriptorSet, Some(literal(0)));
-        self.module.decorate(view.variable, Decoration::Binding, Some(literal(binding)));
+        self.module.decorate(view.variable, Decoration::DescriptorSet, &[0]);
+        self.module.decorate(view.variable, Decoration::Binding, &[binding]);
     }
 
     pub(super) fn read(&mut self, memory: MemoryId, index: Value, width: u32) -> Ids {
@@ -248,7 +247,7 @@ impl ShaderWriter<'_> {
                 [word] => word,
                 _ => self.shaped(Spv::CompositeConstruct, TypeKey::Words(piece), lanes),
             };
-            self.code.push(statement(Spv::Store, ids(&[pointer, stored])));
+            self.code.push(Spv::Store, &[pointer, stored]);
         }
     }
 
@@ -301,7 +300,7 @@ impl ShaderWriter<'_> {
                 self.select(WORD, expected, values[0], old)
             }
         };
-        self.code.push(statement(Spv::Store, ids(&[pointer, new])));
+        self.code.push(Spv::Store, &[pointer, new]);
         old
     }
 
@@ -353,6 +352,6 @@ impl ShaderWriter<'_> {
             Index::Computed(id) => id,
         }));
         let pointer = self.module.pointer_to(view.class, view.narrow.map_or(TypeKey::Words(piece), TypeKey::Narrow));
-        self.define(Spv::AccessChain, pointer, ids(&operands))
+        self.define(Spv::AccessChain, pointer, &operands)
     }
 }

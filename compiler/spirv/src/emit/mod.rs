@@ -5,6 +5,7 @@
 //!
 //! `WorkgroupSize` is never declared: it would override the `LocalSize` of every entry in the module.
 
+mod code;
 mod control;
 mod extremes;
 mod float;

@@ -1,13 +1,15 @@
 //! What the entry points of a module share: ids, types, constants, built-in variables and capabilities.
 
+use super::code::{Code, string};
 use super::{ENTRY_PREFIX, Limit};
 use crate::abi::{Features, FloatModes};
 use rsc_ir::{Location, Scalar, Span};
-use rspirv::binary::Assemble;
-use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel};
-use rspirv::spirv::{Op, SourceLanguage, StorageClass};
+use spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel};
+use spirv::{MAGIC_NUMBER, Op, SourceLanguage, StorageClass};
 use rustc_hash::FxHashMap;
+
+/// SPIR-V 1.3.
+const VERSION: u32 = 0x1_0300;
 
 /// A result id.
 pub(super) type Id = u32;
@@ -75,13 +77,20 @@ pub(super) struct EntryPoint<'a> {
     pub features: Features,
 }
 
-/// A module in the making.
+/// A module in the making, with its sections in their order.
+#[derive(Default)]
 pub(super) struct ModuleWriter {
-    /// Every section before the functions.
-    head: dr::Module,
-    /// The functions, assembled.
-    code: Vec<u32>,
-    entries: usize,
+    capabilities: Vec<Capability>,
+    extensions: Vec<&'static str>,
+    entry_points: Code,
+    modes: Code,
+    sources: Code,
+    /// These come first: of two names that look alike, a disassembler keeps the first as it is.
+    entry_names: Code,
+    names: Code,
+    annotations: Code,
+    declarations: Code,
+    functions: Vec<u32>,
     variables: usize,
     next_id: Id,
     types: FxHashMap<TypeKey, Id>,
@@ -97,25 +106,7 @@ impl ModuleWriter {
     pub const GLSL: Id = 1;
 
     pub fn new() -> Self {
-        let mut head = dr::Module::new();
-        let glsl = Instruction::new(Op::ExtInstImport, None, Some(Self::GLSL), vec!["GLSL.std.450".into()]);
-        head.ext_inst_imports.push(glsl);
-        let model = vec![AddressingModel::Logical.into(), MemoryModel::GLSL450.into()];
-        head.memory_model = Some(statement(Op::MemoryModel, model));
-        let mut module = Self {
-            head,
-            code: Vec::new(),
-            entries: 0,
-            variables: 0,
-            next_id: Self::GLSL + 1,
-            types: FxHashMap::default(),
-            constants: FxHashMap::default(),
-            undefined: FxHashMap::default(),
-            built_ins: FxHashMap::default(),
-            locations: Vec::new(),
-        };
-        module.require(Capability::Shader);
-        module
+        Self { capabilities: vec![Capability::Shader], next_id: Self::GLSL + 1, ..Self::default() }
     }
 
     pub fn id(&mut self) -> Id {
@@ -123,37 +114,31 @@ impl ModuleWriter {
         self.next_id - 1
     }
 
-    /// Declares a script's files, for [`line`](Self::line) to refer to.
+    /// Declares a script's files, for [`write_line`](Self::write_line) to refer to.
     pub fn name_sources(&mut self, source: &rsc_ir::Module) {
         let first = self.next_id;
         for name in &source.files {
-            let string = Instruction::new(Op::String, None, Some(self.id()), vec![name.replace('\0', "").into()]);
-            self.head.debug_string_source.push(string);
+            let id = self.id();
+            self.sources.push_with(Op::String, &[id], &string(&name.replace('\0', "")));
         }
         for file in first..self.next_id {
-            let operands = vec![SourceLanguage::Unknown.into(), literal(1), Operand::IdRef(file)];
-            self.head.debug_string_source.push(statement(Op::Source, operands));
+            self.sources.push(Op::Source, &[SourceLanguage::Unknown as u32, 1, file]);
         }
         self.locations = source.locations.iter().map(|at| Location { file: first + at.file, ..*at }).collect();
     }
 
-    /// What gives the instructions after it their place in the source, if lines are wanted.
-    pub fn line(&self, span: Span) -> Option<Instruction> {
-        let line =
-            |at: &Location| statement(Op::Line, vec![Operand::IdRef(at.file), literal(at.line), literal(at.column)]);
-        let none = || (!self.locations.is_empty()).then(|| statement(Op::NoLine, vec![]));
-        self.locations.get(span.index()).map(line).or_else(none)
-    }
-
-    fn require(&mut self, capability: Capability) {
-        if self.head.capabilities.iter().all(|known| known.operands[0] != capability.into()) {
-            self.head.capabilities.push(statement(Op::Capability, vec![capability.into()]));
+    /// Gives the instructions that follow their place in the source, if lines are wanted.
+    pub fn write_line(&self, span: Span, code: &mut Code) {
+        match self.locations.get(span.index()) {
+            Some(at) => code.push(Op::Line, &[at.file, at.line, at.column]),
+            None if self.locations.is_empty() => {}
+            None => code.push(Op::NoLine, &[]),
         }
     }
 
-    fn declare(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
+    fn declare(&mut self, op: Op, ty: Option<Id>, operands: &[u32]) -> Id {
         let id = self.id();
-        self.head.types_global_values.push(Instruction::new(op, ty, Some(id), operands));
+        self.declarations.push_with(op, &[ty.as_slice(), &[id]].concat(), operands);
         id
     }
 
@@ -165,51 +150,44 @@ impl ModuleWriter {
             return id;
         }
         let (op, operands) = self.definition(shape);
-        let id = self.declare(op, None, operands);
+        let id = self.declare(op, None, &operands);
         self.types.insert(shape, id);
         match shape {
             TypeKey::Array { width, laid_out: true, .. } => {
-                self.decorate(id, Decoration::ArrayStride, Some(literal(4 * width)));
+                self.decorate(id, Decoration::ArrayStride, &[4 * width]);
             }
-            TypeKey::NarrowArray(unit) => self.decorate(id, Decoration::ArrayStride, Some(literal(unit.bytes()))),
+            TypeKey::NarrowArray(unit) => self.decorate(id, Decoration::ArrayStride, &[unit.bytes()]),
             TypeKey::Block { access, .. } => {
-                self.decorate(id, Decoration::Block, None);
-                let offset = vec![Operand::IdRef(id), literal(0), Decoration::Offset.into(), literal(0)];
-                let promises = access.decorations().map(|promise| vec![Operand::IdRef(id), literal(0), promise.into()]);
-                let all = [offset].into_iter().chain(promises);
-                self.head.annotations.extend(all.map(|operands| statement(Op::MemberDecorate, operands)));
+                self.decorate(id, Decoration::Block, &[]);
+                self.annotations.push(Op::MemberDecorate, &[id, 0, Decoration::Offset as u32, 0]);
+                for promise in access.decorations() {
+                    self.annotations.push(Op::MemberDecorate, &[id, 0, promise as u32]);
+                }
             }
             _ => {}
         }
         id
     }
 
-    fn definition(&mut self, shape: TypeKey) -> (Op, Vec<Operand>) {
+    fn definition(&mut self, shape: TypeKey) -> (Op, Vec<u32>) {
         match shape {
             TypeKey::Void => (Op::TypeVoid, vec![]),
-            TypeKey::Procedure => (Op::TypeFunction, ids(&[self.ty(TypeKey::Void)])),
+            TypeKey::Procedure => (Op::TypeFunction, vec![self.ty(TypeKey::Void)]),
             TypeKey::Scalar(Scalar::Bool) => (Op::TypeBool, vec![]),
-            TypeKey::Scalar(int @ (Scalar::I32 | Scalar::I64)) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
-            TypeKey::Scalar(float @ (Scalar::F16 | Scalar::F32 | Scalar::F64)) => {
-                (Op::TypeFloat, vec![literal(float.bits())])
-            }
-            TypeKey::Signed => (Op::TypeInt, vec![literal(32), literal(1)]),
+            TypeKey::Scalar(int @ (Scalar::I32 | Scalar::I64)) | TypeKey::Narrow(int) => (Op::TypeInt, vec![int.bits(), 0]),
+            TypeKey::Scalar(float @ (Scalar::F16 | Scalar::F32 | Scalar::F64)) => (Op::TypeFloat, vec![float.bits()]),
+            TypeKey::Signed => (Op::TypeInt, vec![32, 1]),
             TypeKey::Scalar(narrow) => unreachable!("{narrow:?} is not a legal type"),
-            TypeKey::Words(count) => (Op::TypeVector, vec![Operand::IdRef(self.ty(TypeKey::Words(1))), literal(count)]),
-            TypeKey::Narrow(int) => (Op::TypeInt, vec![literal(int.bits()), literal(0)]),
-            TypeKey::NarrowArray(unit) => (Op::TypeRuntimeArray, ids(&[self.ty(TypeKey::Narrow(unit))])),
-            TypeKey::HalfPair => {
-                (Op::TypeVector, vec![Operand::IdRef(self.ty(TypeKey::Scalar(Scalar::F16))), literal(2)])
-            }
-            TypeKey::WordPair => (Op::TypeStruct, ids(&[self.ty(TypeKey::Words(1)); 2])),
-            TypeKey::Array { width, length: None, .. } => {
-                (Op::TypeRuntimeArray, ids(&[self.ty(TypeKey::Words(width))]))
-            }
+            TypeKey::Words(count) => (Op::TypeVector, vec![self.ty(TypeKey::Words(1)), count]),
+            TypeKey::NarrowArray(unit) => (Op::TypeRuntimeArray, vec![self.ty(TypeKey::Narrow(unit))]),
+            TypeKey::HalfPair => (Op::TypeVector, vec![self.ty(TypeKey::Scalar(Scalar::F16)), 2]),
+            TypeKey::WordPair => (Op::TypeStruct, vec![self.ty(TypeKey::Words(1)); 2]),
+            TypeKey::Array { width, length: None, .. } => (Op::TypeRuntimeArray, vec![self.ty(TypeKey::Words(width))]),
             TypeKey::Array { width, length: Some(length), .. } => {
-                (Op::TypeArray, ids(&[self.ty(TypeKey::Words(width)), self.word(length)]))
+                (Op::TypeArray, vec![self.ty(TypeKey::Words(width)), self.word(length)])
             }
-            TypeKey::Block { array, .. } => (Op::TypeStruct, ids(&[array])),
-            TypeKey::Pointer(class, pointee) => (Op::TypePointer, vec![class.into(), Operand::IdRef(pointee)]),
+            TypeKey::Block { array, .. } => (Op::TypeStruct, vec![array]),
+            TypeKey::Pointer(class, pointee) => (Op::TypePointer, vec![class as u32, pointee]),
         }
     }
 
@@ -224,12 +202,12 @@ impl ModuleWriter {
             return id;
         }
         let ty = self.ty(TypeKey::Scalar(scalar));
-        let (op, operands) = match scalar {
-            Scalar::Bool => (if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, vec![]),
-            Scalar::I64 | Scalar::F64 => (Op::Constant, vec![Operand::LiteralBit64(bits)]),
-            _ => (Op::Constant, vec![literal(bits as u32)]),
+        let (op, words) = match scalar {
+            Scalar::Bool => (if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, 0),
+            Scalar::I64 | Scalar::F64 => (Op::Constant, 2),
+            _ => (Op::Constant, 1),
         };
-        let id = self.declare(op, Some(ty), operands);
+        let id = self.declare(op, Some(ty), &[bits as u32, (bits >> 32) as u32][..words]);
         self.constants.insert((scalar, bits), id);
         id
     }
@@ -242,7 +220,7 @@ impl ModuleWriter {
     pub fn composite(&mut self, shape: TypeKey, parts: &[Id]) -> Result<Id, Limit> {
         Limit::InstructionWords.check(parts.len() + 3)?;
         let ty = self.ty(shape);
-        Ok(self.declare(Op::ConstantComposite, Some(ty), ids(parts)))
+        Ok(self.declare(Op::ConstantComposite, Some(ty), parts))
     }
 
     pub fn undefined(&mut self, scalar: Scalar) -> Id {
@@ -250,7 +228,7 @@ impl ModuleWriter {
             return id;
         }
         let ty = self.ty(TypeKey::Scalar(scalar));
-        let id = self.declare(Op::Undef, Some(ty), vec![]);
+        let id = self.declare(Op::Undef, Some(ty), &[]);
         self.undefined.insert(scalar, id);
         id
     }
@@ -258,8 +236,7 @@ impl ModuleWriter {
     pub fn variable(&mut self, class: StorageClass, shape: TypeKey, initial: Option<Id>) -> Id {
         let pointer = self.pointer_to(class, shape);
         self.variables += 1;
-        let operands = [class.into()].into_iter().chain(initial.map(Operand::IdRef)).collect();
-        self.declare(Op::Variable, Some(pointer), operands)
+        self.declare(Op::Variable, Some(pointer), &[&[class as u32], initial.as_slice()].concat())
     }
 
     pub fn built_in(&mut self, built_in: BuiltIn, shape: TypeKey) -> Id {
@@ -267,15 +244,14 @@ impl ModuleWriter {
             return id;
         }
         let id = self.variable(StorageClass::Input, shape, None);
-        self.decorate(id, Decoration::BuiltIn, Some(built_in.into()));
+        self.decorate(id, Decoration::BuiltIn, &[built_in as u32]);
         self.name(id, &format!("{built_in:?}"));
         self.built_ins.insert(built_in, id);
         id
     }
 
-    pub fn decorate(&mut self, id: Id, decoration: Decoration, operand: Option<Operand>) {
-        let operands = [Operand::IdRef(id), decoration.into()].into_iter().chain(operand).collect();
-        self.head.annotations.push(statement(Op::Decorate, operands));
+    pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
+        self.annotations.push_with(Op::Decorate, &[id, decoration as u32], operands);
     }
 
     /// Names anything but an entry's function. The name is only a hint, so it may be cut, and it never has the prefix.
@@ -283,34 +259,26 @@ impl ModuleWriter {
         const MOST_CHARS: usize = 200;
         let name: String = name.trim_start_matches('_').chars().take(MOST_CHARS).collect();
         if !name.is_empty() {
-            self.head.debug_names.push(statement(Op::Name, vec![Operand::IdRef(id), name.into()]));
+            self.names.push_with(Op::Name, &[id], &string(&name));
         }
     }
 
     /// Adds an entry point with its function.
-    pub fn entry<'a>(&mut self, entry: EntryPoint, code: impl Iterator<Item = &'a Instruction>) -> Result<(), Limit> {
+    pub fn entry(&mut self, entry: EntryPoint, code: [Code; 2]) -> Result<(), Limit> {
         let symbol = format!("{ENTRY_PREFIX}{}", entry.symbol);
         Limit::NameBytes.check(symbol.len().max(entry.name.len()))?;
-        let function = Operand::IdRef(entry.function);
-
-        let mut operands = vec![ExecutionModel::GLCompute.into(), function.clone(), entry.name.into()];
-        operands.extend(ids(entry.inputs));
-        self.head.entry_points.push(statement(Op::EntryPoint, operands));
-        let mut size = vec![function.clone(), ExecutionMode::LocalSize.into()];
-        size.extend([entry.workgroup_size, 1, 1].map(literal));
-        self.head.execution_modes.push(statement(Op::ExecutionMode, size));
-        // Of two names that look alike, a disassembler keeps the first as it is.
-        self.head.debug_names.insert(self.entries, statement(Op::Name, vec![function.clone(), symbol.into()]));
-        self.entries += 1;
+        let start = [ExecutionModel::GLCompute as u32, entry.function];
+        self.entry_points.push_with(Op::EntryPoint, &start, &[&string(entry.name), entry.inputs].concat());
+        self.modes.push(Op::ExecutionMode, &[entry.function, ExecutionMode::LocalSize as u32, entry.workgroup_size, 1, 1]);
+        self.entry_names.push_with(Op::Name, &[entry.function], &string(&symbol));
 
         self.enable(entry.features);
         self.ask_for_modes(entry.function, entry.features.float32_modes, 32);
         self.ask_for_modes(entry.function, entry.features.float64_modes, 64);
 
-        for instruction in code {
-            let start = self.code.len();
-            instruction.assemble_into(&mut self.code);
-            Limit::InstructionWords.check(self.code.len() - start)?;
+        for part in code {
+            Limit::InstructionWords.check(part.longest)?;
+            self.functions.extend(part.words);
         }
         Limit::GlobalVariables.check(self.variables)?;
         Limit::Ids.check(self.next_id as usize)
@@ -329,16 +297,10 @@ impl ModuleWriter {
             (subgroup_shuffle, Capability::GroupNonUniformShuffle),
         ];
         for (_, capability) in capabilities.into_iter().filter(|&(used, _)| used) {
-            self.require(capability);
+            add_once(&mut self.capabilities, capability);
         }
         if storage8 {
-            self.extend_with("SPV_KHR_8bit_storage");
-        }
-    }
-
-    fn extend_with(&mut self, extension: &str) {
-        if self.head.extensions.iter().all(|known| known.operands[0] != extension.into()) {
-            self.head.extensions.push(statement(Op::Extension, vec![extension.into()]));
+            add_once(&mut self.extensions, "SPV_KHR_8bit_storage");
         }
     }
 
@@ -349,36 +311,30 @@ impl ModuleWriter {
             (modes.nearest_even, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
         ];
         for (_, capability, mode) in all.into_iter().filter(|&(wanted, ..)| wanted) {
-            self.require(capability);
-            let operands = vec![Operand::IdRef(function), mode.into(), literal(width)];
-            self.head.execution_modes.push(statement(Op::ExecutionMode, operands));
-            self.extend_with("SPV_KHR_float_controls");
+            add_once(&mut self.capabilities, capability);
+            self.modes.push(Op::ExecutionMode, &[function, mode as u32, width]);
+            add_once(&mut self.extensions, "SPV_KHR_float_controls");
         }
     }
 
     pub fn finish(mut self) -> Vec<u32> {
-        if self.entries == 0 {
+        if self.functions.is_empty() {
             // Only a library may lack an entry point.
-            self.require(Capability::Linkage);
+            add_once(&mut self.capabilities, Capability::Linkage);
         }
-        let mut header = dr::ModuleHeader::new(self.next_id);
-        header.set_version(1, 3);
-        self.head.header = Some(header);
-        let mut words = self.head.assemble();
-        words.append(&mut self.code);
-        words
+        let mut head = Code { words: vec![MAGIC_NUMBER, VERSION, 0, self.next_id, 0], longest: 0 };
+        self.capabilities.iter().for_each(|&capability| head.push(Op::Capability, &[capability as u32]));
+        self.extensions.iter().for_each(|extension| head.push(Op::Extension, &string(extension)));
+        head.push_with(Op::ExtInstImport, &[Self::GLSL], &string("GLSL.std.450"));
+        head.push(Op::MemoryModel, &[AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]);
+        let Self { entry_points, modes, sources, entry_names, names, annotations, declarations, .. } = self;
+        let sections = [head, entry_points, modes, sources, entry_names, names, annotations, declarations];
+        sections.into_iter().flat_map(|section| section.words).chain(self.functions).collect()
     }
 }
 
-/// An instruction with no result.
-pub(super) fn statement(op: Op, operands: Vec<Operand>) -> Instruction {
-    Instruction::new(op, None, None, operands)
-}
-
-pub(super) fn ids(ids: &[Id]) -> Vec<Operand> {
-    ids.iter().map(|&id| Operand::IdRef(id)).collect()
-}
-
-pub(super) fn literal(word: u32) -> Operand {
-    Operand::LiteralBit32(word)
+fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
 }

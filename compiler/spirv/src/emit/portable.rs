@@ -3,7 +3,7 @@
 use super::module::{Id, TypeKey};
 use super::writer::ShaderWriter;
 use rsc_ir::Scalar::{self, Bool, F32, I32};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 impl ShaderWriter<'_> {
     /// naga takes an operation's sign from its types, not from its name, and has no unordered comparison.

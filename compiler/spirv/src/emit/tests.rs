@@ -2,11 +2,10 @@
 
 use super::{Limit, emit};
 use crate::abi::{Device, Features, Profile};
-use crate::disassemble::disassemble;
 use crate::shader::{Memory, Shader};
 use rsc_ir::{AtomicOp, BlockId, Builder, Comparison, ExitKind, FloatOp, GpuOp, MemoryId, Op, Precision, Type, Value};
 use spirv_tools::TargetEnv;
-use spirv_tools::assembler::{Assembler, AssemblerOptions};
+use spirv_tools::assembler::{Assembler, DisassembleOptions};
 use spirv_tools::val::Validator;
 
 const STORAGE: Memory = Memory::Storage { binding: 0, aliased: false, exchanged: true };
@@ -31,22 +30,19 @@ fn store(b: &mut Builder<'_>, word: Value) {
     gpu(b, GpuOp::Write(MemoryId(0)), &[index, word], 0);
 }
 
-/// The text of a module, once the validator has passed it and the assembler has read it back the same.
-fn checked_text(shaders: &[Shader], device: &Device) -> String {
-    let (words, _) = emit(shaders, device, None).unwrap();
-    let (text, target) = (disassemble(&words), Some(TargetEnv::Vulkan_1_1));
-    if let Err(error) = spirv_tools::val::create(target).validate(&words, None) {
-        panic!("{error}\n{text}");
-    }
-    let read_back = spirv_tools::assembler::create(target).assemble(&text, AssemblerOptions::default()).unwrap();
-    assert_eq!(constants(read_back.as_words()), constants(&words));
-    assert_eq!(read_back.as_words().len(), words.len());
-    text
+fn disassemble(words: &[u32]) -> String {
+    let options = DisassembleOptions { color: false, use_friendly_names: true, ..DisassembleOptions::default() };
+    spirv_tools::assembler::create(Some(TargetEnv::Vulkan_1_1)).disassemble(words, options).unwrap().unwrap()
 }
 
-fn constants(words: &[u32]) -> Vec<rspirv::dr::Operand> {
-    let declarations = rspirv::dr::load_words(words).unwrap().types_global_values.into_iter();
-    declarations.filter(|inst| inst.class.opname == "Constant").flat_map(|inst| inst.operands).collect()
+/// The text of a module, once the validator has passed it.
+fn checked_text(shaders: &[Shader], device: &Device) -> String {
+    let (words, _) = emit(shaders, device, None).unwrap();
+    let text = disassemble(&words);
+    if let Err(error) = spirv_tools::val::create(Some(TargetEnv::Vulkan_1_1)).validate(&words, None) {
+        panic!("{error}\n{text}");
+    }
+    text
 }
 
 fn text_of(shader: Shader) -> String {
@@ -232,7 +228,7 @@ fn each_entry_has_only_the_features_that_it_uses() {
 }
 
 #[test]
-fn awkward_constants_and_names_read_back() {
+fn awkward_constants_and_names_are_valid() {
     let divisors = [0.1, -0.0, 1e30, 1e-45, -3e-39, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, f32::from_bits(!0)];
     let mut shader = dividing("k", Precision::Relaxed, &divisors);
     shader.name = r#"a "quoted\" é"#.into();

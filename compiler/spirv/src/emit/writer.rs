@@ -1,15 +1,15 @@
 //! One shader's function: the state that its parts share, and the choice of part for each instruction.
 
 use super::Limit;
+use super::code::Code;
 use super::control::Flow;
 use super::extremes::bare_negations;
 use super::memory::Views;
-use super::module::{EntryPoint, Id, ModuleWriter, TypeKey, ids, literal, statement};
+use super::module::{EntryPoint, Id, ModuleWriter, TypeKey};
 use crate::abi::{Device, Features};
 use crate::shader::Shader;
 use rsc_ir::{Axis, BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
+use spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -23,9 +23,9 @@ pub(super) struct ShaderWriter<'a> {
     pub function: &'a Function,
     pub device: &'a Device,
     /// The start of the first block: variables, then values that any block may use.
-    pub prologue: Vec<Instruction>,
+    pub prologue: Code,
     /// The rest of the function.
-    pub code: Vec<Instruction>,
+    pub code: Code,
     pub flow: Flow,
     /// By [`rsc_ir::MemoryId`].
     pub memories: Vec<Views>,
@@ -59,8 +59,8 @@ impl<'a> ShaderWriter<'a> {
             shader,
             function,
             device,
-            prologue: Vec::new(),
-            code: Vec::with_capacity(function.inst_count()),
+            prologue: Code::default(),
+            code: Code::default(),
             memories: Vec::new(),
             inputs: Vec::new(),
             features: Features::default(),
@@ -76,17 +76,16 @@ impl<'a> ShaderWriter<'a> {
     pub fn write(mut self) -> Result<Features, Limit> {
         let function = self.module.id();
         let (void, procedure) = (self.module.ty(TypeKey::Void), self.module.ty(TypeKey::Procedure));
-        let signature = vec![FunctionControl::NONE.into(), Operand::IdRef(procedure)];
-        self.prologue.push(Instruction::new(Spv::Function, Some(void), Some(function), signature));
-        self.prologue.push(Instruction::new(Spv::Label, None, Some(self.flow.label()), vec![]));
+        self.prologue.push(Spv::Function, &[void, function, FunctionControl::NONE.bits(), procedure]);
+        self.prologue.push(Spv::Label, &[self.flow.label()]);
         self.declare_memories()?;
         self.body()?;
-        self.code.push(statement(Spv::FunctionEnd, vec![]));
+        self.code.push(Spv::FunctionEnd, &[]);
 
         let Shader { name, symbol, workgroup_size, .. } = self.shader;
         let (inputs, features) = (&self.inputs[..], self.features);
         let entry = EntryPoint { function, name, symbol, workgroup_size: *workgroup_size, inputs, features };
-        self.module.entry(entry, self.prologue.iter().chain(&self.code))?;
+        self.module.entry(entry, [self.prologue, self.code])?;
         Ok(features)
     }
 
@@ -94,7 +93,7 @@ impl<'a> ShaderWriter<'a> {
     pub fn instruction(&mut self, inst: &Inst) {
         let place = (self.flow.label(), inst.span);
         if std::mem::replace(&mut self.last_place, place) != place {
-            self.code.extend(self.module.line(inst.span));
+            self.module.write_line(inst.span, &mut self.code);
         }
         if let Op::Gpu(op) = inst.op {
             let results = self.gpu(op, inst);
@@ -216,9 +215,9 @@ impl<'a> ShaderWriter<'a> {
     }
 
     /// Appends an instruction that has a result.
-    pub fn define(&mut self, op: Spv, ty: Id, operands: Vec<Operand>) -> Id {
+    pub fn define(&mut self, op: Spv, ty: Id, operands: &[u32]) -> Id {
         let id = self.module.id();
-        self.code.push(Instruction::new(op, Some(ty), Some(id), operands));
+        self.code.push_with(op, &[ty, id], operands);
         id
     }
 
@@ -235,7 +234,7 @@ impl<'a> ShaderWriter<'a> {
 
     pub fn verbatim(&mut self, op: Spv, shape: TypeKey, args: &[Id]) -> Id {
         let ty = self.ty(shape);
-        self.define(op, ty, ids(args))
+        self.define(op, ty, args)
     }
 
     pub fn op(&mut self, op: Spv, scalar: Scalar, args: &[Id]) -> Id {
@@ -256,16 +255,14 @@ impl<'a> ShaderWriter<'a> {
     }
 
     pub fn verbatim_function(&mut self, op: GlslStd450Op, shape: TypeKey, args: &[Id]) -> Id {
-        let mut operands = vec![Operand::IdRef(ModuleWriter::GLSL), Operand::LiteralExtInstInteger(op as u32)];
-        operands.extend(args.iter().map(|&arg| Operand::IdRef(arg)));
         let ty = self.ty(shape);
-        self.define(Spv::ExtInst, ty, operands)
+        self.define(Spv::ExtInst, ty, &[&[ModuleWriter::GLSL, op as u32], args].concat())
     }
 
     /// One word of a vector or a structure.
     pub fn extract(&mut self, composite: Id, index: u32) -> Id {
         let ty = self.ty(TypeKey::Words(1));
-        self.define(Spv::CompositeExtract, ty, vec![Operand::IdRef(composite), literal(index)])
+        self.define(Spv::CompositeExtract, ty, &[composite, index])
     }
 
     /// Forbids the driver to fuse or rearrange the operation that defines an id.
@@ -273,7 +270,7 @@ impl<'a> ShaderWriter<'a> {
         if self.device.translated {
             return self.opaque(id);
         }
-        self.module.decorate(id, Decoration::NoContraction, None);
+        self.module.decorate(id, Decoration::NoContraction, &[]);
         id
     }
 

@@ -28,11 +28,7 @@ impl Shaders {
         use rsc_driver::Error::{OutOfMemory, Unsupported, Vulkan};
         let pipelines = self.pipelines.get_or_insert_with(|| {
             let (device, spirv) = (gpu.device.clone(), self.spirv.clone());
-            let names: Vec<_> = self.plan.stages.iter().map(|entry| entry.name.clone()).collect();
-            Deferred::new(move || {
-                let module = Module::from_words(&spirv)?;
-                names.iter().map(|name| device.pipeline(&module, Some(name), &[])).collect()
-            })
+            Deferred::new(move || spirv.iter().map(|words| device.pipeline(&Module::trusted(words)?, None, &[])).collect())
         });
         match pipelines.get() {
             Err(preparation) => Ok(Some(Answer::Unprepared(preparation))),

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 /// One variant of a kernel or a reduction.
 pub(super) struct Shaders {
-    pub spirv: Arc<[u32]>,
+    pub spirv: Arc<[Vec<u32>]>,
     pub plan: Plan,
     pub paths: ObjectPaths,
     /// One for each of the plan's.

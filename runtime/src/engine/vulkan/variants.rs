@@ -122,7 +122,7 @@ impl VariantTree {
 
     /// The size of its SPIR-V, once it is lowered.
     pub fn words(&self) -> usize {
-        self.shaders().spirv.len()
+        self.shaders().spirv.iter().map(Vec::len).sum()
     }
 
     pub fn narrows_double(&self) -> bool {

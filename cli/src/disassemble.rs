@@ -4,12 +4,12 @@ use rspirv::binary::Disassemble;
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::grammar::GLSL_STD_450_INSTRUCTION_TABLE;
 use rspirv::spirv::{Op, Word};
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::{HashMap, HashSet};
 
 /// The column that opcodes start in.
 const OPCODE_COLUMN: usize = 15;
 
-/// The assembly text of a module that this crate wrote. Words that are no module give a comment that says why.
+/// The assembly text of a module that rsc wrote. Words that are no module give a comment that says why.
 pub fn disassemble(words: &[u32]) -> String {
     let module = match dr::load_words(words) {
         Ok(module) => module,
@@ -23,11 +23,11 @@ pub fn disassemble(words: &[u32]) -> String {
 /// Readable names for ids: from `OpName`, and for types and constants from what they are.
 #[derive(Default)]
 struct Names {
-    names: FxHashMap<Word, String>,
-    taken: FxHashSet<String>,
+    names: HashMap<Word, String>,
+    taken: HashSet<String>,
     /// For a name that is taken, the suffix to try next.
-    suffixes: FxHashMap<String, u32>,
-    float_types: FxHashSet<Word>,
+    suffixes: HashMap<String, u32>,
+    float_types: HashSet<Word>,
 }
 
 impl Names {

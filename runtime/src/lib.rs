@@ -11,9 +11,6 @@
 //! - `compile`: `Program::compile`, for scripts from a string at run time.
 //! - `image`, `ndarray`: allocations from and to those crates' types.
 
-// Generated bindings name this crate, and the intrinsics have some.
-extern crate self as rsc_runtime;
-
 // Each layer imports only those before it: types, program, memory, engine, schedule, api, group, intrinsics.
 mod api;
 mod device_report;

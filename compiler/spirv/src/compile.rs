@@ -66,29 +66,33 @@ fn without_dot(module: &Module, name: &str) -> Option<String> {
     names.find(|name| module.kernels.iter().all(|kernel| kernel.name != *name))
 }
 
-fn legal_shaders(script: &Script<'_>, routine: Routine, request: &Request<'_>) -> Result<(Vec<Shader>, Plan), Fallback> {
-let device = request.device;
-            let (mut stages, mut plan) = shaders_of(script, routine)?;
-            for (shader, entry) in stages.iter_mut().zip(&mut plan.stages) {
-                spread_over_banks(shader, entry, request.facts);
-                shader.function = legalize(&shader.function, device);
-                // NVIDIA's `Fma` flushes whatever the modes say.
-                if device.is_nvidia() && device.features.float32_modes.subnormals {
-                    unfuse_near_subnormals(&mut shader.function);
-                }
-                if request.optimize {
-                    balance_conversions(&mut shader.function, device);
-                }
-                complete_singles(&mut shader.function, device.arithmetic);
-                if device.translated {
-                    for_translators(&mut shader.function);
-                }
-                let renamed = device.translated.then(|| without_dot(script.prepared.module(), &entry.name)).flatten();
-                if let Some(name) = request.entry_name.map(String::from).or(renamed) {
-                    (shader.name, entry.name) = (name.clone(), name);
-                }
-            }
-            Ok((stages, plan))
+fn legal_shaders(
+    script: &Script<'_>,
+    routine: Routine,
+    request: &Request<'_>,
+) -> Result<(Vec<Shader>, Plan), Fallback> {
+    let device = request.device;
+    let (mut stages, mut plan) = shaders_of(script, routine)?;
+    for (shader, entry) in stages.iter_mut().zip(&mut plan.stages) {
+        spread_over_banks(shader, entry, request.facts);
+        shader.function = legalize(&shader.function, device);
+        // NVIDIA's `Fma` flushes whatever the modes say.
+        if device.is_nvidia() && device.features.float32_modes.subnormals {
+            unfuse_near_subnormals(&mut shader.function);
+        }
+        if request.optimize {
+            balance_conversions(&mut shader.function, device);
+        }
+        complete_singles(&mut shader.function, device.arithmetic);
+        if device.translated {
+            for_translators(&mut shader.function);
+        }
+        let renamed = device.translated.then(|| without_dot(script.prepared.module(), &entry.name)).flatten();
+        if let Some(name) = request.entry_name.map(String::from).or(renamed) {
+            (shader.name, entry.name) = (name.clone(), name);
+        }
+    }
+    Ok((stages, plan))
 }
 
 fn too_large(module: &Module, routine: Routine, error: LimitError) -> Fallback {

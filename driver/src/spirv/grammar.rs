@@ -121,7 +121,8 @@ impl Grammar {
     }
 
     fn needed_extensions(&self, code: &Listing, slice: &Slice) -> Vec<String> {
-        let mut mentioned: FxHashSet<_> = slice.kept.iter().flat_map(|&kept| &self.0[kept].extensions).copied().collect();
+        let mut mentioned: FxHashSet<_> =
+            slice.kept.iter().flat_map(|&kept| &self.0[kept].extensions).copied().collect();
         mentioned
             .extend(slice.capabilities.iter().flat_map(|&needed| Operand::Capability(needed).required_extensions()));
         let declarations = code.instructions.iter().filter(|instruction| instruction.op == Op::Extension);
@@ -136,7 +137,9 @@ fn is_dispensable(code: &Listing, instruction: &Instruction, size: Option<u32>) 
         Op::Line | Op::NoLine | Op::DecorateString | Op::MemberDecorateString => true,
         Op::DecorateId => code.words(instruction)[2] == Decoration::CounterBuffer as u32,
         Op::Decorate => is_workgroup_size(code, instruction) && Some(code.words(instruction)[1]) != size,
-        Op::ExtInst => string(&code.words(code.definition(code.words(instruction)[3]))[2..]).starts_with("NonSemantic."),
+        Op::ExtInst => {
+            string(&code.words(code.definition(code.words(instruction)[3]))[2..]).starts_with("NonSemantic.")
+        }
         _ => false,
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use spirv::{Decoration, MAGIC_NUMBER, Op};
 use rustc_hash::FxHashMap;
+use spirv::{Decoration, MAGIC_NUMBER, Op};
 
 use crate::types::{Error, Result};
 

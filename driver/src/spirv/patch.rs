@@ -1,7 +1,7 @@
 //! Changes to an entry point's slice that keep it clear of a driver's faults.
 
-use spirv::{Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Decoration, Op, StorageClass};
 
 use super::interface::EntryPoint;
 use super::listing::{HEADER_WORDS, instruction, instructions};

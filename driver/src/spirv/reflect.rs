@@ -1,7 +1,7 @@
 //! Reading each entry point's interface from its slice.
 
-use spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
+use spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use super::interface::{BindingInfo, BindingKind, ConstantInfo, ConstantKind, EntryPoint};
 use super::listing::{Instruction, Listing, invalid, string};
@@ -139,7 +139,11 @@ impl Reflector<'_> {
 
     fn pointee(&self, variable: &Instruction) -> Result<u32> {
         let pointer = self.code.definition(self.code.words(variable)[1]);
-        if pointer.op == Op::TypePointer { Ok(self.code.words(pointer)[3]) } else { invalid("a variable's type is not a pointer") }
+        if pointer.op == Op::TypePointer {
+            Ok(self.code.words(pointer)[3])
+        } else {
+            invalid("a variable's type is not a pointer")
+        }
     }
 
     /// Describes a buffer variable, unless it is an array of unknown length.
@@ -147,7 +151,12 @@ impl Reflector<'_> {
         let (code, id) = (self.code, variable[2]);
         let ty = code.definition(pointee);
         let (block, count) = match ty.op {
-            Op::TypeArray if let &[_, _, element, length] = code.words(ty) && code.definition(length).op == Op::Constant => (element, value(code, length)),
+            Op::TypeArray
+                if let &[_, _, element, length] = code.words(ty)
+                    && code.definition(length).op == Op::Constant =>
+            {
+                (element, value(code, length))
+            }
             Op::TypeArray | Op::TypeRuntimeArray => return Ok(None),
             _ => (pointee, Some(1)),
         };

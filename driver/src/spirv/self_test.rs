@@ -1,8 +1,6 @@
 //! The self-test's shaders, each with its buffer before and after. Operands come from the buffer, so nothing folds.
 
-use spirv::{
-    BuiltIn, Capability, Decoration, ExecutionMode, GlslStd450Op, MemorySemantics, Op, Scope, StorageClass,
-};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, GlslStd450Op, MemorySemantics, Op, Scope, StorageClass};
 
 use super::assembler::Assembler;
 use crate::types::{Check, DeviceInfo, FloatControls};

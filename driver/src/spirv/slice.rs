@@ -39,7 +39,8 @@ impl Slice {
         for &position in &self.kept {
             let kept = &code.instructions[position];
             if position == self.entry {
-                let is_kept = |id: &&u32| code.definitions.get(id).is_some_and(|it| self.kept.binary_search(it).is_ok());
+                let is_kept =
+                    |id: &&u32| code.definitions.get(id).is_some_and(|it| self.kept.binary_search(it).is_ok());
                 let (start, rest) = code.words(kept)[1..].split_at(2);
                 // The last byte of a string's last word is zero, and that of no word before it.
                 let interface = rest.iter().skip_while(|&word| word >> 24 != 0).skip(1);

@@ -1,17 +1,17 @@
 //! Blending two images.
 
+use super::Intrinsic;
 use super::cell::PIXEL;
-use super::recipe::{Recipe, Stage, like_input};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Stage, embedded, like_input};
 use crate::api::{Allocation, Context, Uchar4};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result};
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "blend",
     operations: MODE_NAMES,
     inputs: 2,
-    script: |context| Ok(scripts::Blend::new(context)?.as_script().clone()),
+    program: embedded!("blend"),
     check: |_| Ok(()),
     plan: |request| request.same_shape().and(request.cells(&[PIXEL], &[PIXEL])),
     add: |script, group, stage, inputs| stage.kernel(script, group, &format!("blend_{}", stage.operation), inputs),
@@ -59,7 +59,7 @@ pub struct Blend(Intrinsic);
 impl Blend {
     /// An instance, which serves for every mode.
     pub fn new(context: &Context) -> Result<Self> {
-        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+        Intrinsic::from_definition(context, &DEFINITION).map(Self)
     }
 
     /// Blends `source` into `destination`, which has the same shape.

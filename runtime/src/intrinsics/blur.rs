@@ -1,19 +1,19 @@
 //! The Gaussian blur.
 
+use super::Intrinsic;
 use super::cell::{self, BLUR_CELLS, BlurCell};
-use super::recipe::{Recipe, Request, Stage, like_input, run_methods, weigh};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Request, Stage, embedded, like_input, run_methods, weigh};
 use crate::api::{Allocation, Context, Script};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result, require};
 
 const MAX_RADIUS: u32 = 25;
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "blur",
     operations: &["blur"],
     inputs: 1,
-    script: |context| Ok(scripts::Blur::new(context)?.as_script().clone()),
+    program: embedded!("blur"),
     check: |parameters| check_radius(parameters.get("radius")?.read(0)),
     plan,
     add,
@@ -27,7 +27,7 @@ pub struct Blur(Intrinsic);
 impl Blur {
     /// A blur of radius 5.
     pub fn new(context: &Context) -> Result<Self> {
-        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+        Intrinsic::from_definition(context, &DEFINITION).map(Self)
     }
 
     /// Sets the radius, which must be more than 0 and at most 25.

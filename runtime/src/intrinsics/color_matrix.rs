@@ -1,17 +1,17 @@
 //! The colour matrix.
 
+use super::Intrinsic;
 use super::cell::{self, IMAGE_CELLS, ImageCell};
-use super::recipe::{Recipe, Stage, like_input};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Stage, embedded, like_input};
 use crate::api::{Allocation, Context, Float4, Matrix3x3, Matrix4x4};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result};
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "color_matrix",
     operations: &["transform"],
     inputs: 1,
-    script: |context| Ok(scripts::ColorMatrix::new(context)?.as_script().clone()),
+    program: embedded!("color_matrix"),
     check: |_| Ok(()),
     plan: |request| request.same_shape().and(request.cells(IMAGE_CELLS, IMAGE_CELLS)),
     add: |script, group, stage, inputs| {
@@ -54,7 +54,7 @@ impl ColorMatrix {
 impl ColorMatrix {
     /// The identity, with nothing added.
     pub fn new(context: &Context) -> Result<Self> {
-        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+        Intrinsic::from_definition(context, &DEFINITION).map(Self)
     }
 
     /// Sets the matrix. It is stored by columns, so its first four numbers say what red adds to each lane.

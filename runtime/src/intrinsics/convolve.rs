@@ -1,19 +1,19 @@
 //! The 3 x 3 and 5 x 5 convolutions.
 
+use super::Intrinsic;
 use super::cell::{self, IMAGE_CELLS, ImageCell};
-use super::recipe::{Recipe, Request, Stage, like_input, run_methods, weigh};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Request, Stage, embedded, like_input, run_methods, weigh};
 use crate::api::{Allocation, Context, Script};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result};
 
 macro_rules! convolution {
-    ($type:ident, $recipe:ident, $name:literal, $side:literal, $new:literal) => {
-        pub(super) static $recipe: Recipe = Recipe {
+    ($type:ident, $definition:ident, $name:literal, $side:literal, $new:literal) => {
+        pub(super) static $definition: Definition = Definition {
             name: $name,
             operations: &["convolve"],
             inputs: 1,
-            script: |context| Ok(scripts::$type::new(context)?.as_script().clone()),
+            program: embedded!($name),
             check: |_| Ok(()),
             plan,
             add,
@@ -28,7 +28,7 @@ macro_rules! convolution {
         impl $type {
             #[doc = $new]
             pub fn new(context: &Context) -> Result<Self> {
-                Intrinsic::from_recipe(context, &$recipe).map(Self)
+                Intrinsic::from_definition(context, &$definition).map(Self)
             }
 
             /// Sets the weights of the neighbours, row by row from the top left.
@@ -50,8 +50,8 @@ macro_rules! convolution {
     };
 }
 
-convolution!(Convolve3x3, RECIPE_3X3, "convolve3x3", 3, "A convolution that changes nothing, as on Android.");
-convolution!(Convolve5x5, RECIPE_5X5, "convolve5x5", 5, "A convolution that takes the mean, as on Android.");
+convolution!(Convolve3x3, DEFINITION_3X3, "convolve3x3", 3, "A convolution that changes nothing, as on Android.");
+convolution!(Convolve5x5, DEFINITION_5X5, "convolve5x5", 5, "A convolution that takes the mean, as on Android.");
 
 fn plan(request: &Request<'_>) -> Result<Stage> {
     request.same_shape().and(request.flat()).and(request.apart()).and(request.same_cells(IMAGE_CELLS))

@@ -1,8 +1,8 @@
 //! Histograms of lanes, and of their weighted sum.
 
+use super::Intrinsic;
 use super::cell::{self, BIN_CELLS, BYTE_CELLS, BinCell, ByteCell};
-use super::recipe::{Recipe, Request, Stage};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Request, Stage, embedded};
 use crate::api::{Allocation, Context, Script};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{AllocationType, CellRange, Element, Result, Shape, require};
@@ -12,11 +12,11 @@ const BINS: u32 = 256;
 const COUNT: &str = "count";
 const DOT: &str = "dot";
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "histogram",
     operations: &[COUNT, DOT],
     inputs: 1,
-    script: |context| Ok(scripts::Histogram::new(context)?.as_script().clone()),
+    program: embedded!("histogram"),
     check: |parameters| check_weights(parameters.get("weights")?.read(0)),
     plan,
     add,
@@ -34,7 +34,7 @@ pub struct Histogram(Intrinsic);
 impl Histogram {
     /// An instance whose weights give the luma of BT.601.
     pub fn new(context: &Context) -> Result<Self> {
-        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+        Intrinsic::from_definition(context, &DEFINITION).map(Self)
     }
 
     /// Sets the weights for the `dot` forms, which round them to 256ths. None may be negative, nor their sum above 1.

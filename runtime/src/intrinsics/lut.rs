@@ -1,17 +1,17 @@
 //! A lookup table for each channel.
 
+use super::Intrinsic;
 use super::cell::PIXEL;
-use super::recipe::{Recipe, Stage, like_input, run_methods};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Stage, embedded, like_input, run_methods};
 use crate::api::{Allocation, Context, Uchar4};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result};
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "lut",
     operations: &["lut"],
     inputs: 1,
-    script: |context| Ok(scripts::Lut::new(context)?.as_script().clone()),
+    program: embedded!("lut"),
     check: |_| Ok(()),
     plan: |request| request.same_shape().and(request.same_cells(&[PIXEL])),
     add: |script, group, stage, inputs| stage.kernel(script, group, "lut", inputs),
@@ -25,7 +25,7 @@ pub struct Lut(Intrinsic);
 impl Lut {
     /// An instance whose tables change nothing.
     pub fn new(context: &Context) -> Result<Self> {
-        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+        Intrinsic::from_definition(context, &DEFINITION).map(Self)
     }
 
     /// Sets the table for red.

@@ -1,8 +1,8 @@
 //! A lookup table over all three colours.
 
+use super::Intrinsic;
 use super::cell::{self, PIXEL};
-use super::recipe::{Parameters, Recipe, Stage, like_input, run_methods};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Parameters, Stage, embedded, like_input, run_methods};
 use crate::api::{Allocation, RawAllocation, Uchar4};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result, invalid, require};
@@ -11,11 +11,11 @@ use std::sync::Arc;
 /// Past this, positions with 15 bits of fraction would not fit a word.
 const MAX_SIDE: u32 = 1 << 16;
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "lut3d",
     operations: &["lut3d"],
     inputs: 1,
-    script: |context| Ok(scripts::Lut3d::new(context)?.as_script().clone()),
+    program: embedded!("lut3d"),
     check,
     plan: |request| request.same_shape().and(request.same_cells(&[PIXEL])),
     add: |script, group, stage, inputs| stage.kernel(script, group, "lut3d", inputs),
@@ -29,7 +29,7 @@ pub struct Lut3d(Intrinsic);
 impl Lut3d {
     /// An instance with this table; see [`set_table`](Self::set_table).
     pub fn new(table: &Allocation<Uchar4>) -> Result<Self> {
-        let lut = Self(Intrinsic::from_recipe(table.context(), &RECIPE)?);
+        let lut = Self(Intrinsic::from_definition(table.context(), &DEFINITION)?);
         lut.set_table(table).map(|()| lut)
     }
 

@@ -22,17 +22,13 @@ mod blur;
 mod cell;
 mod color_matrix;
 mod convolve;
+mod definition;
 mod histogram;
 mod lut;
 mod lut3d;
-mod recipe;
 mod resize;
 mod untyped;
 mod yuv_to_rgb;
-
-mod scripts {
-    include!(concat!(env!("OUT_DIR"), "/rsc/intrinsics.rs"));
-}
 
 pub use blend::{Blend, BlendMode};
 pub use blur::Blur;

@@ -1,17 +1,17 @@
 //! Bicubic resampling.
 
+use super::Intrinsic;
 use super::cell::{self, IMAGE_CELLS, ImageCell};
-use super::recipe::{Recipe, Stage, run_methods};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Stage, embedded, run_methods};
 use crate::api::{Allocation, Context};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{CellRange, Result};
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "resize",
     operations: &["bicubic"],
     inputs: 1,
-    script: |context| Ok(scripts::Resize::new(context)?.as_script().clone()),
+    program: embedded!("resize"),
     check: |_| Ok(()),
     plan: |request| request.flat().and(request.apart()).and(request.same_cells(IMAGE_CELLS)),
     add: |script, group, stage, inputs| {
@@ -31,7 +31,7 @@ pub struct Resize(Intrinsic);
 impl Resize {
     /// An instance, which serves for every size.
     pub fn new(context: &Context) -> Result<Self> {
-        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+        Intrinsic::from_definition(context, &DEFINITION).map(Self)
     }
 
     run_methods! {

@@ -1,6 +1,6 @@
 //! Any intrinsic, by name.
 
-use super::recipe::{Checks, Recipe, Request, Stage};
+use super::definition::{Checks, Definition, Request, Stage};
 use super::{blend, blur, color_matrix, convolve, histogram, lut, lut3d, resize, yuv_to_rgb};
 use crate::api::{Context, RawAllocation, Script, Strategy};
 use crate::group::{Group, GroupBuilder, Source, Step};
@@ -9,22 +9,22 @@ use std::fmt;
 use std::sync::Mutex;
 
 /// Only `Intrinsic::new` and `names` use this, so a program links just the scripts of the types that it names.
-static RECIPES: [&Recipe; 10] = [
-    &blend::RECIPE,
-    &blur::RECIPE,
-    &color_matrix::RECIPE,
-    &convolve::RECIPE_3X3,
-    &convolve::RECIPE_5X5,
-    &histogram::RECIPE,
-    &lut::RECIPE,
-    &lut3d::RECIPE,
-    &resize::RECIPE,
-    &yuv_to_rgb::RECIPE,
+static DEFINITIONS: [&Definition; 10] = [
+    &blend::DEFINITION,
+    &blur::DEFINITION,
+    &color_matrix::DEFINITION,
+    &convolve::DEFINITION_3X3,
+    &convolve::DEFINITION_5X5,
+    &histogram::DEFINITION,
+    &lut::DEFINITION,
+    &lut3d::DEFINITION,
+    &resize::DEFINITION,
+    &yuv_to_rgb::DEFINITION,
 ];
 
 /// An intrinsic whose name, elements and parameters are known only at run time.
 pub struct Intrinsic {
-    recipe: &'static Recipe,
+    definition: &'static Definition,
     script: Script,
     /// The group of the last direct run, which also holds its temporaries.
     last: Mutex<Option<(Stage, Group)>>,
@@ -33,24 +33,24 @@ pub struct Intrinsic {
 impl Intrinsic {
     /// The names that [`new`](Self::new) takes.
     pub fn names() -> impl Iterator<Item = &'static str> + Clone {
-        RECIPES.iter().map(|recipe| recipe.name)
+        DEFINITIONS.iter().map(|definition| definition.name)
     }
 
     /// Makes an instance. Case, `_` and `-` are ignored in the name, and Android's `3DLUT` stands for `lut3d`.
     pub fn new(context: &Context, name: &str) -> Result<Self> {
         let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "").replace("3dlut", "lut3d");
-        let recipe = RECIPES.iter().find(|recipe| plain(recipe.name) == plain(name));
+        let definition = DEFINITIONS.iter().find(|definition| plain(definition.name) == plain(name));
         let unknown = || Error::NotFound(format!("there is no intrinsic `{name}`; there are {}", list(Self::names())));
-        Self::from_recipe(context, recipe.ok_or_else(unknown)?)
+        Self::from_definition(context, definition.ok_or_else(unknown)?)
     }
 
-    pub(super) fn from_recipe(context: &Context, recipe: &'static Recipe) -> Result<Self> {
-        Ok(Self { recipe, script: (recipe.script)(context)?, last: Mutex::default() })
+    pub(super) fn from_definition(context: &Context, definition: &'static Definition) -> Result<Self> {
+        Ok(Self { definition, script: Script::new(context, definition.program.get()?)?, last: Mutex::default() })
     }
 
     /// Its name among [`names`](Self::names).
     pub fn name(&self) -> &'static str {
-        self.recipe.name
+        self.definition.name
     }
 
     /// The script, whose globals are the parameters. Its kernels, and its global `source`, are not a stable interface.
@@ -60,7 +60,7 @@ impl Intrinsic {
 
     /// What it can do, such as the modes of `blend`. The first is the usual one.
     pub fn operations(&self) -> &'static [&'static str] {
-        self.recipe.operations
+        self.definition.operations
     }
 
     /// The element that an operation usually makes of this first input, and the shape if the input implies one.
@@ -70,7 +70,7 @@ impl Intrinsic {
 
     /// As [`usual_output`](Self::usual_output), for an input that need not exist.
     pub fn usual_output_of(&self, operation: &str, input: &AllocationType) -> (Element, Option<Shape>) {
-        (self.recipe.usual_output)(operation, input)
+        (self.definition.usual_output)(operation, input)
     }
 
     /// Checks the parameters and the allocations, and issues an operation over a range of the output's cells.
@@ -121,7 +121,7 @@ impl Intrinsic {
         range: CellRange,
         in_place: bool,
     ) -> Result<Stage> {
-        let Recipe { name, operations, inputs: count, plan, .. } = *self.recipe;
+        let Definition { name, operations, inputs: count, plan, .. } = *self.definition;
         let operation = operations.iter().copied().find(|&known| known == operation).ok_or_else(|| {
             let known = list(operations.iter().copied());
             Error::NotFound(format!("`{name}` has no operation `{operation}`; it has {known}"))
@@ -133,12 +133,12 @@ impl Intrinsic {
 
     /// Runs the first operation on one input.
     pub(super) fn run_usual(&self, input: &RawAllocation, output: &RawAllocation, range: CellRange) -> Result<()> {
-        self.run(self.recipe.operations[0], &[input], output, range)
+        self.run(self.definition.operations[0], &[input], output, range)
     }
 
     fn group(&self, stage: &Stage) -> Result<Group> {
         let mut group = GroupBuilder::new(self.script.context());
-        let inputs: Vec<_> = (0..self.recipe.inputs).map(|_| group.input()).collect();
+        let inputs: Vec<_> = (0..self.definition.inputs).map(|_| group.input()).collect();
         let step = self.add(&mut group, stage, &inputs)?;
         group.output(step.output());
         // No two of an intrinsic's own steps can be fused, and a user who asks for fusion need not be told so.
@@ -149,8 +149,8 @@ impl Intrinsic {
     pub(super) fn add(&self, group: &mut GroupBuilder, stage: &Stage, inputs: &[Source]) -> Result<Step> {
         let element: Element = stage.input.parse()?;
         let typed = inputs.iter().map(|&input| (input, element.clone()));
-        let add = |group: &mut GroupBuilder| (self.recipe.add)(&self.script, group, stage, inputs);
-        group.compound(self.recipe.name, typed, Checks(self.recipe, *stage), add)
+        let add = |group: &mut GroupBuilder| (self.definition.add)(&self.script, group, stage, inputs);
+        group.compound(self.definition.name, typed, Checks(self.definition, *stage), add)
     }
 }
 
@@ -160,6 +160,6 @@ fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
 
 impl fmt::Debug for Intrinsic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Intrinsic").field(&self.recipe.name).finish()
+        f.debug_tuple("Intrinsic").field(&self.definition.name).finish()
     }
 }

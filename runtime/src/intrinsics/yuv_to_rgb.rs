@@ -1,8 +1,8 @@
 //! From camera frames to RGBA.
 
+use super::Intrinsic;
 use super::cell::PIXEL;
-use super::recipe::{Recipe, Request, Stage};
-use super::{Intrinsic, scripts};
+use super::definition::{Definition, Request, Stage, embedded};
 use crate::api::{Allocation, Context, RawAllocation, Uchar4};
 use crate::group::{GroupBuilder, Source, Step};
 use crate::types::{AllocationType, CellRange, Element, Result, Shape, require};
@@ -11,11 +11,11 @@ const FROM_PLANES: &str = "from_planes";
 const FROM_BYTES: &str = "from_bytes";
 const FROM_ROWS: &str = "from_rows";
 
-pub(super) static RECIPE: Recipe = Recipe {
+pub(super) static DEFINITION: Definition = Definition {
     name: "yuv_to_rgb",
     operations: &["convert"],
     inputs: 1,
-    script: |context| Ok(scripts::YuvToRgb::new(context)?.as_script().clone()),
+    program: embedded!("yuv_to_rgb"),
     check: |_| Ok(()),
     plan,
     add: |script, group, stage, inputs| match stage.operation {
@@ -36,7 +36,7 @@ pub struct YuvToRgb(Intrinsic);
 impl YuvToRgb {
     /// An instance, which serves for every format.
     pub fn new(context: &Context) -> Result<Self> {
-        Intrinsic::from_recipe(context, &RECIPE).map(Self)
+        Intrinsic::from_definition(context, &DEFINITION).map(Self)
     }
 
     /// Converts `input` into `output`.

@@ -11,8 +11,8 @@ use super::module::{Id, TypeKey};
 use super::scopes::selections_that_dissolve;
 use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{BlockId, ExitKind, Function, InstId, Op, Scalar, Value};
-use spirv::{LoopControl, Op as Spv, SelectionControl};
 use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{LoopControl, Op as Spv, SelectionControl};
 
 /// Where a jump is bound.
 #[derive(Clone, Copy, PartialEq, Eq)]

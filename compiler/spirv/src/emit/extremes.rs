@@ -7,8 +7,8 @@
 use super::module::Id;
 use super::writer::ShaderWriter;
 use rsc_ir::{BinaryOp, Function, IntBounds, Op, Scalar, Value};
-use spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::FxHashSet;
+use spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 /// How deep an operand is searched for something that subtracts.
 const MAX_DEPTH: u32 = 5;

@@ -3,8 +3,8 @@
 use super::module::{Id, TypeKey};
 use super::writer::{Ids, ShaderWriter};
 use rsc_ir::{Axis, GpuOp, Inst, Scalar, Type};
-use spirv::{BuiltIn, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope};
 use smallvec::smallvec;
+use spirv::{BuiltIn, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope};
 
 impl ShaderWriter<'_> {
     /// Writes the operation, and gives its results.

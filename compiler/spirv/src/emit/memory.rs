@@ -8,8 +8,8 @@ use super::module::{BufferPromises, Id, TypeKey};
 use super::writer::{Ids, ShaderWriter};
 use crate::shader::Memory;
 use rsc_ir::{AtomicOp, Function, GpuOp, MemoryId, Op, Scalar, Value};
-use spirv::{Decoration, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope, StorageClass};
 use smallvec::{SmallVec, smallvec};
+use spirv::{Decoration, GlslStd450Op as Glsl, MemorySemantics, Op as Spv, Scope, StorageClass};
 
 /// The variables of one memory, from narrow to wide; none if it is not used.
 #[derive(Default)]

@@ -5,11 +5,11 @@
 //!
 //! `WorkgroupSize` is never declared: it would override the `LocalSize` of every entry in the module.
 
-mod code;
 mod control;
 mod extremes;
 mod float;
 mod gpu;
+mod instructions;
 mod integer;
 mod memory;
 mod module;

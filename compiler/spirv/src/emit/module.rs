@@ -1,12 +1,12 @@
 //! What the entry points of a module share: ids, types, constants, built-in variables and capabilities.
 
-use super::code::{Code, string};
+use super::instructions::{Instructions, string};
 use super::{ENTRY_PREFIX, Limit};
 use crate::abi::{Features, FloatModes};
 use rsc_ir::{Location, Scalar, Span};
+use rustc_hash::FxHashMap;
 use spirv::{AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel};
 use spirv::{MAGIC_NUMBER, Op, SourceLanguage, StorageClass};
-use rustc_hash::FxHashMap;
 
 /// SPIR-V 1.3.
 const VERSION: u32 = 0x1_0300;
@@ -82,14 +82,14 @@ pub(super) struct EntryPoint<'a> {
 pub(super) struct ModuleWriter {
     capabilities: Vec<Capability>,
     extensions: Vec<&'static str>,
-    entry_points: Code,
-    modes: Code,
-    sources: Code,
+    entry_points: Instructions,
+    modes: Instructions,
+    sources: Instructions,
     /// These come first: of two names that look alike, a disassembler keeps the first as it is.
-    entry_names: Code,
-    names: Code,
-    annotations: Code,
-    declarations: Code,
+    entry_names: Instructions,
+    names: Instructions,
+    annotations: Instructions,
+    declarations: Instructions,
     functions: Vec<u32>,
     variables: usize,
     next_id: Id,
@@ -128,7 +128,7 @@ impl ModuleWriter {
     }
 
     /// Gives the instructions that follow their place in the source, if lines are wanted.
-    pub fn write_line(&self, span: Span, code: &mut Code) {
+    pub fn write_line(&self, span: Span, code: &mut Instructions) {
         match self.locations.get(span.index()) {
             Some(at) => code.push(Op::Line, &[at.file, at.line, at.column]),
             None if self.locations.is_empty() => {}
@@ -174,7 +174,9 @@ impl ModuleWriter {
             TypeKey::Void => (Op::TypeVoid, vec![]),
             TypeKey::Procedure => (Op::TypeFunction, vec![self.ty(TypeKey::Void)]),
             TypeKey::Scalar(Scalar::Bool) => (Op::TypeBool, vec![]),
-            TypeKey::Scalar(int @ (Scalar::I32 | Scalar::I64)) | TypeKey::Narrow(int) => (Op::TypeInt, vec![int.bits(), 0]),
+            TypeKey::Scalar(int @ (Scalar::I32 | Scalar::I64)) | TypeKey::Narrow(int) => {
+                (Op::TypeInt, vec![int.bits(), 0])
+            }
             TypeKey::Scalar(float @ (Scalar::F16 | Scalar::F32 | Scalar::F64)) => (Op::TypeFloat, vec![float.bits()]),
             TypeKey::Signed => (Op::TypeInt, vec![32, 1]),
             TypeKey::Scalar(narrow) => unreachable!("{narrow:?} is not a legal type"),
@@ -264,12 +266,13 @@ impl ModuleWriter {
     }
 
     /// Adds an entry point with its function.
-    pub fn entry(&mut self, entry: EntryPoint, code: [Code; 2]) -> Result<(), Limit> {
+    pub fn entry(&mut self, entry: EntryPoint, code: [Instructions; 2]) -> Result<(), Limit> {
         let symbol = format!("{ENTRY_PREFIX}{}", entry.symbol);
         Limit::NameBytes.check(symbol.len().max(entry.name.len()))?;
         let start = [ExecutionModel::GLCompute as u32, entry.function];
         self.entry_points.push_with(Op::EntryPoint, &start, &[&string(entry.name), entry.inputs].concat());
-        self.modes.push(Op::ExecutionMode, &[entry.function, ExecutionMode::LocalSize as u32, entry.workgroup_size, 1, 1]);
+        self.modes
+            .push(Op::ExecutionMode, &[entry.function, ExecutionMode::LocalSize as u32, entry.workgroup_size, 1, 1]);
         self.entry_names.push_with(Op::Name, &[entry.function], &string(&symbol));
 
         self.enable(entry.features);
@@ -322,7 +325,7 @@ impl ModuleWriter {
             // Only a library may lack an entry point.
             add_once(&mut self.capabilities, Capability::Linkage);
         }
-        let mut head = Code { words: vec![MAGIC_NUMBER, VERSION, 0, self.next_id, 0], longest: 0 };
+        let mut head = Instructions { words: vec![MAGIC_NUMBER, VERSION, 0, self.next_id, 0], longest: 0 };
         self.capabilities.iter().for_each(|&capability| head.push(Op::Capability, &[capability as u32]));
         self.extensions.iter().for_each(|extension| head.push(Op::Extension, &string(extension)));
         head.push_with(Op::ExtInstImport, &[Self::GLSL], &string("GLSL.std.450"));

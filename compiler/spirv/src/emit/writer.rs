@@ -1,17 +1,17 @@
 //! One shader's function: the state that its parts share, and the choice of part for each instruction.
 
 use super::Limit;
-use super::code::Code;
 use super::control::Flow;
 use super::extremes::bare_negations;
+use super::instructions::Instructions;
 use super::memory::Views;
 use super::module::{EntryPoint, Id, ModuleWriter, TypeKey};
 use crate::abi::{Device, Features};
 use crate::shader::Shader;
 use rsc_ir::{Axis, BinaryOp, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value};
-use spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use spirv::{Decoration, FunctionControl, GlslStd450Op, Op as Spv};
 
 /// A short list of ids.
 pub(super) type Ids = SmallVec<[Id; 4]>;
@@ -23,9 +23,9 @@ pub(super) struct ShaderWriter<'a> {
     pub function: &'a Function,
     pub device: &'a Device,
     /// The start of the first block: variables, then values that any block may use.
-    pub prologue: Code,
+    pub prologue: Instructions,
     /// The rest of the function.
-    pub code: Code,
+    pub code: Instructions,
     pub flow: Flow,
     /// By [`rsc_ir::MemoryId`].
     pub memories: Vec<Views>,
@@ -59,8 +59,8 @@ impl<'a> ShaderWriter<'a> {
             shader,
             function,
             device,
-            prologue: Code::default(),
-            code: Code::default(),
+            prologue: Instructions::default(),
+            code: Instructions::default(),
             memories: Vec::new(),
             inputs: Vec::new(),
             features: Features::default(),

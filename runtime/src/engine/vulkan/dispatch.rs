@@ -28,7 +28,9 @@ impl Shaders {
         use rsc_driver::Error::{OutOfMemory, Unsupported, Vulkan};
         let pipelines = self.pipelines.get_or_insert_with(|| {
             let (device, spirv) = (gpu.device.clone(), self.spirv.clone());
-            Deferred::new(move || spirv.iter().map(|words| device.pipeline(&Module::trusted(words)?, None, &[])).collect())
+            Deferred::new(move || {
+                spirv.iter().map(|words| device.pipeline(&Module::trusted(words)?, None, &[])).collect()
+            })
         });
         match pipelines.get() {
             Err(preparation) => Ok(Some(Answer::Unprepared(preparation))),

@@ -4,13 +4,13 @@ use spirv::Op;
 
 /// A run of instructions.
 #[derive(Default)]
-pub(super) struct Code {
+pub(super) struct Instructions {
     pub words: Vec<u32>,
     /// The words of the longest one, which may be more than its count can say.
     pub longest: usize,
 }
 
-impl Code {
+impl Instructions {
     pub fn push(&mut self, op: Op, operands: &[u32]) {
         self.push_with(op, operands, &[]);
     }

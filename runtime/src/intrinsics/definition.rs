@@ -3,19 +3,20 @@
 //! A direct run is a group of only those steps, so both ways of running share all their code.
 
 use super::cell::{self, Cell};
-use crate::api::{Context, Script, Value};
+use crate::api::private::Embedded;
+use crate::api::{Script, Value};
 use crate::group::{GroupBuilder, Guard, Source, Step};
 use crate::memory::Storage;
 use crate::schedule::Scheduler;
 use crate::types::{AllocationType, CellRange, Element, Result, Shape, require};
 use std::sync::Arc;
 
-pub(super) struct Recipe {
+pub(super) struct Definition {
     pub name: &'static str,
     /// The first is the default.
     pub operations: &'static [&'static str],
     pub inputs: usize,
-    pub script: fn(&Context) -> Result<Script>,
+    pub program: Embedded,
     /// Checks the parameters, just before the steps run.
     pub check: fn(&Parameters<'_>) -> Result<()>,
     /// Checks the allocations.
@@ -51,12 +52,12 @@ impl Parameters<'_> {
     }
 }
 
-/// Holds a stage of a group to the checks of its recipe.
-pub(super) struct Checks(pub &'static Recipe, pub Stage);
+/// Holds a stage of a group to the checks of its definition.
+pub(super) struct Checks(pub &'static Definition, pub Stage);
 
 impl Guard for Checks {
     fn check_types(&self, inputs: &[&AllocationType], output: &AllocationType) -> Result<()> {
-        let Self(Recipe { name, plan, .. }, Stage { operation, range, .. }) = *self;
+        let Self(Definition { name, plan, .. }, Stage { operation, range, .. }) = *self;
         plan(&Request { name, operation, inputs, output, range, in_place: false }).map(drop)
     }
 
@@ -179,4 +180,11 @@ macro_rules! run_methods {
     };
 }
 
-pub(super) use run_methods;
+/// The package that `build.rs` made of a script.
+macro_rules! embedded {
+    ($name:literal) => {
+        crate::api::private::Embedded::new(include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".rspkg")))
+    };
+}
+
+pub(super) use {embedded, run_methods};

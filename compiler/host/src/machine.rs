@@ -2,7 +2,7 @@
 
 use super::executable::Image;
 use super::fault::{Cause, refusal};
-use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 
 /// Says why the engine cannot run here, if it cannot: the processor is not one that it knows, or the system forbids
@@ -34,28 +34,12 @@ pub(crate) fn host_isa() -> Result<OwnedTargetIsa, Cause> {
     ] {
         flags.set(name, value).map_err(refusal)?;
     }
-    let mut isa = isa::lookup(target_lexicon::HOST).map_err(refusal)?;
-    for (name, _) in extensions().into_iter().filter(|&(_, is_there)| is_there) {
-        isa.enable(name).map_err(refusal)?;
+    let mut isa = cranelift_native::builder().map_err(refusal)?;
+    if cfg!(target_arch = "aarch64") {
+        // Nothing unwinds through generated code, and Android kernels differ in which keys they enable.
+        for name in ["has_pauth", "sign_return_address"] {
+            isa.set(name, "false").map_err(refusal)?;
+        }
     }
     isa.finish(settings::Flags::new(flags)).map_err(refusal)
-}
-
-/// Cranelift's settings for the instructions that generated code can use, and whether the processor has them.
-fn extensions() -> Vec<(&'static str, bool)> {
-    macro_rules! detect {
-        ($test:ident: $($name:tt => $setting:literal),*) => { vec![$(($setting, std::arch::$test!($name))),*] };
-    }
-    cfg_select! {
-        target_arch = "x86_64" => {
-            detect!(is_x86_feature_detected:
-                "sse3" => "has_sse3", "ssse3" => "has_ssse3", "sse4.1" => "has_sse41", "sse4.2" => "has_sse42",
-                "popcnt" => "has_popcnt", "lzcnt" => "has_lzcnt", "bmi1" => "has_bmi1", "bmi2" => "has_bmi2",
-                "avx" => "has_avx", "avx2" => "has_avx2", "fma" => "has_fma", "avx512f" => "has_avx512f",
-                "avx512vl" => "has_avx512vl", "avx512dq" => "has_avx512dq", "avx512vbmi" => "has_avx512vbmi")
-        }
-        // Return addresses go unsigned: Android's kernels differ in which keys they enable.
-        target_arch = "aarch64" => { detect!(is_aarch64_feature_detected: "lse" => "has_lse") }
-        _ => { Vec::new() }
-    }
 }

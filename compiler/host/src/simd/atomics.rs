@@ -2,7 +2,15 @@
 
 use super::lanes::Lanes;
 use super::{Result, Stop, Vectorizer, WIDTH};
-use rsc_ir::{AtomicOp, BinaryOp, Comparison, HostOp, Inst, KnownRegion, Op, Scalar, Type, Value};
+use rsc_ir::{AtomicOp, BinaryOp, Comparison, HostOp, Inst, KnownRegion, Op, Scalar, Type, Value, Values};
+
+/// An atomic that has been checked, and is yet to be made.
+pub(super) struct Update {
+    op: AtomicOp,
+    table: Value,
+    offsets: Values,
+    operand: Lanes,
+}
 
 impl Vectorizer<'_> {
     pub(super) fn atomic(&mut self, op: AtomicOp, inst: &Inst) -> Result<()> {
@@ -40,15 +48,23 @@ impl Vectorizer<'_> {
             let offset = self.b.resize_int(offset, Scalar::I64, false);
             let address = self.b.add(found[0], offset);
             self.update(op, address, all);
-            return Ok(());
-        }
-        for (part, offsets) in self.vectors(&safe).into_iter().enumerate() {
-            for (cell, address) in (part * WIDTH..).zip(self.add_offsets(found[0], offsets, 1)) {
-                let operand = self.of_cell(&operand, cell);
-                self.update(op, address, operand);
-            }
+        } else {
+            let offsets = self.vectors(&safe);
+            self.updates.push(Update { op, table: found[0], offsets, operand });
         }
         Ok(())
+    }
+
+    /// Goes cell by cell: in a real picture neighbours hit the same word, where each update waits for the last.
+    pub(super) fn make_updates(&mut self) {
+        let updates = std::mem::take(&mut self.updates);
+        for cell in 0..self.cells() {
+            for Update { op, table, offsets, operand } in &updates {
+                let address = self.add_offsets(*table, offsets[cell / WIDTH], 1)[cell % WIDTH];
+                let operand = self.of_cell(operand, cell);
+                self.update(*op, address, operand);
+            }
+        }
     }
 
     fn update(&mut self, op: AtomicOp, address: Value, operand: Value) {

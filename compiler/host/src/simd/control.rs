@@ -69,6 +69,9 @@ impl<'a> Vectorizer<'a> {
     fn block(&mut self, block: BlockId, mut after: impl FnMut(&mut Self, &Inst)) -> Result<Yielded> {
         let source = self.source;
         for inst in source.insts(block) {
+            if inst.op == Op::Store || !inst.blocks.is_empty() {
+                self.make_updates();
+            }
             if !self.is_dead() {
                 self.instruction(inst)?;
             }
@@ -76,6 +79,7 @@ impl<'a> Vectorizer<'a> {
                 after(self, inst);
             }
         }
+        self.make_updates();
         let exit = &source[block].exit;
         if self.is_dead() || exit.kind == ExitKind::Unreachable {
             self.flow.mask = self.mask_of(false);

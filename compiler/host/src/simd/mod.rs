@@ -136,6 +136,7 @@ struct Vectorizer<'a> {
     guards: guards::Guards,
     touches: Vec<aliases::Touch>,
     locals: Vec<locals::Spread>,
+    updates: Vec<atomics::Update>,
 }
 
 impl<'a> Vectorizer<'a> {
@@ -166,6 +167,7 @@ impl<'a> Vectorizer<'a> {
             guards: guards::Guards::default(),
             touches: Vec::new(),
             locals: Vec::new(),
+            updates: Vec::new(),
         }
     }
 

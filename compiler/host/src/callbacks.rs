@@ -16,7 +16,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub(crate) enum Missing {
     RegionToRead,
     RegionToWrite,
-    /// These two only if the runtime need not be asked.
+    /// These two only if nothing need be fetched.
     ReadyToRead,
     ReadyToWrite,
     Facts,
@@ -94,10 +94,10 @@ pub(crate) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: u32) {
     unsafe { to.copy_from(from, bytes as usize) }
 }
 
-/// Clears bytes.
-pub(crate) unsafe extern "C" fn zero(start: *mut u8, bytes: u32) {
+/// Sets bytes to the lowest of a word.
+pub(crate) unsafe extern "C" fn fill(start: *mut u8, word: u32, bytes: u32) {
     // SAFETY: Generated code has checked the range.
-    unsafe { start.write_bytes(0, bytes as usize) }
+    unsafe { start.write_bytes(word as u8, bytes as usize) }
 }
 
 /// What stands in for an instruction on an x86-64 that lacks SSE4.1 or SSSE3.

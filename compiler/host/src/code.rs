@@ -4,7 +4,7 @@ use super::binning::Binning;
 use super::context::Context;
 use super::executable::Executable;
 use rsc_ir::interface::{DataType, Input};
-use rsc_ir::{FunctionId, Module, Service, Span};
+use rsc_ir::{FunctionId, Module, Query, Service, Span};
 use std::sync::atomic::AtomicU64;
 
 /// The machine stack that code may take from a caller's thread, whose size is not known.
@@ -102,12 +102,16 @@ pub(crate) struct MachineCode {
     pub entries: Vec<EntryPoint>,
     /// The requests that the code makes, by the index that it passes.
     pub services: Vec<Service>,
+    /// What it asks of objects.
+    pub queries: Vec<Query>,
     /// A guess at the instructions that a cell runs; at least 1.
     pub cost: u64,
     /// How long a cell took in the last launch; 0 before the first.
     pub picoseconds: AtomicU64,
     /// The order that its cells must keep.
     pub order: Option<rsc_ir::passes::CellOrder>,
+    /// Whether a kernel's cells are the same wherever they lie.
+    pub ignores_coordinates: bool,
     pub largest_frame: usize,
     pub binning: Binning,
     /// The most stack that it can take, unless it may recurse.

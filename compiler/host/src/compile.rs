@@ -8,6 +8,7 @@ use super::machine::host_isa;
 use super::translate::{self, Unit};
 use super::{Cause, Engine, MAX_STACK_BYTES};
 use cranelift_frontend::FunctionBuilderContext;
+use rsc_ir::analysis::use_counts;
 use rsc_ir::passes::Prepared;
 use std::sync::atomic::AtomicU64;
 
@@ -54,10 +55,14 @@ impl MachineCode {
         if largest_frame > MAX_STACK_BYTES / 2 {
             return Err(Cause::TooDeep);
         }
+        let order = shapes.iter().find_map(|shape| prepared.cell_order(shape.function));
+        let (kernel, uses) = (&unit.entries[0], use_counts(&unit.entries[0]));
         Ok(Self {
+            ignores_coordinates: order.is_none() && kernel.params().iter().take(3).all(|it| uses[it.index()] == 0),
             entries: shapes.iter().cloned().enumerate().map(entry).collect(),
             services,
-            order: shapes.iter().find_map(|shape| prepared.cell_order(shape.function)),
+            order,
+            queries: unit.queries(),
             cost: unit.cost(),
             picoseconds: AtomicU64::new(0),
             largest_frame,

@@ -158,7 +158,7 @@ impl RegionEntry {
     }
 }
 
-/// Every answer about one object. All zeros is the truth about null.
+/// Every answer that the code needs about one object. All zeros is the truth about null.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(128))]
 pub(crate) struct Facts {

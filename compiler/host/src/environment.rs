@@ -35,6 +35,12 @@ pub unsafe trait Environment: Sync {
     /// an allocation.
     fn region(&self, handle: u32, access: Access) -> Result<Option<NonNull<[u8]>>, Cause>;
 
+    /// Whether [`region`](Self::region) would move no data, outdate no copy and not fail. The engine may then ask for
+    /// an allocation that the script has not touched yet.
+    fn is_at_hand(&self, _handle: u32, _access: Access) -> bool {
+        false
+    }
+
     /// Answers [`Op::Query`](rsc_ir::Op::Query). It may be asked of any number, and moves no data.
     fn query(&self, handle: u32, query: Query) -> u32;
 

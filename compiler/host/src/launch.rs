@@ -5,7 +5,7 @@ use super::context::{Cursor, View};
 use super::pieces::{Pieces, Share};
 use super::thread::{Buffer, Run, Thread};
 use super::{Access, Cause, Engine, Environment, Failure, workers};
-use rsc_ir::Query;
+use rsc_ir::{MAX_DIMENSION, Query};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -17,6 +17,8 @@ const TIME_FOR_A_THREAD: Duration = Duration::from_micros(25);
 const WORK_FOR_A_THREAD: u64 = 50_000;
 /// Enough pieces that threads finish together, though cells and cores differ in speed.
 const PIECES_FOR_A_THREAD: u64 = 32;
+/// Enough that a thread which set out alone soon notices that it needs help.
+const PIECES_ALONE: u64 = 16;
 /// In a piece of this many, starting and ending cost little.
 const LONG_PIECE_CELLS: u64 = 256;
 /// A reduction's pieces depend on nothing but its size, so a sum of floats is the same on every run and machine.
@@ -50,17 +52,22 @@ impl Engine {
     ) -> Result<(), Failure> {
         let code = self.code(Export::Kernel(kernel), checked)?;
         let run = Run::new(self, environment, &code, Some(launch.dimensions));
-        let grid = Grid::new(environment, &code.entries[0], launch)?;
+        let mut grid = Grid::new(environment, &code.entries[0], launch)?;
+        let joined_width = if code.ignores_coordinates { grid.join_rows() } else { None };
         let threads = grid.threads(&run);
-        let size = grid.piece_size(threads as u64);
+        let size = if grid.most_threads(&run) == 1 { grid.cells } else { grid.piece_size(threads as u64) };
         let user_bytes = self.module.kernels[kernel].user_data.as_ref().map(|ty| ty.size() as usize);
         let user_data = launch.user_data.zip(user_bytes);
-        workers::with_stack_for(&code, || {
+        let mut result = workers::with_stack_for(&code, || {
             grid.for_each_piece(&run, threads, size, &|thread, _, cells| {
                 let mut copy = user_data.map(|(data, bytes)| Buffer::holding(data, bytes)).transpose()?;
                 grid.run_cells(thread, cells, copy.as_mut())
             })
-        })
+        });
+        if let (Err(Failure { cell: Some([x, y, _]), .. }), Some(width)) = (&mut result, joined_width) {
+            (*x, *y) = (*x % width, *y + *x / width);
+        }
+        result
     }
 
     /// Runs the reduction of this index, and gives the bytes of its result.
@@ -175,6 +182,17 @@ impl<'a> Grid<'a> {
         Ok(Self { entry, ranges, cells, operands })
     }
 
+    /// Makes one row of each slice's, if they follow one another in every operand. Gives the width that they had.
+    fn join_rows(&mut self) -> Option<u32> {
+        let [across, down, _] = &mut self.ranges;
+        let width = across.end;
+        let is_packed = |operand: &Operand| operand.pitches[1] == width as usize * operand.pitches[0];
+        (across.start == 0 && self.cells > 0 && self.operands.iter().all(is_packed)).then_some(())?;
+        across.end = width.checked_mul(down.len() as u32).filter(|&cells| cells <= MAX_DIMENSION)?;
+        down.end = down.start + 1;
+        Some(width)
+    }
+
     /// The most threads that the launch may have.
     fn most_threads(&self, run: &Run<'_>) -> usize {
         let is_ordered = run.code.order.is_some_and(|it| it.matters(self.ranges.clone().map(|axis| axis.len() as u32)));
@@ -193,7 +211,8 @@ impl<'a> Grid<'a> {
     /// The cells in each of a kernel's pieces: whole rows, or else whole groups, where that leaves enough pieces.
     fn piece_size(&self, threads: u64) -> u64 {
         let least = if threads > 1 { self.cells / (4 * threads) } else { self.cells }.min(LONG_PIECE_CELLS);
-        let (size, width) = ((self.cells / (threads * PIECES_FOR_A_THREAD)).max(least), self.ranges[0].len() as u64);
+        let pieces = if threads > 1 { threads * PIECES_FOR_A_THREAD } else { PIECES_ALONE };
+        let (size, width) = ((self.cells / pieces).max(least), self.ranges[0].len() as u64);
         let unit = match size {
             _ if 8 * size >= width && self.cells >= threads * width => width,
             16.. => 16,

@@ -27,7 +27,10 @@ impl Thread<'_> {
                     }
                     pause = if reached > x { ALIGNMENT } else { pause };
                     self.grouped_cells += u64::from(reached - x);
-                    self.move_along_row(x, reached);
+                    if reached == end {
+                        break;
+                    }
+                    self.move_along_row(entry, reached - x);
                     x = reached;
                 }
                 let resumption = x.saturating_add(pause) / ALIGNMENT * ALIGNMENT;
@@ -39,14 +42,16 @@ impl Thread<'_> {
             if x < end {
                 // SAFETY: The cursors have moved only along the row that the caller vouches for.
                 unsafe { self.call(entry) }?;
-                self.move_along_row(x, self.context.row_end);
+                self.context.cell[0] = x;
+                self.move_along_row(entry, self.context.row_end - x);
             }
         }
         Ok(())
     }
 
-    fn move_along_row(&mut self, from: u32, to: u32) {
-        self.context.cell[0] = to;
-        self.context.cursors.iter_mut().for_each(|cursor| cursor.offset += (to - from) as usize * cursor.step);
+    fn move_along_row(&mut self, entry: &EntryPoint, cells: u32) {
+        self.context.cell[0] += cells;
+        let cursors = &mut self.context.cursors[..entry.shape.pointers.len()];
+        cursors.iter_mut().for_each(|cursor| cursor.offset += cells as usize * cursor.step);
     }
 }

@@ -255,7 +255,12 @@ impl<'a> Thread<'a> {
     pub fn cache_if_ready(&mut self, region: u32, access: Access) -> Result<(), Cause> {
         let is_plain = |global: GlobalId| self.run.engine.shared.get(global.index()) == Some(&false);
         let is_own = region >= region::FIRST_LOCAL && self.local(region).is_some();
-        if is_own || GlobalId::from_region(region).is_some_and(is_plain) || self.views.contains_key(&(region, access)) {
+        let is_object = (region::FIRST_OBJECT..region::FIRST_LOCAL).contains(&region);
+        if is_own
+            || GlobalId::from_region(region).is_some_and(is_plain)
+            || self.views.contains_key(&(region, access))
+            || is_object && self.run.environment.is_at_hand(region, access)
+        {
             self.cache_region(region, access)?;
         }
         Ok(())
@@ -269,7 +274,8 @@ impl<'a> Thread<'a> {
     /// Puts an object's facts in the context's cache.
     pub fn cache_facts(&mut self, handle: u32) {
         let environment = self.run.environment;
-        let ask = || Facts { handle, values: QUERIES.map(|query| environment.query(handle, query)) };
+        let answer = |query| if self.run.code.queries.contains(&query) { environment.query(handle, query) } else { 0 };
+        let ask = || Facts { handle, values: QUERIES.map(answer) };
         self.context.facts[slot(handle, FACT_SLOTS)] = if (region::FIRST_OBJECT..region::FIRST_LOCAL).contains(&handle)
         {
             *self.facts.entry(handle).or_insert_with(ask)

@@ -32,6 +32,8 @@ pub enum HostOp {
     Write(u8),
     /// `(address, source address, i32 bytes)`: copies bytes, which may overlap.
     Move,
+    /// `(address, i32, i32 bytes)`: sets bytes to the lowest of a word.
+    Fill,
 }
 
 impl HostOp {

@@ -469,7 +469,7 @@ impl Op {
             Self::Gpu(GpuOp::Barrier | GpuOp::Fence | GpuOp::Write(_) | GpuOp::Atomic(..)) => Effect::Writes,
             Self::Host(HostOp::Read(_) | HostOp::Gather(_)) => Effect::Reads,
             Self::Host(HostOp::Require) => Effect::Observable,
-            Self::Host(HostOp::Write(_) | HostOp::Move) => Effect::Writes,
+            Self::Host(HostOp::Write(_) | HostOp::Move | HostOp::Fill) => Effect::Writes,
             _ => Effect::Pure,
         }
     }

@@ -224,6 +224,7 @@ operations! {
     "host.read" n => [Op::Host(HostOp::Read(n))],
     "host.gather" n => [Op::Host(HostOp::Gather(n))],
     "host.write" n => [Op::Host(HostOp::Write(n))],
+    "host.fill" => [Op::Host(HostOp::Fill)],
     "host.move" => [Op::Host(HostOp::Move)],
     "host.narrow.add" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Add))],
     "host.narrow.sub" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Sub))],

@@ -5,7 +5,9 @@ use rsc_driver::{Extent, Layout};
 use std::alloc;
 use std::ptr::NonNull;
 
-/// Zeroed bytes on the heap, aligned to 16, that never move.
+const CACHE_LINE_BYTES: usize = 64;
+
+/// Zeroed bytes on the heap, which start a cache line and never move.
 pub(super) struct HostBlock {
     start: NonNull<u8>,
     layout: alloc::Layout,
@@ -19,14 +21,17 @@ unsafe impl Sync for HostBlock {}
 impl HostBlock {
     pub fn new(bytes: u32) -> Result<Self> {
         let refused = || Error::OutOfMemory(format!("allocating {bytes} bytes on the host"));
-        let layout = alloc::Layout::from_size_align(bytes.max(1) as usize, 16).map_err(|_| refused())?;
+        // Asked for more alignment, the allocator would touch every page to clear it.
+        let padded = (bytes as usize).saturating_add(CACHE_LINE_BYTES);
+        let layout = alloc::Layout::from_size_align(padded, 16).map_err(|_| refused())?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(refused)?;
         Ok(Self { start, layout })
     }
 
     pub fn start(&self) -> NonNull<u8> {
-        self.start
+        // SAFETY: `new` added this much room.
+        unsafe { self.start.add(self.start.addr().get().wrapping_neg() % CACHE_LINE_BYTES) }
     }
 }
 

@@ -119,6 +119,11 @@ impl Storage {
         self.fresh() == Fresh::Device || self.integrity().awaits_verdict()
     }
 
+    /// Whether the cells are sound, and the host can use them without waiting or outdating the device's copy.
+    pub fn is_at_hand(&self, access: Access) -> bool {
+        !self.awaits_device() && (access == Access::Read || self.fresh() == Fresh::Host) && self.check().is_ok()
+    }
+
     /// Brings the host's copy up to date. Its address never changes.
     pub fn on_host(&self, access: Access) -> Result<NonNull<[u8]>> {
         let (owner, Contents { mirror, fresh, .. }) = self.owner();

@@ -3,7 +3,7 @@
 use super::control::Yielded;
 use super::lanes::Lanes;
 use super::{Result, Stop, Vectorizer};
-use rsc_ir::{BinaryOp, BlockId, Comparison, Effect, Inst, Op, Scalar, UnaryOp, Value};
+use rsc_ir::{BinaryOp, BlockId, Comparison, Effect, FloatOp, Inst, Op, Scalar, UnaryOp, Value};
 
 /// An arm of fewer instructions runs whether or not a cell needs it, since a branch would often be mispredicted.
 const WORTH_SKIPPING: usize = 24;
@@ -121,10 +121,11 @@ impl<'a> Vectorizer<'a> {
             cost += match inst.op {
                 Op::Construct | Op::Extract(_) => 0,
                 Op::Unary(UnaryOp::Exp2 | UnaryOp::Log2 | UnaryOp::Sin | UnaryOp::Cos) => WORTH_SKIPPING,
+                Op::Float(FloatOp::Div | FloatOp::Sqrt, _) => 6 * usize::from(self.source.ty(inst.results[0]).lanes),
                 op if op == Op::Loop || op.effect() == Effect::Writes => WORTH_SKIPPING,
                 _ => inst.results.first().map_or(1, |&result| self.source.ty(result).lanes.into()),
             }
         });
-        cost >= WORTH_SKIPPING
+        cost * self.parts >= WORTH_SKIPPING
     }
 }

@@ -1,17 +1,32 @@
-//! A kernel that only copies moves its row in one call of `memmove`, which has wider registers than Cranelift.
+//! A kernel that only copies or clears does its row in one call of `memmove` or `memset`, which have wider registers
+//! than Cranelift.
 
 use super::lanes::Lanes;
 use super::{Result, Vectorizer};
 use rsc_ir::{BinaryOp, Function, HostOp, Inst, KnownRegion, Op, Scalar, Value};
 
-impl<'a> Vectorizer<'a> {
+impl Vectorizer<'_> {
     /// Stores for every group that is allowed, if that is all that the kernel does. Says whether it did.
     pub(super) fn copy_row(&mut self, store: &Inst) -> Result<bool> {
-        let Some(load) = self.copied_load(store) else { return Ok(false) };
-        let bytes = self.source.access_bytes(store) as usize;
-        let touches = self.touches.len();
-        let [to, from] = [self.steady_run(store, bytes)?, self.steady_run(load, bytes)?];
-        let (Some(to), Some(from), false) = (to, from, self.guards.tests_each_group) else {
+        let (source, touches) = (self.source, self.touches.len());
+        let mut insts = source.insts(Function::BODY);
+        let is_inert = |inst: &Inst| !inst.op.is_construct() && inst.op.effect() != rsc_ir::Effect::Writes;
+        if !(insts.next_back().is_some_and(|last| std::ptr::eq(last, store)) && insts.all(is_inert)) {
+            return Ok(false);
+        }
+        let bytes = source.access_bytes(store) as usize;
+        let (op, from) = match (source.inst_of(store.args[2]), source.constant(store.args[2])) {
+            (Some(load), _)
+                if load.op == Op::Load && !matches!(source.region_of(load.args[0]), KnownRegion::Local(_)) =>
+            {
+                (HostOp::Move, self.steady_run(load, bytes)?)
+            }
+            (_, Some(value)) if (1..bytes as u32).all(|at| value.byte(at) == value.byte(0)) => {
+                (HostOp::Fill, Some(self.b.u32(value.byte(0).into())))
+            }
+            _ => return Ok(false),
+        };
+        let (Some(to), Some(from), false) = (self.steady_run(store, bytes)?, from, self.guards.tests_each_group) else {
             self.touches.truncate(touches);
             return Ok(false);
         };
@@ -19,19 +34,9 @@ impl<'a> Vectorizer<'a> {
         let length = self.b.binary_int(BinaryOp::Mul, groups, (bytes * self.cells()) as i64);
         // It lies within a region.
         let length = self.b.resize_int(length, Scalar::I32, false);
-        self.b.emit_many(Op::Host(HostOp::Move), &[to, from, length], &[]);
+        self.b.emit_many(Op::Host(op), &[to, from, length], &[]);
         self.has_copied_row = true;
         Ok(true)
-    }
-
-    /// The load that a store takes its value from, in a kernel with no branch that ends with this, its only write.
-    fn copied_load(&self, store: &Inst) -> Option<&'a Inst> {
-        let source = self.source;
-        let load = source.inst_of(store.args[2]).filter(|inst| inst.op == Op::Load)?;
-        let mut insts = source.insts(Function::BODY);
-        let is_inert = |inst: &Inst| !inst.op.is_construct() && inst.op.effect() != rsc_ir::Effect::Writes;
-        let is_alone = std::ptr::eq(insts.next_back()?, store) && insts.all(is_inert);
-        (is_alone && !matches!(source.region_of(load.args[0]), KnownRegion::Local(_))).then_some(load)
     }
 
     /// The group's first address, if the row's cells touch bytes that follow one another.

@@ -37,7 +37,7 @@ pub(super) struct Guards {
 
 struct OpenLoop {
     label: BlockId,
-    /// An `i64` that counts from 0.
+    /// An `i64` that counts from 0: cells along the row, and otherwise rounds.
     round: Value,
     /// The last round in which the instruction in hand can run.
     last_round: Option<Value>,
@@ -286,7 +286,10 @@ impl Vectorizer<'_> {
                 }
                 None => break,
             }
-            travels.push(self.b.binary_int(BinaryOp::Mul, round, rate));
+            let unit = if outer == 0 { self.cells() as i64 } else { 1 };
+            let common = 1 << rate.trailing_zeros().min(unit.ilog2());
+            let count = self.b.binary_int(BinaryOp::UDiv, round, unit / common);
+            travels.push(self.b.binary_int(BinaryOp::Mul, count, rate / common));
             (value, level) = (first, outer);
         }
         let applies = self.applies_before(level)?;

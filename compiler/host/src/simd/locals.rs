@@ -3,6 +3,7 @@
 
 use super::lanes::{Lanes, WORDS};
 use super::{Result, Stop, Vectorizer, WIDTH};
+use crate::clearing::before_first_use;
 use rsc_ir::analysis::use_counts;
 use rsc_ir::{BinaryOp, Comparison, Function, Inst, KnownRegion, Local, LocalId, Op, Scalar, Type, Value, Values};
 
@@ -12,7 +13,8 @@ const MAX_BYTES: u32 = 16 << 10;
 const SPARE_SLOTS: u32 = 4;
 
 #[derive(Clone, Copy)]
-pub(super) struct Spread {
+pub(super) struct Spread<'a> {
+    first_use: Option<&'a Inst>,
     region: Value,
     /// The size of the source's scalars.
     unit: u32,
@@ -56,11 +58,21 @@ impl Vectorizer<'_> {
             let bytes = (slots + 2 * SPARE_SLOTS).saturating_mul(self.slot_bytes());
             room = room.checked_sub(bytes).filter(|_| slots > 0).ok_or(Stop::Refused("a large array"))?;
             let spread = self.b.add_local(Local { bytes, ..Local::default() });
-            let (pointer, used) = (self.b.local_pointer(spread), slots * self.slot_bytes());
-            self.b.clear(pointer, used);
-            self.locals.push(Spread { region: self.b.emit(Op::Local(spread), &[], Type::I32), unit, slots });
+            let (region, first_use) =
+                (self.b.emit(Op::Local(spread), &[], Type::I32), before_first_use(self.source, spread));
+            self.locals.push(Spread { region, unit, slots, first_use });
         }
         Ok(())
+    }
+
+    pub(super) fn clear_locals_before(&mut self, inst: &Inst) {
+        for index in 0..self.locals.len() {
+            let Spread { slots, first_use, .. } = self.locals[index];
+            if first_use.is_some_and(|first| std::ptr::eq(first, inst)) {
+                let (pointer, used) = (self.b.local_pointer(LocalId(index as u32)), slots * self.slot_bytes());
+                self.b.clear(pointer, used);
+            }
+        }
     }
 
     /// The offset of the slot that an access starts at, or if it strays, of the slot so many past the last.

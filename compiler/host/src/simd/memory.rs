@@ -19,11 +19,6 @@ pub(super) struct Extent {
     pub bytes: Value,
 }
 
-/// The bytes that it takes to read at least so many into a register.
-fn readable(bytes: usize) -> usize {
-    bytes.next_power_of_two().clamp(4, REGISTER_BYTES)
-}
-
 impl Vectorizer<'_> {
     /// Notes an access, and gives its region and offsets. A region that no single cell has touched yet looks empty.
     pub(super) fn locate(&mut self, inst: &Inst) -> Result<(Extent, Lanes)> {
@@ -211,11 +206,11 @@ impl Vectorizer<'_> {
         let length = (most - least) as usize + ty.bytes() as usize;
         let is_close = length <= self.cells() * REGISTER_BYTES.min(4 * ty.bytes() as usize);
         (steps.scale.is_none() && ty.scalar.bytes() <= 4 && is_close).then_some(())?;
-        let pieces: Vec<_> = (0..length).step_by(REGISTER_BYTES).map(|at| (at as i64, readable(length - at))).collect();
-        let end = pieces.last().map_or(0, |&(at, bytes)| at + bytes as i64);
-        let address = self.address(extent, base, [least, least + end])?;
+        // Cranelift would pass less than a register through an integer one.
+        let end = least + length.next_multiple_of(REGISTER_BYTES) as i64;
+        let address = self.address(extent, base, [least, end])?;
         let registers: Vec<_> =
-            pieces.into_iter().map(|(at, bytes)| self.read(address, least + at, bytes, WORDS)).collect();
+            (least..end).step_by(REGISTER_BYTES).map(|at| self.read(address, at, REGISTER_BYTES, WORDS)).collect();
         Some(self.unpack(&registers, |cell| (i64::from(steps.each[cell]) - least) as usize, ty))
     }
 

@@ -87,7 +87,7 @@ type Result<T> = std::result::Result<T, Stop>;
 
 /// The functions to try in turn until one is not [`UNSUITED`], or what in the kernel stands in the way.
 pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorized>, &'static str> {
-    if hints::size(kernel.function) > MAX_SIZE {
+    if hints::size(kernel.function) > MAX_SIZE || std::env::var("XS").is_ok() {
         return Err("its size");
     }
     if kernel.output == Some(Output::Accumulator) && !output::may_spread_accumulator(kernel) {
@@ -135,7 +135,7 @@ struct Vectorizer<'a> {
     flow: control::Flow,
     guards: guards::Guards,
     touches: Vec<aliases::Touch>,
-    locals: Vec<locals::Spread>,
+    locals: Vec<locals::Spread<'a>>,
     updates: Vec<atomics::Update>,
 }
 
@@ -184,27 +184,28 @@ impl<'a> Vectorizer<'a> {
         let groups = self.b.binary_int(rsc_ir::BinaryOp::UDiv, length, cells.into());
         let (groups, zero) = (self.b.resize_int(groups, Scalar::I64, false), self.b.zero(Type::I64));
 
-        let (label, counters) = self.b.open_loop(&[zero, params[0]], true);
-        let (round, x) = (counters[0], counters[1]);
+        // It counts cells, since a processor scales an index by the size of a small cell for nothing.
+        let (label, counters) = self.b.open_loop(&[zero], true);
+        let x_after = |b: &mut Builder<'_>, cells| {
+            let cells = b.resize_int(cells, Scalar::I32, false);
+            b.add(params[0], cells)
+        };
+        let x = x_after(&mut self.b, counters[0]);
         self.b.assume(x, aligned);
-        self.open_row(label, round, [x, params[0]], groups);
+        self.open_row(label, counters[0], [x, params[0]], groups);
         self.define_parameters(x, &params);
         self.open_locals()?;
         self.scope(Function::BODY, &[])?;
         self.require_no_aliases(is_output_late)?;
         let groups = self.allowed_groups();
-        if self.has_copied_row {
-            let groups = self.b.resize_int(groups, Scalar::I32, false);
-            let length = self.b.binary_int(rsc_ir::BinaryOp::Mul, groups, cells.into());
-            let end = self.b.add(x, length);
-            self.b.exit(ExitKind::Break(label), &[end]);
-        }
-        let next = [self.b.add_i32(round, 1), self.b.add_i32(x, cells)];
-        let more = self.b.compare(Comparison::SLt, next[0], groups);
-        self.b.when(more, |b| b.exit(ExitKind::Continue(label), &next));
-        self.b.exit(ExitKind::Break(label), &next[1..]);
-        let reached = self.close_guarded_loop(&[Type::I32]);
-        self.b.exit(ExitKind::Return, &reached);
+        let length = self.b.binary_int(rsc_ir::BinaryOp::Mul, groups, cells.into());
+        let next = if self.has_copied_row { length } else { self.b.add_i32(counters[0], cells) };
+        let more = self.b.compare(Comparison::SLt, next, length);
+        self.b.when(more, |b| b.exit(ExitKind::Continue(label), &[next]));
+        self.b.exit(ExitKind::Break(label), &[next]);
+        let done = self.close_guarded_loop(&[Type::I64]);
+        let reached = x_after(&mut self.b, done[0]);
+        self.b.exit(ExitKind::Return, &[reached]);
         if self.is_spoilt {
             return Err(Stop::Again);
         }
@@ -241,6 +242,7 @@ impl<'a> Vectorizer<'a> {
 
     fn instruction(&mut self, inst: &'a Inst) -> Result<()> {
         self.b.set_span(inst.span);
+        self.clear_locals_before(inst);
         let components = match inst.op {
             Op::Unary(_) | Op::Binary(_) | Op::Float(..) | Op::Clamp | Op::Compare(_) | Op::Select | Op::Convert(_) => {
                 self.arithmetic(inst)

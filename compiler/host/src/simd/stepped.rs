@@ -6,6 +6,8 @@ use rsc_ir::{BinaryOp, Comparison, Inst, IntBounds, Op, Scalar, Type, Value};
 
 /// A constant divisor below this is taken for a pattern's period, and any other for the width of an image.
 const LEAST_WIDTH: u64 = 64;
+/// Hardly any coordinate is greater.
+const LEAST_WIDE_MASK: u64 = 0xff00;
 
 /// The least and the greatest `i32`, read as signed or as unsigned.
 fn range(signed: bool) -> [i64; 2] {
@@ -132,6 +134,16 @@ impl Vectorizer<'_> {
             {
                 self.within_period(op, base, steps, width)
             }
+            // A mask with too few high ones, such as 0xfffffe, is meant to clear only low bits.
+            (Op::Binary(And), &[&Stepped(base, steps), &Uniform(mask)])
+                if let Some(mask @ LEAST_WIDE_MASK..0x8000_0000) = self.b.function().constant_bits(mask)
+                    && is_plain(steps) =>
+            {
+                let most = u32::MAX >> (mask as u32).leading_zeros();
+                let lanes = self.within_alignment(And, base, steps, (mask as u32 | !most) as i32)?;
+                let limits = [0, most].map(|limit| self.b.int(Type::I64, limit.into()));
+                self.require_within(base, steps.reach(), limits, None).map(|_| lanes)
+            }
             (Op::Binary(And), &[&Stepped(base, steps), &Uniform(mask)] | &[&Uniform(mask), &Stepped(base, steps)])
                 if self.layout.wraps.contains(&inst.results[0]) && is_plain(steps) && self.is_fixed_for_row(mask) =>
             {
@@ -149,7 +161,10 @@ impl Vectorizer<'_> {
         use Comparison::*;
         let (first, _) = self.first_in_row(base).filter(|&(_, rate)| rate != 0 && self.is_fixed_for_row(edge))?;
         let signed = !matches!(op, ULt | ULe);
+        let as_signed = self.b.resize_int(first, Scalar::I64, true);
         let [first, edge] = [first, edge].map(|value| self.b.resize_int(value, Scalar::I64, signed));
+        // Requirements read a value as signed.
+        let excess = self.b.sub(first, as_signed);
         // The last value below the edge and the first above it; for an equality, the edge itself is neither.
         let gap = match (op, base_first) {
             (Eq | Ne, _) => [-1, 1],
@@ -160,6 +175,7 @@ impl Vectorizer<'_> {
         let below = self.b.compare(SLe, first, last_below);
         let [least, most] = range(signed).map(|limit| self.b.int(Type::I64, limit));
         let limits = [self.b.select(below, least, first_above), self.b.select(below, last_below, most)];
+        let limits = limits.map(|limit| self.b.sub(limit, excess));
         self.require_within(base, steps.reach(), limits, None)?;
         Some(Lanes::Uniform(match op {
             Eq | Ne => self.b.bool(op == Ne),

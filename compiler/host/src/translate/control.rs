@@ -4,7 +4,7 @@ use super::Translator;
 use super::values::parts;
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
 use cranelift_frontend::Switch;
-use rsc_ir::{BinaryOp, BlockId, ExitKind, Function, Inst, Op, Type, UnaryOp, Value};
+use rsc_ir::{BinaryOp, BlockId, Comparison, Effect, ExitKind, Fault, Function, Inst, Op, Type, UnaryOp, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How far a condition is taken apart.
@@ -81,7 +81,8 @@ impl<'a> Translator<'a> {
     /// target next, so the condition is turned round if it is `expected` to hold.
     fn branch_on(&mut self, condition: Value, [then, otherwise]: [ir::Block; 2], expected: bool, depth: u32) {
         let function = self.function;
-        match function.op_of(condition).filter(|_| depth > 0) {
+        // One that was settled before the loop takes a single test.
+        match function.op_of(condition).filter(|_| depth > 0 && self.depths[condition.index()] == self.loop_depth) {
             Some((Op::Unary(UnaryOp::Not), &[a])) => self.branch_on(a, [otherwise, then], !expected, depth - 1),
             Some((Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)), &[a, b])) => {
                 let (rest, both) = (self.builder.create_block(), op == BinaryOp::And);
@@ -116,7 +117,12 @@ impl<'a> Translator<'a> {
     fn block(&mut self, block: BlockId, after: ir::Block) {
         let function = self.function;
         let mark = self.known.mark();
-        function.insts(block).for_each(|inst| self.instruction(inst));
+        for (index, inst) in function.insts(block).enumerate() {
+            self.clear_locals_before(inst);
+            if !is_implied(function, inst, function.insts(block).skip(index + 1)) {
+                self.instruction(inst);
+            }
+        }
         self.known.forget_since(mark);
         let exit = &function[block].exit;
         let target = match exit.kind {
@@ -166,6 +172,16 @@ impl<'a> Translator<'a> {
     ) {
         self.ins().brif(condition, then, &block_args(then_arguments), otherwise, &block_args(other_arguments));
     }
+}
+
+/// Whether an instruction checks that a region is not null, and what follows fails alike by loading from it.
+fn is_implied<'f>(function: &Function, check: &Inst, mut following: impl Iterator<Item = &'f Inst>) -> bool {
+    check.op == Op::Check(Fault::Null)
+        && matches!(function.op_of(check.args[0]), Some((Op::Compare(Comparison::Ne), &[region, null]))
+            if function.constant_bits(null) == Some(0)
+                && following
+                    .find(|inst| inst.op.effect() != Effect::Pure || inst.op.is_construct())
+                    .is_some_and(|next| next.op == Op::Load && next.args[0] == region && next.span == check.span))
 }
 
 fn block_args(values: &[ir::Value]) -> Vec<BlockArg> {

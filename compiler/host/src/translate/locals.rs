@@ -7,10 +7,11 @@ use super::memory::Place;
 use super::regions::Extent;
 use super::{TRUSTED, Translator};
 use crate::callbacks;
+use crate::clearing::before_first_use;
 use crate::context::{Context, LocalRecord, REGION_SLOTS, RegionEntry};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder, StackSlotData, StackSlotKind};
-use rsc_ir::{Function, LocalId, Op, Value};
+use rsc_ir::{Function, Inst, LocalId, Op, Value};
 use std::collections::BTreeMap;
 use std::mem::offset_of;
 
@@ -23,6 +24,8 @@ pub(super) struct Frame {
     locals: BTreeMap<LocalId, Home>,
     /// The context's list of locals as the function found it, if it adds to it.
     older: Option<ir::Value>,
+    /// The locals that wait for their zeros, each until an instruction.
+    uncleared: Vec<(*const Inst, LocalId)>,
 }
 
 #[derive(Clone, Copy)]
@@ -111,10 +114,24 @@ impl Translator<'_> {
     /// Each call, and each cell, starts with zeros.
     pub(super) fn clear_locals(&mut self) {
         for id in self.frame.locals.keys().copied().collect::<Vec<_>>() {
-            if self.function[id].bytes > 0 {
-                let base = self.local_extent(id).base;
-                self.clear(Place::at(base), self.function[id].bytes);
+            match before_first_use(self.function, id).filter(|_| self.frame.locals[&id].record.is_none()) {
+                Some(inst) => self.frame.uncleared.push((inst, id)),
+                None => self.clear_local(id),
             }
+        }
+    }
+
+    pub(super) fn clear_locals_before(&mut self, inst: &Inst) {
+        while let Some(index) = self.frame.uncleared.iter().position(|&(first, _)| std::ptr::eq(first, inst)) {
+            let (_, local) = self.frame.uncleared.swap_remove(index);
+            self.clear_local(local);
+        }
+    }
+
+    fn clear_local(&mut self, local: LocalId) {
+        if self.function[local].bytes > 0 {
+            let base = self.local_extent(local).base;
+            self.clear(Place::at(base), self.function[local].bytes);
         }
     }
 

@@ -264,8 +264,8 @@ impl Translator<'_> {
 
     pub(super) fn clear(&mut self, place: Place, bytes: u32) {
         if bytes > MAX_INLINE_BYTES {
-            let arguments = [self.address_of(place), self.uniform(I32, bytes.into())];
-            self.call_rust(callbacks::zero as _, &arguments, &[]);
+            let arguments = [self.address_of(place), self.uniform(I32, 0), self.uniform(I32, bytes.into())];
+            self.call_rust(callbacks::fill as _, &arguments, &[]);
             return;
         }
         for (offset, piece) in pieces(bytes) {

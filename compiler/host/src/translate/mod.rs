@@ -50,12 +50,13 @@ pub(super) fn callee(
 ) -> ir::Function {
     let mut output = ir::Function::new();
     output.signature = unit::signature(unit.isa.default_call_conv(), function);
-    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), services);
+    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), services, 0);
     let start = t.builder.current_block().expect("a translator starts in a block");
     let arguments = t.builder.block_params(start)[1..].to_vec();
     t.bind(function.params(), &arguments);
     t.check_stack();
     t.open_locals();
+    t.look_up_constants();
     let end = t.body();
     t.builder.switch_to_block(end);
     t.close_locals();
@@ -76,8 +77,10 @@ pub(super) fn entry(
 ) -> ir::Function {
     let mut output = ir::Function::new();
     output.signature = signature(unit.isa.default_call_conv(), &[I64], &[I32]);
-    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), services);
+    let builder = FunctionBuilder::new(&mut output, scratch);
+    let mut t = Translator::new(unit, function, builder, services, shape.for_cells.into());
     t.open_locals();
+    t.look_up_constants();
     let cursor = |index, field| offset_of!(Context, cursors) + index * size_of::<Cursor>() + field;
     let (coordinates, pointers) = function.params().split_at(if shape.for_cells { 3 } else { 0 });
     let mut first = vec![t.field(I32, offset_of!(Context, cell))];
@@ -132,6 +135,9 @@ pub(super) fn entry(
     let zero = t.uniform(I32, 0);
     t.ins().return_(&[zero]);
     t.finish();
+    if shape.for_cells && std::env::var("XR").is_err() {
+        pressure::relieve(&mut output, unit.isa);
+    }
     output
 }
 
@@ -139,7 +145,7 @@ pub(super) fn entry(
 pub(super) fn groups(unit: &Unit<'_>, function: &Function, scratch: &mut FunctionBuilderContext) -> ir::Function {
     let (mut output, mut services) = (ir::Function::new(), Vec::new());
     output.signature = signature(unit.isa.default_call_conv(), &[I64], &[I32]);
-    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), &mut services);
+    let mut t = Translator::new(unit, function, FunctionBuilder::new(&mut output, scratch), &mut services, 0);
     let cell = offset_of!(Context, cell);
     let cursors = (0..).map(|index| offset_of!(Context, cursors) + index * size_of::<Cursor>()).flat_map(|cursor| {
         [offset_of!(Cursor, offset), offset_of!(Cursor, region), offset_of!(Cursor, step)].map(|field| cursor + field)
@@ -205,6 +211,8 @@ struct Translator<'a> {
     span: Span,
     /// By value; empty until it is translated, and for a constant.
     values: Vec<Parts>,
+    /// By value, the loops around it.
+    depths: Vec<u32>,
     /// What stands at the function's start: wide constants, by their bits, and fields of the context, by offset.
     constants: FxHashMap<(ir::Type, u128), ir::Value>,
     fixed_fields: FxHashMap<usize, ir::Value>,
@@ -225,6 +233,7 @@ impl<'a> Translator<'a> {
         function: &'a Function,
         mut builder: FunctionBuilder<'a>,
         services: &'a mut Vec<Service>,
+        loops_around: u32,
     ) -> Self {
         let [start, failure] = [(); 2].map(|()| builder.create_block());
         builder.append_block_params_for_function_params(start);
@@ -242,13 +251,14 @@ impl<'a> Translator<'a> {
             imported: FxHashMap::default(),
             span: Span::NONE,
             values: vec![Parts::new(); function.value_count()],
+            depths: vec![0; function.value_count()],
             constants: FxHashMap::default(),
             fixed_fields: FxHashMap::default(),
             loop_depth: 0,
             own: Vec::new(),
             targets: control::Targets::default(),
             frame: locals::Frame::default(),
-            known: regions::Known::new(unit, function),
+            known: regions::Known::new(unit, function, loops_around),
             failure,
         }
     }

@@ -31,6 +31,7 @@ pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
     let blocks = function.layout.blocks().filter(|&block| levels[block] > 0).collect();
     let mut it = Loop { function, cfg, levels, blocks, uses: SecondaryMap::new() };
     it.drop_unused();
+    it.retype_loads();
     // For integers and for vectors, less one that an instruction's expansion may need.
     let registers = if isa.name() == "x64" { [13, 15] } else { [24, 31] };
     let invariants = it.invariants();
@@ -138,12 +139,31 @@ impl Loop<'_> {
         }
     }
 
+    /// Loads a vector as the type that its one use casts it to, so that the load can become an operand.
+    fn retype_loads(&mut self) {
+        for (_, cast) in self.insts() {
+            let dfg = &mut self.function.dfg;
+            if let InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. } = dfg.insts[cast]
+                && let Some(load) = dfg.value_def(arg).inst().filter(|&it| dfg.insts[it].opcode() == Opcode::Load)
+                && dfg.value_type(arg).is_vector()
+                && self.uses[arg] == 1
+            {
+                let result = dfg.first_result(cast);
+                dfg.clear_results(cast);
+                dfg.clear_results(load);
+                dfg.make_inst_results_reusing(load, dfg.value_type(result), std::iter::once(Some(result)));
+                self.function.layout.remove_inst(cast);
+            }
+        }
+    }
+
     /// By class, the most used first.
     fn invariants(&self) -> [Vec<Value>; 2] {
         let mut weights = FxHashMap::<Value, usize>::default();
         for (block, inst) in self.insts() {
             for value in self.function.dfg.inst_values(inst).map(|value| self.root(value)) {
-                let is_immediate = self.definition(value).is_some_and(|it| it.opcode() == Opcode::Iconst);
+                let is_immediate =
+                    self.definition(value).is_some_and(|it| matches!(it.opcode(), Opcode::Iconst | Opcode::StackAddr));
                 if self.is_invariant(value) && !is_immediate {
                     *weights.entry(value).or_default() += 1 << (3 * self.levels[block].min(8));
                 }
@@ -362,11 +382,7 @@ impl Loop<'_> {
             cursor.ins().store(MemFlagsData::trusted(), value, address, offset);
             places.insert(value, offset);
         }
-        let mut copy = |value| match cursor.func.dfg.value_type(value) {
-            ty if ty.is_int() => cursor.ins().iadd_imm_u(value, 0),
-            _ => cursor.ins().bor(value, value),
-        };
-        let copies: FxHashMap<_, _> = kept.iter().map(|&value| (value, copy(value))).collect();
+        let copies: FxHashMap<_, _> = kept.iter().map(|&value| (value, cursor.ins().bor(value, value))).collect();
         // Cranelift knows a minimum by a comparison and a selection of the very same values.
         let mut compared = FxHashMap::default();
         for (_, inst) in self.insts() {

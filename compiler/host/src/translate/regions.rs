@@ -2,7 +2,7 @@
 //!
 //! A global, a local or an entry point's own cell has a known address and size, and often a proven offset. Any other
 //! region is looked up in the context's cache when it is first touched; the accesses which that one dominates use the
-//! same answer, and cost one comparison each. If the region is the same in every round of a loop, so do later rounds.
+//! same answer, and cost one comparison each. A region that a loop uses is looked up before it, if that fetches nothing.
 
 use super::memory::Place;
 use super::values::Parts;
@@ -15,7 +15,7 @@ use crate::fault::Stop;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
-use cranelift_frontend::Variable;
+use rsc_ir::region::FIRST_LOCAL;
 use rsc_ir::{BinaryOp, BlockId, Function, GlobalId, Inst, KnownRegion, LocalId, Op, Query, Scalar, Value};
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
@@ -37,40 +37,45 @@ enum Key {
 }
 
 /// What has been fetched from the context's caches on every path to the instruction in hand.
+#[derive(Default)]
 pub(super) struct Known {
     fetched: FxHashMap<Key, ir::Value>,
     /// The keys in the order that they came.
     history: Vec<Key>,
     /// By handle, all that the function asks of it.
     questions: FxHashMap<Value, Vec<Query>>,
-    /// By each region that is looked up. Empty if anything in the function can unsettle one.
-    kept: FxHashMap<Value, Kept>,
-}
-
-/// What a loop keeps of a region from round to round.
-#[derive(Default)]
-struct Kept {
-    /// The loops around the region's definition.
-    loop_depth: u32,
-    /// By access, its base and its size. The base is 0 until it is looked up, as for a new variable.
-    extents: [Option<[Variable; 2]>; 2],
+    /// By region and access, the most loops around a use. Empty if memory may move while the function runs.
+    deepest_uses: FxHashMap<Value, [u32; 2]>,
+    /// What was found where a region was defined. It has no bytes if it was not ready.
+    early: FxHashMap<(Value, Access), Extent>,
+    /// Whether the function resizes a local.
+    reserves: bool,
 }
 
 impl Known {
-    pub fn new(unit: &Unit<'_>, function: &Function) -> Self {
-        let mut questions = FxHashMap::<_, Vec<_>>::default();
-        let mut kept = FxHashMap::default();
-        function.walk(Function::BODY, &mut |inst| {
-            kept.extend(inst.op.accesses().iter().map(|&(position, _)| (inst.args[position], Kept::default())));
+    /// `loop_depth` counts the loops that will be put around the function.
+    pub fn new(unit: &Unit<'_>, function: &Function, loop_depth: u32) -> Self {
+        let mut known = Self::default();
+        known.survey(function, Function::BODY, loop_depth);
+        if unit.memory_moves {
+            known.deepest_uses.clear();
+        }
+        known
+    }
+
+    fn survey(&mut self, function: &Function, block: BlockId, loop_depth: u32) {
+        for inst in function.insts(block) {
+            for &(position, writes) in inst.op.accesses() {
+                let deepest = &mut self.deepest_uses.entry(inst.args[position]).or_default()[usize::from(writes)];
+                *deepest = loop_depth.max(*deepest);
+            }
             if let Op::Query(query) = inst.op {
-                let asked = questions.entry(inst.args[0]).or_default();
+                let asked = self.questions.entry(inst.args[0]).or_default();
                 asked.extend(Some(query).filter(|query| !asked.contains(query)));
             }
-        });
-        if function.find(Function::BODY, &mut |inst| unit.unsettles(inst.op)).is_some() {
-            kept.clear();
+            self.reserves |= matches!(inst.op, Op::Reserve(_));
+            inst.blocks.iter().for_each(|&it| self.survey(function, it, loop_depth + u32::from(inst.op == Op::Loop)));
         }
-        Self { fetched: FxHashMap::default(), history: Vec::new(), questions, kept }
     }
 
     pub fn mark(&self) -> usize {
@@ -262,7 +267,7 @@ impl Translator<'_> {
     fn extent(&mut self, region: Value, access: Access) -> Extent {
         let keys = [Key::Base(region, access), Key::Bytes(region, access)];
         if !self.known.fetched.contains_key(&keys[0]) {
-            let extent = self.kept_extent(region, access).unwrap_or_else(|| self.look_up(region, access));
+            let extent = self.early_extent(region, access).unwrap_or_else(|| self.look_up(region, access));
             self.known.learn(keys[0], extent.base);
             self.known.learn(keys[1], extent.bytes);
         }
@@ -270,32 +275,43 @@ impl Translator<'_> {
         Extent { base, bytes }
     }
 
-    /// Looks a region up in the first round that touches it, if it is the same in every round.
-    fn kept_extent(&mut self, region: Value, access: Access) -> Option<Extent> {
-        let kept = self.known.kept.get_mut(&region).filter(|kept| kept.loop_depth < self.loop_depth)?;
-        let declare = || [I64; 2].map(|ty| self.builder.declare_var(ty));
-        let [base, bytes] = *kept.extents[access as usize].get_or_insert_with(declare);
-        let [ready, first] = [self.builder.create_block(), self.cold_block()];
-        let known_base = self.builder.use_var(base);
-        self.branch(known_base, ready, &[], first, &[]);
-        self.builder.switch_to_block(first);
-        let extent = self.look_up(region, access);
-        self.builder.def_var(base, extent.base);
-        self.builder.def_var(bytes, extent.bytes);
-        self.jump(ready, &[]);
+    /// What was found before the loop, unless the region was not ready then.
+    fn early_extent(&mut self, region: Value, access: Access) -> Option<Extent> {
+        let early = *self.known.early.get(&(region, access))?;
+        let [ready, late] = [self.builder.create_block(), self.cold_block()];
+        let [base, bytes] = [I64; 2].map(|ty| self.builder.append_block_param(ready, ty));
+        self.branch(early.bytes, ready, &[early.base, early.bytes], late, &[]);
+        self.builder.switch_to_block(late);
+        let found = self.look_up(region, access);
+        self.jump(ready, &[found.base, found.bytes]);
         self.builder.switch_to_block(ready);
-        Some(Extent { base: self.builder.use_var(base), bytes: self.builder.use_var(bytes) })
+        Some(Extent { base, bytes })
     }
 
-    /// If the value is a region, it is a new one: an inner loop must look it up again.
-    pub(super) fn note_definition(&mut self, value: Value) {
-        let Some(kept) = self.known.kept.get_mut(&value).filter(|_| self.loop_depth > 0) else { return };
-        kept.loop_depth = self.loop_depth;
-        for extent in &mut kept.extents {
-            for variable in *extent.insert([I64; 2].map(|ty| self.builder.declare_var(ty))) {
-                let zero = self.builder.ins().iconst(I64, 0);
-                self.builder.def_var(variable, zero);
+    /// Does [`look_up_early`](Self::look_up_early) for the regions that have no definition.
+    pub(super) fn look_up_constants(&mut self) {
+        let regions = self.known.deepest_uses.keys().copied();
+        let mut constants: Vec<_> = regions.filter(|&region| self.function.constant(region).is_some()).collect();
+        constants.sort_unstable();
+        constants.into_iter().for_each(|region| self.look_up_early(region));
+    }
+
+    /// Looks up a value that has just been defined, if a loop further in uses it as a region.
+    pub(super) fn look_up_early(&mut self, region: Value) {
+        let Some(&depths) = self.known.deepest_uses.get(&region) else { return };
+        for (access, depth) in [Access::Read, Access::Write].into_iter().zip(depths) {
+            let is_local = matches!(self.function.op_of(region), Some((Op::Local(_), _)));
+            if depth <= self.loop_depth || is_local || self.fixed_region(region, access).is_some() {
+                continue;
             }
+            let found = self.extent_if_ready(region, access);
+            let mut bytes = self.ins().uextend(I64, found[1]);
+            if self.known.reserves {
+                let (number, none) = (self.scalar(region), self.uniform(I64, 0));
+                let stays = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, number, i64::from(FIRST_LOCAL));
+                bytes = self.ins().select(stays, bytes, none);
+            }
+            self.known.early.insert((region, access), Extent { base: found[0], bytes });
         }
     }
 

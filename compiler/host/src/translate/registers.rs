@@ -19,9 +19,10 @@ impl Translator<'_> {
                 self.give_up_unless(args[0], args[1]);
                 return Parts::new();
             }
-            HostOp::Move => {
+            HostOp::Move | HostOp::Fill => {
                 let arguments = self.flatten(args);
-                self.call_rust(callbacks::copy as _, &arguments, &[]);
+                let callback = if op == HostOp::Move { callbacks::copy as _ } else { callbacks::fill as _ };
+                self.call_rust(callback, &arguments, &[]);
                 return Parts::new();
             }
             HostOp::Any => {

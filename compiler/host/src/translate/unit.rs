@@ -11,7 +11,7 @@ use crate::simd::Vectorized;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use rsc_ir::passes::Prepared;
-use rsc_ir::{Assumptions, Function, FunctionId, Inst, Op, Type, Value};
+use rsc_ir::{Assumptions, Function, FunctionId, Inst, Op, Query, Type, Value};
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 /// Some entry points, and every function that they may call.
@@ -30,7 +30,7 @@ pub(crate) struct Unit<'u> {
     /// Empty unless the one entry point is a kernel's.
     pub binning: Binning,
     /// Whether the runtime may take back what it has said of regions during a run.
-    memory_moves: bool,
+    pub memory_moves: bool,
 }
 
 impl<'u> Unit<'u> {
@@ -113,6 +113,18 @@ impl<'u> Unit<'u> {
 
     fn functions(&self) -> impl Iterator<Item = &Function> {
         self.entries.iter().chain(self.callees.values().copied())
+    }
+
+    /// What the functions ask of objects.
+    pub fn queries(&self) -> Vec<Query> {
+        let mut queries = Vec::new();
+        for function in self.functions() {
+            function.walk(Function::BODY, &mut |inst| match inst.op {
+                Op::Query(query) if !queries.contains(&query) => queries.push(query),
+                _ => {}
+            });
+        }
+        queries
     }
 
     /// A guess at the instructions that one cell runs; at least 1.

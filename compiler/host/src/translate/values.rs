@@ -66,7 +66,8 @@ impl Translator<'_> {
             let taken;
             (taken, registers) = registers.split_at(parts(self.function.ty(value)).len());
             self.values[value.index()] = taken.into();
-            self.note_definition(value);
+            self.depths[value.index()] = self.loop_depth;
+            self.look_up_early(value);
         }
     }
 

@@ -96,6 +96,10 @@ unsafe impl Environment for HostRun<'_> {
         Ok(Some(memory))
     }
 
+    fn is_at_hand(&self, handle: u32, access: rsc_host::Access) -> bool {
+        matches!(self.object(handle), Some(Held::Allocation(storage)) if storage.is_at_hand(memory_access(access)))
+    }
+
     fn query(&self, handle: u32, query: Query) -> u32 {
         self.object(handle).map_or(0, |object| self.resources.heap.objects.query(&object, query))
     }

@@ -21,7 +21,7 @@ pub fn generate(seed: u64) -> Case {
         format!("return {};", kernel.bytes(3))
     } else {
         output = Buffer::new(output.name, Scalar::Int.times(1), &[width, HEIGHT], || 0);
-        let array = if rng.one_in(3) { "int t[5] = {1, x};" } else { "" };
+        let array = if rng.one_in(3) { rng.pick(&["int t[5] = {1, x};", "int t[5] = {0};"]) } else { "" };
         let place = Place { counters: Vec::new(), has_array: !array.is_empty(), can_break: false };
         let first = if lanes == 1 { "in" } else { "in.g" };
         format!("int a = {first}, b = x, c = y; {array}\n{}\nend: return a + 7 * b + 131 * c;", kernel.block(&place, 3))
@@ -127,7 +127,7 @@ impl Kernel<'_> {
             3 => format!(
                 "(x + {}) {}",
                 rng.within(-2..3),
-                rng.pick(&["/ 2", ">> 1", "& ~1", "| 1", "^ 2", "% 4", "& 3", ">> 2"])
+                rng.pick(&["/ 2", ">> 1", "& ~1", "| 1", "^ 2", "% 4", "& 3", ">> 2", "& 0xfffffe", "/ 3", "% 5"])
             ),
             4 => format!("x * {} + {counter}", rng.pick(&["2", "3", "n"])),
             _ => format!("x + {counter}"),
@@ -136,7 +136,9 @@ impl Kernel<'_> {
 
     fn neighbour(&self, place: &Place) -> String {
         let at = format!("({})", self.coordinate(place));
-        let column = match self.rng.below(7) {
+        let column = match self.rng.below(9) {
+            4 => format!("(uint)x / (n * {0} + 1) * (n * {0} + 1)", self.rng.pick(&[1, 15])),
+            5 => format!("max((int)(x * 0.75f) - {}, 0)", self.rng.below(3)),
             0 => format!("(uint){at} % width"),
             1 => format!("{at} < 0 ? 0 : {at} >= width ? width - 1 : {at}"),
             2 => format!("min(max({at} * 3 / 4, 0), width - 1)"),
@@ -161,7 +163,17 @@ impl Kernel<'_> {
             7 => format!(
                 "({} {})",
                 self.number(place, depth - 1),
-                rng.pick(&["/ 3", "% 7", "/ (b & 5 | 1)", "/ 8", ">> 2"])
+                rng.pick(&[
+                    "/ 3",
+                    "% 7",
+                    "/ (b & 5 | 1)",
+                    "/ 8",
+                    ">> 2",
+                    "/ (n + 1)",
+                    "% width",
+                    "/ (n | -3)",
+                    "% (n + 2u)"
+                ])
             ),
             _ => format!(
                 "({} {} {})",
@@ -177,7 +189,14 @@ impl Kernel<'_> {
         let (rng, byte, int) = (self.rng, Scalar::Uchar.times(self.lanes), Scalar::Int.times(self.lanes));
         let (operand, wide) = (|| self.bytes(depth - 1), || int.convert(&self.bytes(depth - 1)));
         let place = Place { counters: Vec::new(), has_array: false, can_break: false };
-        byte.convert(&match rng.below(if depth == 0 { 4 } else { 12 }) {
+        byte.convert(&match rng.below(if depth == 0 { 4 } else { 14 }) {
+            12 | 13 => {
+                let tap = |_| {
+                    let pixel = int.convert(&self.bytes(0));
+                    format!("{} {} * {pixel}", rng.pick(&["+", "+", "+", "-"]), rng.pick(&[1, 2, 2, 5, 5, 40]))
+                };
+                format!("({}) / {}", join((0..3 + rng.below(7)).map(tap), " "), rng.pick(&[9, 159]))
+            }
             0 if self.lanes == 4 => format!("in.{}", rng.pick(&["bgra", "aaaa", "rrga"])),
             0 | 1 => "in".into(),
             2 => self.neighbour(&place),

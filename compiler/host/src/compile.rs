@@ -20,7 +20,7 @@ impl MachineCode {
             return Err(refusal("too many inputs"));
         }
         let isa = host_isa()?;
-        let prepared = Prepared::new(&engine.module, checked);
+        let prepared = Prepared::new(&engine.module, checked).with_slow_transcendentals();
         let unit = Unit::new(engine, &*isa, &prepared, &shapes);
         let mut image = Image::default();
         let mut builder = FunctionBuilderContext::new();

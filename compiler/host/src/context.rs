@@ -64,6 +64,8 @@ pub(crate) struct Context {
     pub cell: [u32; 3],
     pub row_end: u32,
     pub dimensions: [u32; 3],
+    /// 1 if no other thread takes part in the launch for now, so that atomics need no lock, and otherwise 0.
+    pub is_alone: u32,
     pub globals: *mut u8,
     /// The lowest address that a function's frame may reach.
     pub stack_limit: usize,
@@ -89,6 +91,7 @@ impl Context {
             cell: [0; 3],
             row_end: 0,
             dimensions,
+            is_alone: 0,
             globals,
             stack_limit: 0,
             locals: ptr::null(),

@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 
 /// Less work than this is done sooner than another thread can start on it.
 const TIME_FOR_A_THREAD: Duration = Duration::from_micros(25);
+/// A thread that set out alone then calls for others: the guess may be far too low, as when a loop's limit has grown.
+const PATIENCE: Duration = TIME_FOR_A_THREAD.saturating_mul(8);
 /// About as many instructions of single cells as take that long.
 const WORK_FOR_A_THREAD: u64 = 50_000;
 /// Enough pieces that threads finish together, though cells and cores differ in speed.
@@ -232,8 +234,9 @@ impl<'a> Grid<'a> {
                 failures.lock().unwrap_or_else(PoisonError::into_inner).push((piece, failure));
             }
         };
-        let take_part = |share: Share<'_>, patience: Duration| {
+        let take_part = |share: Share<'_>, is_alone: bool| {
             let mut thread = self.new_thread(run);
+            thread.context.is_alone = is_alone.into();
             let regions: Vec<_> = self.operands.iter().map(|operand| operand.origin.region).collect();
             note(0, thread.open_bins(&regions, self.cells / threads as u64).map_err(Failure::from));
             let (start, mut cells_run) = (Instant::now(), 0);
@@ -242,7 +245,7 @@ impl<'a> Grid<'a> {
                 cells_run += cells.end - cells.start;
                 let result = work(&mut thread, piece, cells);
                 // A thread that has failed would fail again, at a cell that is innocent.
-                let must_stop = result.is_err() || start.elapsed() > patience;
+                let must_stop = result.is_err() || is_alone && start.elapsed() > PATIENCE;
                 note(piece, result);
                 if must_stop {
                     break;
@@ -256,15 +259,14 @@ impl<'a> Grid<'a> {
         };
         let mut threads = threads;
         if threads == 1 {
-            // The guess may be far too low, as when a loop's limit has grown.
-            take_part(pieces.first_share(), 8 * TIME_FOR_A_THREAD);
+            take_part(pieces.first_share(), true);
             threads = if pieces.are_left() { self.most_threads(run) } else { 1 };
         }
         if pieces.are_left() {
             let caller = std::thread::current().id();
             let share =
                 || if std::thread::current().id() == caller { pieces.first_share() } else { pieces.new_share() };
-            workers::share(threads, &|| take_part(share(), Duration::MAX));
+            workers::share(threads, &|| take_part(share(), false));
         }
         log::debug!("{} of {} cells ran in groups, on {threads} threads", grouped.into_inner(), self.cells);
         let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -3,10 +3,12 @@
 use super::binning::Binning;
 use super::code::{EntrySignature, Export};
 use super::contract::fuse_products;
+use super::devirtualize::devirtualize;
+use super::factor::factor_sums;
 use super::simd::{self, Kernel, Output, Vectorized};
 use rsc_ir::named_passes::Pass;
 use rsc_ir::passes::{Inlining, Prepared};
-use rsc_ir::{Assumptions, Function, FunctionId};
+use rsc_ir::{Assumptions, Function, FunctionId, Op};
 
 /// Beyond this many instructions, inlining everything costs more time in Cranelift than it saves.
 const MAX_INLINED_SIZE: usize = 6_000;
@@ -14,8 +16,11 @@ const MAX_INLINED_SIZE: usize = 6_000;
 const UNROLL_BUDGET: usize = 400;
 
 /// This crate's passes by name, for the file tests in `lit-tests/passes`.
-pub const PASSES: &[(&str, Pass)] =
-    &[("fuse-products", |it, id| fuse_products(it.function(id), it.assumptions())), ("groups", likeliest_groups)];
+pub const PASSES: &[(&str, Pass)] = &[
+    ("fuse-products", |it, id| fuse_products(it.function(id), it.assumptions())),
+    ("factor-sums", |it, id| factor_sums(it.function(id), it.assumptions())),
+    ("groups", likeliest_groups),
+];
 
 fn likeliest_groups(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
     let kernel = prepared.module().kernels.iter().position(|kernel| kernel.function == id)?;
@@ -35,9 +40,19 @@ pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &EntrySignature, op
     let affordable = prepared.inlined_size(shape.function) <= MAX_INLINED_SIZE;
     let inlining = if affordable { Inlining::Everything } else { Inlining::Sensible };
     let mut assumptions = Assumptions { unroll_budget: UNROLL_BUDGET, ..prepared.assumptions().clone() };
-    let inlined = prepared.optimize(function, inlining, &assumptions);
+    let mut inlined = prepared.optimize(function, inlining, &assumptions);
+    if let Some(direct) = devirtualize(&inlined, &assumptions) {
+        let mut size = 0;
+        direct.walk(Function::BODY, &mut |inst| {
+            size += if let Op::Call(callee) = inst.op { prepared.inlined_size(callee) } else { 1 }
+        });
+        if size <= MAX_INLINED_SIZE {
+            inlined = prepared.optimize(&direct, inlining, &assumptions);
+        }
+    }
     assumptions.unchanging = prepared.unchanging_globals(&inlined);
     let optimized = prepared.optimize(&inlined, Inlining::Sensible, &assumptions);
+    let optimized = factor_sums(&optimized, &assumptions).unwrap_or(optimized);
     (fuse_products(&optimized, &assumptions).unwrap_or(optimized), assumptions.unchanging)
 }
 

@@ -17,7 +17,10 @@ impl Thread<'_> {
         while self.context.cell[0] < end {
             let mut x = self.context.cell[0];
             self.context.row_end = end;
-            if let Some(groups) = entry.groups.get(self.unsuited) {
+            if entry.groups.is_empty() && !std::mem::replace(&mut self.has_begun, true) {
+                // What the first cell fetches is then ready before the loop over the others.
+                self.context.row_end = x + 1;
+            } else if let Some(groups) = entry.groups.get(self.unsuited) {
                 if x.is_multiple_of(ALIGNMENT) && end - x >= groups.cells {
                     // SAFETY: It checks every access, and the conditions above are those that it needs.
                     let reached = unsafe { self.enter(entry, groups.function) }?;

@@ -87,6 +87,8 @@ pub(crate) struct Thread<'a> {
     pub bins: Vec<Bins>,
     /// How many of the entry's functions for groups were made for other layouts than this launch's.
     pub unsuited: usize,
+    /// Whether it has run a cell of an entry point that has no groups.
+    pub has_begun: bool,
     /// The cells that it has run in groups.
     pub grouped_cells: u64,
     /// These two stand behind the context's caches, so that regions which share a slot do not contend for the runtime.
@@ -118,6 +120,7 @@ impl<'a> Thread<'a> {
             pending: None,
             bins,
             unsuited: 0,
+            has_begun: false,
             grouped_cells: 0,
             views,
             facts,

@@ -199,6 +199,14 @@ impl Module {
         self.reachable_short_of(roots, |_| false)
     }
 
+    /// The functions that have the type of an indirect call.
+    pub fn callees_of_type(&self, caller: &Function, call: &crate::Inst) -> impl Iterator<Item = FunctionId> {
+        let types = |values: &[crate::Value]| values.iter().map(|&value| caller.ty(value)).collect::<Vec<_>>();
+        let (params, results) = (types(&call.args[2..]), types(&call.results));
+        let fits = move |callee: &Function| callee.results == results && callee.param_types() == params;
+        (0..).map(FunctionId).zip(&self.functions).filter(move |(_, callee)| fits(callee)).map(|(id, _)| id)
+    }
+
     /// As [`reachable_from`](Self::reachable_from), but neither including nor passing through what is `excluded`.
     pub fn reachable_short_of(
         &self,

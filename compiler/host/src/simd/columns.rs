@@ -1,12 +1,12 @@
-//! Offsets that are a clamped column, which varies, in a row that the group shares, as when an image is resampled.
+//! Offsets that are a column, which varies, in a row that the group shares, as when an image is resampled.
 //!
-//! The clamp says how far the column can reach, so one test of the row serves every cell, and the taps of several rows
+//! A clamp, or else one test, says how far the column can reach, so one test of the row serves every cell, and the taps of several rows
 //! share the work of taking the columns out of their register. A table that a byte indexes is required to be that long.
 
-use super::Vectorizer;
 use super::memory::Extent;
 use super::shuffle::origin;
-use rsc_ir::{BinaryOp, HostOp, Op, Scalar, Type, Value, Values};
+use super::{Vectorizer, WIDTH};
+use rsc_ir::{BinaryOp, Comparison, HostOp, Op, Query, Scalar, Type, Value, Values};
 
 const MAX_CELL_BYTES: i64 = 256;
 /// How far an offset is taken apart.
@@ -23,8 +23,8 @@ impl Vectorizer<'_> {
     /// Each cell's address, if all can be required to have so many bytes.
     pub(super) fn column_addresses(&mut self, extent: Extent, offsets: &[Value], bytes: usize) -> Option<Vec<Value>> {
         let mut addresses = Vec::new();
-        for &offsets in offsets {
-            let Split { column, stride, row } = self.split(offsets, MAX_DEPTH);
+        for (part, &offsets) in offsets.iter().enumerate() {
+            let Split { mut column, stride, row } = self.split(offsets, MAX_DEPTH);
             (1..=MAX_CELL_BYTES).contains(&stride).then_some(())?;
             let last = match self.b.function().constant_bits(row) {
                 _ if self.loaded_bytes(column).is_some() => {
@@ -34,7 +34,8 @@ impl Vectorizer<'_> {
                 }
                 // A clamp that is one too generous fails only the last row of an image, but all of a table.
                 Some(_) => return None,
-                None => self.last_column(column)?,
+                None if let Some(last) = self.last_column(column) => last,
+                None => self.keep_in_row(&mut column, stride, row, part)?,
             };
             let last = self.b.resize_int(last, Scalar::I64, false);
             let reach = self.b.binary_int(BinaryOp::Mul, last, stride);
@@ -43,6 +44,33 @@ impl Vectorizer<'_> {
             addresses.extend(self.add_offsets(start, column, stride));
         }
         Some(addresses)
+    }
+
+    /// Gives up on the group unless each running cell's column lies in its row of an image, and gives the last there.
+    fn keep_in_row(&mut self, column: &mut Value, stride: i64, row: Value, part: usize) -> Option<Value> {
+        let pitch = self.pitch_in(row, MAX_DEPTH).filter(|_| stride > 1)?;
+        let columns = self.b.binary_int(BinaryOp::UDiv, pitch, stride);
+        let last = self.b.add_i32(columns, -1);
+        let limit = self.b.splat(last, WIDTH as u8);
+        let safe = self.b.binary(BinaryOp::UMin, *column, limit);
+        let fits = self.b.compare(Comparison::Eq, safe, *column);
+        let strays = self.without(&[self.flow.mask[part]], &[fits]);
+        let any_strays = self.any(&strays);
+        let none_strays = self.b.not(any_strays);
+        self.require(none_strays).then_some(())?;
+        *column = if self.is_constant(&self.flow.mask, true) { *column } else { safe };
+        Some(last)
+    }
+
+    /// The pitch of rows that an offset is computed from.
+    fn pitch_in(&self, offset: Value, depth: u32) -> Option<Value> {
+        match self.b.function().op_of(offset)? {
+            (Op::Query(Query::RowPitch), _) => Some(offset),
+            (Op::Binary(BinaryOp::Add | BinaryOp::Mul), args) if depth > 0 => {
+                args.iter().find_map(|&arg| self.pitch_in(arg, depth - 1))
+            }
+            _ => None,
+        }
     }
 
     /// As [`add_offsets`](Self::add_offsets), where a table is indexed by bytes that were loaded. Loading each afresh is

@@ -335,8 +335,8 @@ impl Vectorizer<'_> {
     }
 
     /// Leaves a cell that fails a check to the code that can report it.
-    pub(super) fn check(&mut self, condition: Value) -> Result<()> {
-        let holds = match self.lanes(condition) {
+    pub(super) fn check(&mut self, condition: Lanes) -> Result<()> {
+        let holds = match condition {
             Lanes::Uniform(holds) if self.b.function().constant_bits(holds) != Some(0) => holds,
             lanes => {
                 let passes = self.vectors(&lanes);

@@ -2,9 +2,9 @@
 
 use super::Kernel;
 use super::form::{Form, may_prefer_whole};
-use rsc_ir::analysis::{Varying, accesses};
+use rsc_ir::analysis::{Varying, accesses, use_counts};
 use rsc_ir::passes::{Counter, LoopShape};
-use rsc_ir::{BinaryOp, BlockId, Def, Function, Inst, Op, Query, Scalar, Value};
+use rsc_ir::{BinaryOp, BlockId, Conversion, Def, Function, Inst, Op, Query, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Hints {
@@ -14,8 +14,9 @@ pub(super) struct Hints {
     pub steers: Vec<bool>,
     /// What may differ from cell to cell.
     pub varying: Varying,
-    /// The likeliest first.
-    pub layouts: Vec<Layout>,
+    /// The likeliest first, and then the same without its periods.
+    pub layouts: [Layout; 3],
+    pub has_loop: bool,
     pub first_lessons: Lessons,
     /// Whether the kernel has a store that is no atomic. Unlike the rest, this is sure.
     pub stores: bool,
@@ -30,6 +31,8 @@ pub(super) struct Layout {
     pub answers: FxHashMap<Value, u32>,
     /// The results of masks that are taken to be one less than the width of a tile, which is a power of two.
     pub wraps: FxHashSet<Value>,
+    /// Whether x is divided by the width of an image, rather than by that of a small block.
+    pub has_long_periods: bool,
 }
 
 /// Where hope has proved false. An attempt takes any other parameter or result to be as regular as the first value
@@ -38,6 +41,8 @@ pub(super) struct Layout {
 pub(super) struct Lessons {
     pub varying: FxHashSet<Value>,
     pub masked: FxHashSet<BlockId>,
+    /// Whether the function is of use only with [`Layout::has_long_periods`].
+    pub guesses_period: bool,
 }
 
 /// About the instructions that four cells take.
@@ -57,7 +62,7 @@ impl Hints {
         let own = &function.params()[3..][..kernel.cell_bytes.len()];
         let varying = Varying::across_cells(function, own.iter().copied().chain([function.params()[0]]));
         let first_lessons = foreseen(function, &varying);
-        let (mut layouts, steers) = (vec![layout(kernel, true), layout(kernel, false)], steering(function));
+        let (mut layouts, steers) = ([true, true, false].map(|likely| layout(kernel, likely)), steering(function));
         function.walk(Function::BODY, &mut |inst| {
             if let (Op::Binary(BinaryOp::And), &[a, b]) = (inst.op, &inst.args[..]) {
                 let is_x = |value| function.base_and_offset(value).0 == function.params()[0];
@@ -67,13 +72,14 @@ impl Hints {
                 }
             }
         });
-        layouts.dedup();
+        layouts[0].has_long_periods = true;
         let mut forms = vec![Form { parts: parts(function, &varying), is_whole: false }];
         if may_prefer_whole(function, &varying) {
             forms.push(Form { parts: parts_for_shorts(function).unwrap_or(forms[0].parts.min(2)), is_whole: true });
         }
         let stores = function.find(Function::BODY, &mut |inst| inst.op == Op::Store).is_some();
-        Self { forms, stores, steers, varying, layouts, first_lessons }
+        let has_loop = function.find(Function::BODY, &mut |inst| inst.op == Op::Loop).is_some();
+        Self { has_loop, forms, stores, steers, varying, layouts, first_lessons }
     }
 }
 
@@ -90,7 +96,15 @@ fn parts(function: &Function, varying: &Varying) -> usize {
             widest = inst.results.iter().map(components).fold(widest, usize::max);
         }
     });
-    let live = most_live(function, Function::BODY, &mut FxHashSet::default(), &components);
+    // A pixel that is used once is loaded where it is used.
+    let uses = use_counts(function);
+    let is_transient = |value: &Value| {
+        let pixel = function.op_of(*value).filter(|it| it.0 == Op::Convert(Conversion::ZeroExtend));
+        pixel.is_some_and(|(_, args)| matches!(function.op_of(args[0]), Some((Op::Load, _))))
+            && uses[value.index()] == 1
+    };
+    let held = |value: &Value| if is_transient(value) { 0 } else { components(value) };
+    let live = most_live(function, Function::BODY, &mut FxHashSet::default(), &held);
     match work {
         ..=40
             if !has_loop && (!has_branch || live <= 6) && accesses(function).iter().all(|access| access.bytes < 16) =>
@@ -213,5 +227,5 @@ fn layout(kernel: Kernel<'_>, likely: bool) -> Layout {
         };
         answers.extend(guess.map(|guess| (inst.results[0], guess)));
     });
-    Layout { steps, answers, wraps: FxHashSet::default() }
+    Layout { steps, answers, ..Layout::default() }
 }

@@ -3,6 +3,7 @@
 //! A vector of the source is taken apart, so that a register holds one component of four cells, unless it is
 //! kept [whole](super::whole).
 
+use super::halves::needs_words;
 use super::whole::{any_whole, fits_register};
 use super::{MAX_CELLS, Vectorizer, WIDTH};
 use rsc_ir::{BinaryOp, Constant, Conversion, Inst, Op, Scalar, Type, Value, Values};
@@ -122,7 +123,10 @@ impl Vectorizer<'_> {
 
     pub(super) fn arithmetic(&mut self, inst: &Inst) -> Vec<Lanes> {
         let ty = self.source.ty(inst.results[0]);
-        let args: Vec<_> = inst.args.iter().map(|&arg| self.components(&[arg])).collect();
+        let mut args: Vec<_> = inst.args.iter().map(|&arg| self.components(&[arg])).collect();
+        if needs_words(inst.op) {
+            args.iter_mut().for_each(|arg| self.compute_in_halves(arg));
+        }
         if inst.op == Op::Convert(Conversion::Bitcast) && args[0].len() != usize::from(ty.lanes) {
             return self.regroup(&args[0], self.source.ty(inst.args[0]), ty);
         }
@@ -143,6 +147,11 @@ impl Vectorizer<'_> {
             return Lanes::Uniform(self.b.emit(op, &args, result.into()));
         }
         if let Some(lanes) = self.keep_steps(op, args) {
+            return lanes;
+        }
+        if let (Op::Binary(op), &[dividend, divisor]) = (op, args)
+            && let Some(lanes) = self.divide(op, dividend, divisor)
+        {
             return lanes;
         }
         let args: Vec<_> = args.iter().map(|arg| self.vectors(arg)).collect();

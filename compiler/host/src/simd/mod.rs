@@ -15,8 +15,10 @@ mod branches;
 mod columns;
 mod control;
 mod copy;
+mod divide;
 mod form;
 mod guards;
+mod halves;
 mod hints;
 mod lanes;
 mod locals;
@@ -105,14 +107,17 @@ pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorize
             Err(Stop::Again) => None,
         };
         let function = (0..MAX_ATTEMPTS).find_map(attempt).unwrap_or(Err("its tangled branches"))?;
-        Ok(Vectorized { function, cells: (form.parts * WIDTH) as u32 })
+        Ok((Vectorized { function, cells: (form.parts * WIDTH) as u32 }, lessons.guesses_period))
     };
     // The likeliest layout is written in each form, and the others in the cheapest.
-    let candidates = hints.forms.iter().map(|&form| Ok((form, write(&hints.layouts[0], form)?)));
+    let [likeliest, without_periods, unlikely] = &hints.layouts;
+    let candidates = hints.forms.iter().map(|&form| Ok((form, write(likeliest, form)?)));
     let candidates = candidates.collect::<std::result::Result<Vec<_>, _>>()?.into_iter();
-    let cheapest = candidates.min_by_key(|(form, it)| form::cost(&it.function) * MAX_CELLS / form.parts);
-    let (form, first) = cheapest.expect("there is a form");
-    std::iter::once(Ok(first)).chain(hints.layouts[1..].iter().map(|layout| write(layout, form))).collect()
+    let cheapest = candidates.min_by_key(|(form, (it, _))| form::cost(&it.function) * MAX_CELLS / form.parts);
+    let (form, (first, guesses_period)) = cheapest.expect("there is a form");
+    let others = [guesses_period.then_some(without_periods), (unlikely != without_periods).then_some(unlikely)];
+    let others = others.into_iter().flatten().map(|layout| Ok(write(layout, form)?.0));
+    std::iter::once(Ok(first)).chain(others).collect()
 }
 
 /// One attempt at the function.
@@ -260,9 +265,17 @@ impl<'a> Vectorizer<'a> {
             Op::Load => self.load(inst)?,
             Op::Store => return self.store(inst),
             Op::Zero(bytes) => return self.clear_local(inst, bytes),
-            Op::Check(_) => return self.check(inst.args[0]),
+            Op::Check(_) => {
+                let condition = self.lanes(inst.args[0]);
+                return self.check(condition);
+            }
             Op::If | Op::Switch | Op::Loop | Op::Scope => return self.construct(inst),
             Op::Atomic(op) => return self.atomic(op, inst),
+            // What is left of a call through a pointer that names no function.
+            Op::CallIndirect if self.source.constant_bits(inst.args[1]) == Some(u32::MAX.into()) => {
+                let fails = Lanes::Uniform(self.b.bool(false));
+                return self.check(fails);
+            }
             Op::Copy(_) | Op::Reserve(_) => return Err(Stop::Refused("a large struct or array")),
             _ => return Err(Stop::Refused("a call")),
         };

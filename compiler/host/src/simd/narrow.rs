@@ -10,10 +10,11 @@ use rsc_ir::{BinaryOp, Bounds, Conversion, HostOp, IntBounds, NarrowOp, Op, Scal
 use rustc_hash::FxHashMap;
 
 /// How the lanes of two or four vectors share a register.
-struct Narrowing {
+#[derive(Default)]
+pub(super) struct Narrowing {
     /// Whether the vectors follow one another, or take turns in each word.
-    in_sequence: bool,
-    done: FxHashMap<Values, Option<Value>>,
+    pub in_sequence: bool,
+    pub done: FxHashMap<Values, Option<Value>>,
 }
 
 impl Vectorizer<'_> {
@@ -264,7 +265,7 @@ impl Vectorizer<'_> {
     }
 
     /// As [`narrow`](Self::narrow), if each lane can then be read as the value itself.
-    fn exact(&mut self, narrowing: &mut Narrowing, values: &[Value], signed: bool) -> Option<Value> {
+    pub(super) fn exact(&mut self, narrowing: &mut Narrowing, values: &[Value], signed: bool) -> Option<Value> {
         let (scalar, lane) = (self.b.ty(values[0]).scalar, Scalar::int(4 / values.len() as u32));
         let half = (lane.mask() / 2) as i64;
         let fits = |&value: &Value| match self.b.bounds(value).int() {

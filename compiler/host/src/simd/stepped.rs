@@ -6,6 +6,8 @@ use rsc_ir::{BinaryOp, Comparison, Inst, IntBounds, Op, Scalar, Type, Value};
 
 /// A constant divisor below this is taken for a pattern's period, and any other for the width of an image.
 const LEAST_WIDTH: u64 = 64;
+/// A period must hold so many groups to pay for stopping at its end: in a kernel with a loop, and in one without.
+const LEAST_GROUPS: [i64; 2] = [3, 12];
 /// Hardly any coordinate is greater.
 const LEAST_WIDE_MASK: u64 = 0xff00;
 
@@ -187,7 +189,15 @@ impl Vectorizer<'_> {
     /// A quotient stays that of the first cell, and the row stops where it would change.
     fn within_period(&mut self, op: BinaryOp, base: Value, steps: Steps, width: Value) -> Option<Lanes> {
         let is_wide = self.b.function().constant_bits(width).is_none_or(|width| width >= LEAST_WIDTH);
-        let (first, _) = self.first_in_row(base).filter(|it| it.1 != 0 && is_wide && self.is_fixed_for_row(width))?;
+        (is_wide && self.layout.has_long_periods && self.is_fixed_for_row(width)).then_some(())?;
+        let (first, rate) = self.first_in_row(base).filter(|it| it.1 != 0)?;
+        if self.b.function().constant(width).is_none() {
+            let groups = if self.hints.has_loop { LEAST_GROUPS[0] } else { LEAST_GROUPS[1] };
+            let least = groups * rate.abs();
+            let capped = self.b.binary_int(BinaryOp::SMin, width, least);
+            self.guess(capped, Some(least as u32));
+            self.lessons.guesses_period = true;
+        }
         let quotient = self.b.binary(BinaryOp::UDiv, first, width);
         let start = self.b.mul(quotient, width);
         // Only what is positive divides alike with and without a sign. For the rest the range is empty.

@@ -1,8 +1,9 @@
 //! Calls: of the script's functions, of the runtime's services, and of Rust.
 
-use super::unit::{self, Unit, candidates};
+use super::unit::{self, Unit};
 use super::{Translator, signature};
 use crate::callbacks;
+use crate::devirtualize::candidates;
 use crate::fault::Stop;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
@@ -27,7 +28,7 @@ impl Translator<'_> {
         let is_function = self.ins().icmp_imm_u(IntCC::Equal, pointer_region, i64::from(region::FUNCTION));
         self.require(is_function, Stop::NotAFunction);
 
-        let callees = candidates(self.unit.engine, function, inst);
+        let callees = candidates(&self.unit.engine.module, function, inst);
         let cases: Vec<_> = callees.into_iter().map(|callee| (callee, self.builder.create_block())).collect();
         let mut switch = Switch::new();
         cases.iter().for_each(|&(callee, block)| switch.set_entry(callee.0.into(), block));

@@ -158,6 +158,16 @@ impl<'a> Translator<'a> {
         block
     }
 
+    /// Marks the blocks that `work` makes as cold. Otherwise the usual path would have to jump over them.
+    pub(super) fn coldly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (mark, first) = (self.known.mark(), self.builder.func.dfg.num_blocks() as u32);
+        let result = work(self);
+        self.known.forget_since(mark);
+        let blocks = first..self.builder.func.dfg.num_blocks() as u32;
+        blocks.for_each(|block| self.builder.set_cold_block(ir::Block::from_u32(block)));
+        result
+    }
+
     pub(super) fn jump(&mut self, to: ir::Block, arguments: &[ir::Value]) {
         self.ins().jump(to, &block_args(arguments));
     }

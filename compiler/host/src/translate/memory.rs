@@ -2,11 +2,13 @@
 
 use super::Translator;
 use super::values::{Parts, is_packed, is_paired, packed_type, scalar_type};
+use crate::context::Context;
 use crate::{Access, callbacks};
 use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16, I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData};
 use rsc_ir::{AtomicOp, Inst, Scalar, Type, Value};
 use smallvec::smallvec;
+use std::mem::offset_of;
 
 /// For a script's memory.
 pub(super) const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -90,25 +92,57 @@ impl Translator<'_> {
 
     pub(super) fn atomic(&mut self, op: AtomicOp, args: &[Value]) -> ir::Value {
         let operands = self.flatten(&args[2..]);
-        let flags = super::TRUSTED;
         self.access_word(args, |t, place| {
-            let address = t.address_of(place);
-            let op = match op {
-                AtomicOp::CompareSwap => {
-                    return smallvec![t.ins().atomic_cas(flags, address, operands[1], operands[0])];
-                }
-                AtomicOp::FAdd => return smallvec![t.add_float_atomically(address, operands[0])],
-                AtomicOp::Add => AtomicRmwOp::Add,
-                AtomicOp::And => AtomicRmwOp::And,
-                AtomicOp::Or => AtomicRmwOp::Or,
-                AtomicOp::Xor => AtomicRmwOp::Xor,
-                AtomicOp::SMin => AtomicRmwOp::Smin,
-                AtomicOp::SMax => AtomicRmwOp::Smax,
-                AtomicOp::UMin => AtomicRmwOp::Umin,
-                AtomicOp::UMax => AtomicRmwOp::Umax,
-            };
-            smallvec![t.ins().atomic_rmw(I32, flags, op, address, operands[0])]
+            let (address, is_alone) = (t.address_of(place), t.field(I32, offset_of!(Context, is_alone)));
+            let [plain, shared, done] = [(); 3].map(|()| t.builder.create_block());
+            t.branch(is_alone, plain, &[], shared, &[]);
+            t.builder.switch_to_block(plain);
+            let old = t.update_plainly(op, address, &operands);
+            t.jump(done, &[old]);
+            t.builder.switch_to_block(shared);
+            let old = t.update_atomically(op, address, &operands);
+            t.jump(done, &[old]);
+            t.builder.switch_to_block(done);
+            smallvec![t.builder.append_block_param(done, I32)]
         })[0]
+    }
+
+    /// Does an atomic's work on a word that no other thread touches. Gives what the word held.
+    pub(super) fn update_plainly(&mut self, op: AtomicOp, address: ir::Value, operands: &[ir::Value]) -> ir::Value {
+        let (old, operand) = (self.ins().load(I32, super::TRUSTED, address, 0), operands[0]);
+        let new = match op {
+            AtomicOp::Add => self.ins().iadd(old, operand),
+            AtomicOp::And => self.ins().band(old, operand),
+            AtomicOp::Or => self.ins().bor(old, operand),
+            AtomicOp::Xor => self.ins().bxor(old, operand),
+            AtomicOp::SMin => self.ins().smin(old, operand),
+            AtomicOp::SMax => self.ins().smax(old, operand),
+            AtomicOp::UMin => self.ins().umin(old, operand),
+            AtomicOp::UMax => self.ins().umax(old, operand),
+            AtomicOp::FAdd => self.add_float_bits(old, operand),
+            AtomicOp::CompareSwap => {
+                let is_expected = self.ins().icmp(ir::condcodes::IntCC::Equal, old, operands[1]);
+                self.ins().select(is_expected, operand, old)
+            }
+        };
+        self.ins().store(super::TRUSTED, new, address, 0);
+        old
+    }
+
+    fn update_atomically(&mut self, op: AtomicOp, address: ir::Value, operands: &[ir::Value]) -> ir::Value {
+        let op = match op {
+            AtomicOp::CompareSwap => return self.ins().atomic_cas(super::TRUSTED, address, operands[1], operands[0]),
+            AtomicOp::FAdd => return self.add_float_atomically(address, operands[0]),
+            AtomicOp::Add => AtomicRmwOp::Add,
+            AtomicOp::And => AtomicRmwOp::And,
+            AtomicOp::Or => AtomicRmwOp::Or,
+            AtomicOp::Xor => AtomicRmwOp::Xor,
+            AtomicOp::SMin => AtomicRmwOp::Smin,
+            AtomicOp::SMax => AtomicRmwOp::Smax,
+            AtomicOp::UMin => AtomicRmwOp::Umin,
+            AtomicOp::UMax => AtomicRmwOp::Umax,
+        };
+        self.ins().atomic_rmw(I32, super::TRUSTED, op, address, operands[0])
     }
 
     fn add_float_atomically(&mut self, address: ir::Value, operand: ir::Value) -> ir::Value {
@@ -125,7 +159,7 @@ impl Translator<'_> {
     }
 
     /// Adds two words as floats.
-    pub(super) fn add_float_bits(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
+    fn add_float_bits(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
         let [a, b] = [a, b].map(|bits| self.ins().bitcast(ir::types::F32, MemFlagsData::new(), bits));
         let sum = self.ins().fadd(a, b);
         self.ins().bitcast(I32, MemFlagsData::new(), sum)

@@ -44,10 +44,13 @@ pub(super) struct Known {
     history: Vec<Key>,
     /// By handle, all that the function asks of it.
     questions: FxHashMap<Value, Vec<Query>>,
-    /// By region and access, the most loops around a use. Empty if memory may move while the function runs.
-    deepest_uses: FxHashMap<Value, [u32; 2]>,
-    /// What was found where a region was defined. It has no bytes if it was not ready.
-    early: FxHashMap<(Value, Access), Extent>,
+    /// By region, each kind and size of access, and the most loops around one. Empty if memory may move while the function runs.
+    deepest_uses: FxHashMap<Value, Vec<(Access, u32, u32)>>,
+    /// By region, access and size, the base and the last offset that were found at the definition. The offset is negative
+    /// if the region was not ready.
+    early: FxHashMap<(Value, Access, u32), [ir::Value; 2]>,
+    /// No more loops than this are around code that seldom runs, and is better kept short.
+    cold_depth: u32,
     /// Whether the function resizes a local.
     reserves: bool,
 }
@@ -55,7 +58,7 @@ pub(super) struct Known {
 impl Known {
     /// `loop_depth` counts the loops that will be put around the function.
     pub fn new(unit: &Unit<'_>, function: &Function, loop_depth: u32) -> Self {
-        let mut known = Self::default();
+        let mut known = Self { cold_depth: if unit.groups.is_empty() { 0 } else { loop_depth }, ..Self::default() };
         known.survey(function, Function::BODY, loop_depth);
         if unit.memory_moves {
             known.deepest_uses.clear();
@@ -66,8 +69,13 @@ impl Known {
     fn survey(&mut self, function: &Function, block: BlockId, loop_depth: u32) {
         for inst in function.insts(block) {
             for &(position, writes) in inst.op.accesses() {
-                let deepest = &mut self.deepest_uses.entry(inst.args[position]).or_default()[usize::from(writes)];
-                *deepest = loop_depth.max(*deepest);
+                let access = if writes { Access::Write } else { Access::Read };
+                let bytes = if matches!(inst.op, Op::Atomic(_)) { 1 } else { function.access_bytes(inst) };
+                let uses = self.deepest_uses.entry(inst.args[position]).or_default();
+                match uses.iter_mut().find(|it| (it.0, it.1) == (access, bytes)) {
+                    Some((.., deepest)) => *deepest = loop_depth.max(*deepest),
+                    None => uses.push((access, bytes, loop_depth)),
+                }
             }
             if let Op::Query(query) = inst.op {
                 let asked = self.questions.entry(inst.args[0]).or_default();
@@ -227,7 +235,48 @@ impl Translator<'_> {
         access: Access,
         touch: impl FnOnce(&mut Self, Place) -> Parts,
     ) -> Parts {
-        let (start, last) = match (self.fixed_region(region, access), self.function.op_of(region)) {
+        let offset = self.ins().uextend(I64, offset);
+        let [within, stray, done] = [self.builder.create_block(), self.cold_block(), self.builder.create_block()];
+        let early = self.known.early.get(&(region, access, bytes)).filter(|_| self.loop_depth > self.known.cold_depth);
+        let place = if let Some(&[base, last]) = early {
+            // Only an access that fails this test asks whether the region was ready.
+            let (late, found) = (self.cold_block(), self.builder.append_block_param(within, I64));
+            let inside = self.ins().icmp(IntCC::SignedLessThanOrEqual, offset, last);
+            self.branch(inside, within, &[base], late, &[]);
+            self.builder.switch_to_block(late);
+            let extent = self.coldly(|t| t.look_up(region, access));
+            let end = self.ins().iadd_imm_s(offset, i64::from(bytes));
+            let inside = self.ins().icmp(IntCC::SignedLessThanOrEqual, end, extent.bytes);
+            self.branch(inside, within, &[extent.base], stray, &[]);
+            Place::at(found)
+        } else {
+            let (start, last) = self.start_and_last(region, bytes, access);
+            let inside = self.ins().icmp(IntCC::SignedLessThanOrEqual, offset, last);
+            self.branch(inside, within, &[], stray, &[]);
+            start
+        };
+        if self.unit.checked {
+            self.builder.switch_to_block(stray);
+            self.fail(Stop::OutOfRange);
+        }
+        self.builder.switch_to_block(within);
+        let place = Place { address: self.ins().iadd(place.address, offset), ..place };
+        if self.unit.checked {
+            return touch(self, place);
+        }
+        let results = touch(self, place);
+        let merged = results.iter().map(|&result| self.append_param_like(done, result)).collect();
+        self.jump(done, &results);
+        self.builder.switch_to_block(stray);
+        let zeros: Parts = results.iter().map(|&result| self.uniform(self.type_of(result), 0)).collect();
+        self.jump(done, &zeros);
+        self.builder.switch_to_block(done);
+        merged
+    }
+
+    /// Where a region starts, and the last offset at which so many bytes fit.
+    fn start_and_last(&mut self, region: Value, bytes: u32, access: Access) -> (Place, ir::Value) {
+        match (self.fixed_region(region, access), self.function.op_of(region)) {
             (Some((fixed, size)), _) => {
                 (self.start(fixed), self.uniform(I64, u64::from(size).wrapping_sub(bytes.into())))
             }
@@ -243,49 +292,18 @@ impl Translator<'_> {
                 }
                 (Place::at(extent.base), self.known.fetched[&key])
             }
-        };
-        let offset = self.ins().uextend(I64, offset);
-        let inside = self.ins().icmp(IntCC::SignedLessThanOrEqual, offset, last);
-        let place = Place { address: self.ins().iadd(start.address, offset), ..start };
-        if self.unit.checked {
-            self.require(inside, Stop::OutOfRange);
-            return touch(self, place);
         }
-        let [within, stray, done] = [self.builder.create_block(), self.cold_block(), self.builder.create_block()];
-        self.branch(inside, within, &[], stray, &[]);
-        self.builder.switch_to_block(within);
-        let results = touch(self, place);
-        let merged = results.iter().map(|&result| self.append_param_like(done, result)).collect();
-        self.jump(done, &results);
-        self.builder.switch_to_block(stray);
-        let zeros: Parts = results.iter().map(|&result| self.uniform(self.type_of(result), 0)).collect();
-        self.jump(done, &zeros);
-        self.builder.switch_to_block(done);
-        merged
     }
 
     fn extent(&mut self, region: Value, access: Access) -> Extent {
         let keys = [Key::Base(region, access), Key::Bytes(region, access)];
         if !self.known.fetched.contains_key(&keys[0]) {
-            let extent = self.early_extent(region, access).unwrap_or_else(|| self.look_up(region, access));
+            let extent = self.look_up(region, access);
             self.known.learn(keys[0], extent.base);
             self.known.learn(keys[1], extent.bytes);
         }
         let [base, bytes] = keys.map(|key| self.known.fetched[&key]);
         Extent { base, bytes }
-    }
-
-    /// What was found before the loop, unless the region was not ready then.
-    fn early_extent(&mut self, region: Value, access: Access) -> Option<Extent> {
-        let early = *self.known.early.get(&(region, access))?;
-        let [ready, late] = [self.builder.create_block(), self.cold_block()];
-        let [base, bytes] = [I64; 2].map(|ty| self.builder.append_block_param(ready, ty));
-        self.branch(early.bytes, ready, &[early.base, early.bytes], late, &[]);
-        self.builder.switch_to_block(late);
-        let found = self.look_up(region, access);
-        self.jump(ready, &[found.base, found.bytes]);
-        self.builder.switch_to_block(ready);
-        Some(Extent { base, bytes })
     }
 
     /// Does [`look_up_early`](Self::look_up_early) for the regions that have no definition.
@@ -298,20 +316,24 @@ impl Translator<'_> {
 
     /// Looks up a value that has just been defined, if a loop further in uses it as a region.
     pub(super) fn look_up_early(&mut self, region: Value) {
-        let Some(&depths) = self.known.deepest_uses.get(&region) else { return };
-        for (access, depth) in [Access::Read, Access::Write].into_iter().zip(depths) {
+        let mut extents = [None; 2];
+        for (access, size, depth) in self.known.deepest_uses.remove(&region).unwrap_or_default() {
             let is_local = matches!(self.function.op_of(region), Some((Op::Local(_), _)));
-            if depth <= self.loop_depth || is_local || self.fixed_region(region, access).is_some() {
+            if depth <= self.loop_depth.max(self.known.cold_depth)
+                || is_local
+                || self.fixed_region(region, access).is_some()
+            {
                 continue;
             }
-            let found = self.extent_if_ready(region, access);
-            let mut bytes = self.ins().uextend(I64, found[1]);
+            let [base, bytes] = *extents[access as usize].get_or_insert_with(|| self.extent_if_ready(region, access));
+            let mut bytes = self.ins().uextend(I64, bytes);
             if self.known.reserves {
                 let (number, none) = (self.scalar(region), self.uniform(I64, 0));
                 let stays = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, number, i64::from(FIRST_LOCAL));
                 bytes = self.ins().select(stays, bytes, none);
             }
-            self.known.early.insert((region, access), Extent { base: found[0], bytes });
+            let last = self.ins().iadd_imm_s(bytes, -i64::from(size));
+            self.known.early.insert((region, access, size), [base, last]);
         }
     }
 
@@ -329,15 +351,13 @@ impl Translator<'_> {
     }
 
     /// A region's address and its size, which is 0 unless the thread already has it.
-    pub(super) fn extent_if_ready(&mut self, region: Value, access: Access) -> Parts {
+    pub(super) fn extent_if_ready(&mut self, region: Value, access: Access) -> [ir::Value; 2] {
         if let Some((fixed, bytes)) = self.fixed_region(region, access) {
             let start = self.start(fixed);
             return [
                 self.ins().iadd_imm_s(start.address, i64::from(start.displacement)),
                 self.uniform(I32, bytes.into()),
-            ]
-            .into_iter()
-            .collect();
+            ];
         }
         let number = self.scalar(region);
         let entry = self.cache_entry(number, REGION_SLOTS, size_of::<RegionEntry>());
@@ -349,7 +369,7 @@ impl Translator<'_> {
         let [tag, bytes] = [tag, bytes].map(|offset| self.ins().load(I32, TRUSTED, entry, offset));
         let (is_ready, none) = (self.ins().icmp(IntCC::Equal, tag, number), self.uniform(I32, 0));
         let base = self.ins().load(I64, TRUSTED, entry, field(offset_of!(RegionEntry, base)));
-        [base, self.ins().select(is_ready, bytes, none)].into_iter().collect()
+        [base, self.ins().select(is_ready, bytes, none)]
     }
 
     /// Fetches all that the function asks of a handle at once, since another may take its entry.

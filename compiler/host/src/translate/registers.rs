@@ -41,8 +41,8 @@ impl Translator<'_> {
                 let halves = self.reinterpret(I64X2, words);
                 self.ins().extractlane(halves, half)
             }
-            HostOp::Readable => return self.extent_if_ready(args[0], Access::Read),
-            HostOp::Writable => return self.extent_if_ready(args[0], Access::Write),
+            HostOp::Readable => return self.extent_if_ready(args[0], Access::Read)[..].into(),
+            HostOp::Writable => return self.extent_if_ready(args[0], Access::Write)[..].into(),
             HostOp::Table(index) => {
                 let view = offset_of!(Context, tables) + usize::from(index) * size_of::<View>();
                 let bytes = offset_of!(Context, whole_tables) + 4 * usize::from(index);

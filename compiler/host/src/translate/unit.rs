@@ -4,6 +4,7 @@ use super::values::parts;
 use crate::Engine;
 use crate::binning::Binning;
 use crate::code::EntrySignature;
+use crate::devirtualize::candidates;
 use crate::environment::moves_memory;
 use crate::executable::Symbol;
 use crate::optimize::{optimize_entry, vectorize};
@@ -11,7 +12,7 @@ use crate::simd::Vectorized;
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use rsc_ir::passes::Prepared;
-use rsc_ir::{Assumptions, Function, FunctionId, Inst, Op, Query, Type, Value};
+use rsc_ir::{Assumptions, Function, FunctionId, Inst, Op, Query, Type};
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 /// Some entry points, and every function that they may call.
@@ -144,21 +145,10 @@ fn called_by(engine: &Engine, function: &Function) -> BTreeSet<FunctionId> {
     let mut called = BTreeSet::new();
     function.walk(Function::BODY, &mut |inst| match inst.op {
         Op::Call(callee) => _ = called.insert(callee),
-        Op::CallIndirect => called.extend(candidates(engine, function, inst)),
+        Op::CallIndirect => called.extend(candidates(&engine.module, function, inst)),
         _ => {}
     });
     called
-}
-
-/// The functions that have the type of an indirect call.
-pub(super) fn candidates(engine: &Engine, caller: &Function, call: &Inst) -> Vec<FunctionId> {
-    let types = |values: &[Value]| values.iter().map(|&value| caller.ty(value)).collect::<Vec<_>>();
-    let (params, results) = (types(&call.args[2..]), types(&call.results));
-    let functions = (0..).map(FunctionId).zip(&engine.module.functions);
-    functions
-        .filter(|(_, callee)| callee.results == results && callee.param_types() == params)
-        .map(|(id, _)| id)
-        .collect()
 }
 
 /// The context, then the parts of each parameter.

@@ -91,15 +91,17 @@ impl PointerUse {
                     !matches!(holder, Origin::Local(..)) && contents.all.0.contains(&Origin::Cell)
                 }),
         };
-        let mut in_kernels = module.reachable_from(launched);
-        if in_kernels
-            .iter()
-            .any(|&id| module[id].find(Function::BODY, &mut |inst| inst.op == Op::CallIndirect).is_some())
-        {
-            in_kernels = order;
-        }
-        for id in in_kernels {
+        let (mut pending, mut seen): (Vec<_>, _) = (launched.collect(), vec![false; module.functions.len()]);
+        while let Some(id) = pending.pop() {
+            if std::mem::replace(&mut seen[id.index()], true) {
+                continue;
+            }
             module[id].walk(Function::BODY, &mut |inst| {
+                match inst.op {
+                    Op::Call(callee) => pending.push(callee),
+                    Op::CallIndirect => pending.extend(module.callees_of_type(&module[id], inst)),
+                    _ => {}
+                }
                 let Some(&(region, true)) = inst.op.accesses().first() else { return };
                 for origin in flow.origins(id, inst.args[region]).0 {
                     if let Origin::Global(global) = origin {

@@ -353,7 +353,9 @@ impl Builder<'_> {
             Op::Binary(
                 crate::BinaryOp::SDiv | crate::BinaryOp::UDiv | crate::BinaryOp::SRem | crate::BinaryOp::URem,
             ) => 6,
-            Op::Unary(UnaryOp::Exp2 | UnaryOp::Log2 | UnaryOp::Sin | UnaryOp::Cos) => 6,
+            Op::Unary(UnaryOp::Exp2 | UnaryOp::Log2 | UnaryOp::Sin | UnaryOp::Cos) => {
+                if self.assumptions.is_some_and(|known| known.slow_transcendentals) { SELECT_BUDGET + 1 } else { 6 }
+            }
             _ => 1,
         };
         self.function.insts(block).map(cost).fold(0, usize::saturating_add)

@@ -39,6 +39,8 @@ pub struct Assumptions<'m> {
     pub window_budget: usize,
     /// Whether a loop with no way out becomes [`Fault::EndlessLoop`](crate::Fault::EndlessLoop).
     pub stops_endless_loops: bool,
+    /// Whether logarithms, sines and their like take dozens of instructions, as on a processor.
+    pub slow_transcendentals: bool,
     /// The [`GpuOp::Region`](crate::GpuOp::Region)s whose loads are better made in vain than branched round.
     pub speculated: Vec<u32>,
     /// Those whose stores are better sent out of range, and so dropped, than branched round.
@@ -58,6 +60,7 @@ impl<'m> Assumptions<'m> {
             unroll_budget: 0,
             window_budget: usize::MAX,
             stops_endless_loops: false,
+            slow_transcendentals: false,
             speculated: Vec::new(),
             dropped: Vec::new(),
         }

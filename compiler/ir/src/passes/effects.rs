@@ -54,7 +54,9 @@ pub(super) fn written_globals(module: &Module, escapes: &[bool]) -> Vec<bool> {
 pub(super) fn note_written_globals(module: &Module, function: &Function, escapes: &[bool], unchanging: &mut [bool]) {
     let (mut through_pointers, mut any) = (false, false);
     function.walk(Function::BODY, &mut |inst| {
-        any |= matches!(inst.op, Op::CallIndirect | Op::Service(Service::Launch(_) | Service::LaunchScript));
+        any |= matches!(inst.op, Op::Service(Service::Launch(_) | Service::LaunchScript))
+            || inst.op == Op::CallIndirect
+                && function.constant_bits(inst.args[1]).is_none_or(|index| index < module.functions.len() as u64);
         through_pointers |= inst.op == Op::Service(Service::SubElementName);
         for &(region, _) in inst.op.accesses().iter().filter(|&&(_, writes)| writes) {
             match function.region_of(inst.args[region]) {

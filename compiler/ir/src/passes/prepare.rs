@@ -57,6 +57,12 @@ impl<'m> Prepared<'m> {
         self
     }
 
+    /// See [`Assumptions::slow_transcendentals`].
+    pub fn with_slow_transcendentals(mut self) -> Self {
+        self.assumptions.slow_transcendentals = true;
+        self
+    }
+
     /// The module.
     pub fn module(&self) -> &'m Module {
         self.assumptions.module

@@ -87,7 +87,8 @@ impl Kernel<'_> {
             _ => {
                 let i = format!("i{}", self.names.replace(self.names.get() + 1));
                 let limit = format!("({} & 3)", self.number(place, 0));
-                let header = match rng.below(6) {
+                let header = match rng.below(7) {
+                    6 => format!("{i} = x * (n - 1); {i} < x * (n - 1) + n; {i}++"),
                     0 => format!("{i} = 0, {i}_end = {limit}; {i} < {i}_end; {i}++"),
                     1 => format!("{i} = -n; {i} <= n; {i}++"),
                     2 => format!("{i} = x - n; {i} <= x + n; {i} += {}", rng.within(1..3)),

@@ -3,6 +3,7 @@
 use super::binning::Binning;
 use super::context::Context;
 use super::executable::Executable;
+use super::race::Race;
 use rsc_ir::interface::{DataType, Input};
 use rsc_ir::{FunctionId, Module, Query, Service, Span};
 use std::sync::atomic::AtomicU64;
@@ -92,6 +93,8 @@ pub(crate) struct EntryPoint {
     pub function: Generated,
     /// Quicker ways to run most cells, to be tried in turn.
     pub groups: Vec<Groups>,
+    /// For a kernel whose groups may not be quicker. A reduction's result would depend on the winner.
+    pub race: Option<Race>,
     pub shape: EntrySignature,
     /// What to blame for a failure that has no line of its own.
     pub span: Span,

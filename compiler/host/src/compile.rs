@@ -5,6 +5,7 @@ use super::context::MAX_CURSORS;
 use super::executable::Image;
 use super::fault::refusal;
 use super::machine::host_isa;
+use super::race::Race;
 use super::translate::{self, Unit};
 use super::{Cause, Engine, MAX_STACK_BYTES};
 use cranelift_frontend::FunctionBuilderContext;
@@ -48,7 +49,9 @@ impl MachineCode {
             let groups = unit.groups.iter().enumerate().filter(|_| shape.for_cells);
             let groups =
                 groups.map(|(index, it)| Groups { function: generated(groups_symbol(index)), cells: it.cells });
-            EntryPoint { function: generated(Unit::entry_symbol(index)), groups: groups.collect(), shape, span }
+            let races = matches!(export, Export::Kernel(_)) && unit.groups.iter().any(|groups| groups.diverges);
+            let race = races.then(Race::default);
+            EntryPoint { race, function: generated(Unit::entry_symbol(index)), groups: groups.collect(), shape, span }
         };
         let largest_frame = frames.iter().copied().max().unwrap_or(0);
         // An entry point does not check its own frame.

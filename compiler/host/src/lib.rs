@@ -21,6 +21,7 @@ mod launch;
 mod machine;
 mod optimize;
 mod pieces;
+mod race;
 mod row;
 mod script_memory;
 mod simd;

@@ -81,8 +81,15 @@ impl Vectorizer<'_> {
         let row = self.b.function().constant_bits(row).filter(|&row| row < 1 << 30 && stride <= MAX_CELL_BYTES)? as i64;
         let places = self.loaded_bytes(column)?;
         let of_cell = |(start, byte): (Value, u8)| {
-            let index = self.read(start, byte.into(), 1, Scalar::I8.into());
-            let index = self.b.resize_int(index, Scalar::I64, false);
+            // Loads are what limits a look-up, so two indices share one.
+            let pair = self.read(start, (byte & !1).into(), 2, Scalar::I16.into());
+            let index = if byte % 2 == 0 {
+                let low = self.b.resize_int(pair, Scalar::I8, false);
+                self.b.resize_int(low, Scalar::I64, false)
+            } else {
+                let pair = self.b.resize_int(pair, Scalar::I64, false);
+                self.b.binary_int(BinaryOp::LShr, pair, 8)
+            };
             let offset = self.b.binary_int(BinaryOp::Mul, index, stride * scale);
             let place = self.b.add(address, offset);
             self.b.binary_int(BinaryOp::Add, place, row * scale)
@@ -105,7 +112,7 @@ impl Vectorizer<'_> {
                 return None;
             };
             let (Op::Host(HostOp::Read(length)), &[start]) = function.op_of(register)? else { return None };
-            (byte < length).then_some((start, byte))
+            (byte | 1 < length).then_some((start, byte))
         };
         Some([place(0)?, place(1)?, place(2)?, place(3)?])
     }

@@ -159,7 +159,9 @@ impl Vectorizer<'_> {
         let steps_alike = match (&self.components(&[param])[..], &self.components(&[test.limit])[..]) {
             ([Lanes::Uniform(_)], [Lanes::Uniform(_)]) => true,
             // The comparison is then that of the first cell, unless it is too late to require that nothing wraps.
-            ([Lanes::Stepped(_, steps)], [Lanes::Stepped(_, others)]) => steps == others && steps.scale.is_none(),
+            ([Lanes::Stepped(_, steps)], [Lanes::Stepped(_, others)]) => {
+                steps == others && (steps.scale.is_none() || steps.is_short())
+            }
             _ => false,
         };
         let approaches = matches!(test.goes_on, SLt | SLe | ULt | ULe) && test.limit_first == (test.step < 0);

@@ -12,6 +12,8 @@ pub(super) struct Hints {
     pub forms: Vec<Form>,
     /// By value: whether an offset is computed from it, or it ends a loop whose counter is such a value.
     pub steers: Vec<bool>,
+    /// By value: whether every use cuts it to a byte. This is sure.
+    pub only_low_byte: Vec<bool>,
     /// What may differ from cell to cell.
     pub varying: Varying,
     /// The likeliest first, and then the same without its periods.
@@ -79,7 +81,14 @@ impl Hints {
         }
         let stores = function.find(Function::BODY, &mut |inst| inst.op == Op::Store).is_some();
         let has_loop = function.find(Function::BODY, &mut |inst| inst.op == Op::Loop).is_some();
-        Self { has_loop, forms, stores, steers, varying, layouts, first_lessons }
+        let mut uses = use_counts(function);
+        function.walk(Function::BODY, &mut |inst| {
+            if inst.op == Op::Convert(Conversion::Truncate) && function.ty(inst.results[0]).scalar == Scalar::I8 {
+                uses[inst.args[0].index()] -= 1;
+            }
+        });
+        let only_low_byte = uses.into_iter().map(|uses| uses == 0).collect();
+        Self { only_low_byte, has_loop, forms, stores, steers, varying, layouts, first_lessons }
     }
 }
 

@@ -36,6 +36,11 @@ pub(super) struct Steps {
 }
 
 impl Steps {
+    /// Whether they go forward, and not far but for their scale.
+    pub fn is_short(&self) -> bool {
+        matches!(self.reach(), [0, ..256])
+    }
+
     /// The least and the greatest.
     pub fn reach(&self) -> [i64; 2] {
         self.each.iter().fold([0, 0], |[least, most], &step| [least.min(step.into()), most.max(step.into())])

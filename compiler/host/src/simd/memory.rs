@@ -148,6 +148,8 @@ impl Vectorizer<'_> {
         let (addresses, within) = self.addresses(extent, &offset, bytes)?;
         let zero = Lanes::Uniform(self.b.zero(ty.lane()));
         if matches!(bytes, 1 | 2 | 4) {
+            // A byte goes into a register sooner than a word does.
+            let bytes = if self.hints.only_low_byte[inst.results[0].index()] && ty.lanes == 1 { 1 } else { bytes };
             let mut words = Values::new();
             for (addresses, &within) in addresses.chunks(WIDTH).zip(&within) {
                 let word = self.b.emit(Op::Host(HostOp::Gather(bytes as u8)), addresses, WORDS);
@@ -202,10 +204,20 @@ impl Vectorizer<'_> {
 
     /// Reads whole registers, if the cells lie close together.
     fn load_run(&mut self, extent: Extent, base: Value, steps: Steps, ty: Type) -> Option<Vec<Lanes>> {
-        let [least, most] = steps.reach();
+        let [mut least, most] = steps.reach();
         let length = (most - least) as usize + ty.bytes() as usize;
         let is_close = length <= self.cells() * REGISTER_BYTES.min(4 * ty.bytes() as usize);
         (steps.scale.is_none() && ty.scalar.bytes() <= 4 && is_close).then_some(())?;
+        // Neighbouring taps share a register that has room for them.
+        let (root, offset) = self.b.function().base_and_offset(base);
+        let covers = |&&(address, other, start): &&(Value, Value, i64)| {
+            (address, other) == (extent.address, root)
+                && (0..=REGISTER_BYTES as i64 - length as i64).contains(&(offset + least - start))
+        };
+        match self.windows.iter().find(covers) {
+            Some(&(.., start)) => least = start - offset,
+            None => self.windows.push((extent.address, root, offset + least)),
+        }
         // Cranelift would pass less than a register through an integer one.
         let end = least + length.next_multiple_of(REGISTER_BYTES) as i64;
         let address = self.address(extent, base, [least, end])?;

@@ -76,6 +76,8 @@ pub(crate) struct Vectorized {
     pub function: Function,
     /// The cells in a group.
     pub cells: u32,
+    /// Whether they may leave a loop at different times.
+    pub diverges: bool,
 }
 
 /// Why a function was not finished.
@@ -89,7 +91,7 @@ type Result<T> = std::result::Result<T, Stop>;
 
 /// The functions to try in turn until one is not [`UNSUITED`], or what in the kernel stands in the way.
 pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorized>, &'static str> {
-    if hints::size(kernel.function) > MAX_SIZE || std::env::var("XS").is_ok() {
+    if hints::size(kernel.function) > MAX_SIZE {
         return Err("its size");
     }
     if kernel.output == Some(Output::Accumulator) && !output::may_spread_accumulator(kernel) {
@@ -107,7 +109,9 @@ pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorize
             Err(Stop::Again) => None,
         };
         let function = (0..MAX_ATTEMPTS).find_map(attempt).unwrap_or(Err("its tangled branches"))?;
-        Ok((Vectorized { function, cells: (form.parts * WIDTH) as u32 }, lessons.guesses_period))
+        let is_masked = &mut |inst: &Inst| inst.op == Op::Loop && lessons.masked.contains(&inst.blocks[0]);
+        let diverges = kernel.function.find(Function::BODY, is_masked).is_some();
+        Ok((Vectorized { function, diverges, cells: (form.parts * WIDTH) as u32 }, lessons.guesses_period))
     };
     // The likeliest layout is written in each form, and the others in the cheapest.
     let [likeliest, without_periods, unlikely] = &hints.layouts;
@@ -116,8 +120,8 @@ pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorize
     let cheapest = candidates.min_by_key(|(form, (it, _))| form::cost(&it.function) * MAX_CELLS / form.parts);
     let (form, (first, guesses_period)) = cheapest.expect("there is a form");
     let others = [guesses_period.then_some(without_periods), (unlikely != without_periods).then_some(unlikely)];
-    let others = others.into_iter().flatten().map(|layout| Ok(write(layout, form)?.0));
-    std::iter::once(Ok(first)).chain(others).collect()
+    let others = others.into_iter().flatten().filter_map(|layout| Some(write(layout, form).ok()?.0));
+    Ok(std::iter::once(first).chain(others).collect())
 }
 
 /// One attempt at the function.
@@ -140,6 +144,8 @@ struct Vectorizer<'a> {
     flow: control::Flow,
     guards: guards::Guards,
     touches: Vec<aliases::Touch>,
+    /// Where runs of registers have been read: a region's address, and an offset as a value plus a constant.
+    windows: Vec<(Value, Value, i64)>,
     locals: Vec<locals::Spread<'a>>,
     updates: Vec<atomics::Update>,
 }
@@ -171,6 +177,7 @@ impl<'a> Vectorizer<'a> {
             flow: control::Flow::new(Values::from_elem(everyone, parts)),
             guards: guards::Guards::default(),
             touches: Vec::new(),
+            windows: Vec::new(),
             locals: Vec::new(),
             updates: Vec::new(),
         }

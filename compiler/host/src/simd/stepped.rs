@@ -8,6 +8,8 @@ use rsc_ir::{BinaryOp, Comparison, Inst, IntBounds, Op, Scalar, Type, Value};
 const LEAST_WIDTH: u64 = 64;
 /// A period must hold so many groups to pay for stopping at its end: in a kernel with a loop, and in one without.
 const LEAST_GROUPS: [i64; 2] = [3, 12];
+/// The most by which a coordinate is taken to be multiplied where it bounds a loop.
+const MAX_SCALE: i64 = 1 << 16;
 /// Hardly any coordinate is greater.
 const LEAST_WIDE_MASK: u64 = 0xff00;
 
@@ -115,12 +117,18 @@ impl Vectorizer<'_> {
             (Op::Compare(op), &[&Uniform(edge), &Stepped(base, steps)]) if is_plain(steps) => {
                 self.settle(op, base, steps, edge, false)
             }
-            (Op::Compare(op), &[&Stepped(a, steps), &Stepped(b, others)]) if steps == others && is_plain(steps) => {
+            (Op::Compare(op), &[&Stepped(a, steps), &Stepped(b, others)]) if steps == others => {
                 if !matches!(op, Comparison::Eq | Comparison::Ne) {
+                    let mut reach = steps.reach();
+                    if let Some(scale) = steps.scale {
+                        let is_small = self.b.compare_int(Comparison::ULe, scale, MAX_SCALE);
+                        reach = reach.map(|step| step * MAX_SCALE);
+                        (steps.is_short() && self.require(is_small)).then_some(())?;
+                    }
                     let signed = matches!(op, Comparison::SLt | Comparison::SLe);
                     let limits = range(signed).map(|limit| self.b.int(Type::I64, limit));
-                    self.require_within(a, steps.reach(), limits, None)?;
-                    self.require_within(b, steps.reach(), limits, None)?;
+                    self.require_within(a, reach, limits, None)?;
+                    self.require_within(b, reach, limits, None)?;
                 }
                 Some(Uniform(self.b.compare(op, a, b)))
             }

@@ -8,7 +8,7 @@ use super::lanes::{Lanes, WORDS, across};
 use super::memory::REGISTER_BYTES;
 use super::shuffle::Picks;
 use super::{Vectorizer, WIDTH};
-use rsc_ir::{Op, Scalar, Type, Value, Values};
+use rsc_ir::{Builder, Op, Scalar, Type, Value, Values};
 
 /// Whether a vector of this type can be kept whole.
 pub(super) fn fits_register(ty: Type) -> bool {
@@ -94,14 +94,18 @@ impl Vectorizer<'_> {
 
     /// Reads a vector from so many bytes at each address, or gives zeros for a cell that is not `within` its region.
     pub(super) fn load_whole(&mut self, addresses: &[Value], bytes: usize, within: Values, ty: Type) -> Vec<Lanes> {
-        let masks = self.whole(&[Lanes::Varying(within)]);
-        let (size, zero) = (ty.scalar.bytes() as u8, self.b.zero(WORDS));
-        let read = |(&address, mask)| {
-            let register = self.read(address, 0, bytes, WORDS);
-            let register = self.b.select(mask, register, zero);
-            self.collect([0, 1, 2, 3].map(|lane| (register, lane * size)), ty.scalar)
+        let registers: Values = addresses.iter().map(|&address| self.read(address, 0, bytes, WORDS)).collect();
+        let strays = self.without(&self.flow.mask.clone(), &within);
+        let (any_strays, types, zero) = (self.any(&strays), self.types_of(&registers), self.b.zero(WORDS));
+        let cleared = |this: &mut Self| {
+            let masks = this.whole(&[Lanes::Varying(within)]);
+            registers.iter().zip(masks).map(|(&register, mask)| this.b.select(mask, register, zero)).collect()
         };
-        components_of(&addresses.iter().zip(masks).map(read).collect(), ty.lanes.into())
+        let registers =
+            Builder::choose_for(self, |this| &mut this.b, any_strays, &types, cleared, |_| registers.clone());
+        let size = ty.scalar.bytes() as u8;
+        let vector = |register| self.collect([0, 1, 2, 3].map(|lane| (register, lane * size)), ty.scalar);
+        components_of(&registers.into_iter().map(vector).collect(), ty.lanes.into())
     }
 
     /// The inverse of [`whole_run`](Self::whole_run).

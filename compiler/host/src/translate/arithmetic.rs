@@ -2,6 +2,7 @@
 //! runs lane by lane.
 
 use super::Translator;
+use super::regions::Key;
 use super::values::{Parts, is_packed, is_paired};
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I32, I32X4, I64};
@@ -87,7 +88,12 @@ impl Translator<'_> {
             }
             UnaryOp::LeadingZeros => self.ins().clz(a),
             UnaryOp::FNeg => self.ins().fneg(a),
-            UnaryOp::FAbs => self.ins().fabs(a),
+            UnaryOp::FAbs => {
+                // Cranelift would make the mask afresh each time.
+                let ty = self.type_of(a);
+                let mask = self.uniform(ty, u64::MAX >> (65 - ty.lane_bits()));
+                self.ins().band(a, mask)
+            }
             UnaryOp::Floor => self.ins().floor(a),
             UnaryOp::Ceil => self.ins().ceil(a),
             UnaryOp::Trunc => self.ins().trunc(a),
@@ -149,7 +155,10 @@ impl Translator<'_> {
     fn divide(&mut self, op: BinaryOp, divisor: Value, a: ir::Value, b: ir::Value) -> ir::Value {
         let signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
         let bounds = self.function.bounds(divisor).int();
-        let quotient = if bounds.min == bounds.max && bounds.min > 1 && self.type_of(a) != I64 {
+        let key = Key::Quotient(signed, [a, b]);
+        let quotient = if let Some(known) = self.known.recall(key) {
+            known
+        } else if bounds.min == bounds.max && bounds.min > 1 && self.type_of(a) != I64 {
             self.divide_by_constant(signed, a, bounds.min as u64)
         } else if bounds.contains(0) || signed && bounds.contains(-1) {
             let ty = self.type_of(b);
@@ -159,7 +168,9 @@ impl Translator<'_> {
             let safe = self.ins().select(awkward, one, b);
             let quotient = if signed { self.ins().sdiv(a, safe) } else { self.ins().udiv(a, safe) };
             let product = self.ins().imul(a, b);
-            self.ins().select(awkward, product, quotient)
+            let quotient = self.ins().select(awkward, product, quotient);
+            self.known.learn(key, quotient);
+            quotient
         } else {
             match op {
                 BinaryOp::SDiv => self.ins().sdiv(a, b),

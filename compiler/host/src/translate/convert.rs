@@ -4,17 +4,42 @@ use super::Translator;
 use super::memory::Place;
 use super::values::{Parts, is_packed, is_paired, packed_type, scalar_type};
 use cranelift_codegen::ir::condcodes::FloatCC;
-use cranelift_codegen::ir::types::{F32, F32X4, F64, I32X4, I64};
+use cranelift_codegen::ir::types::{F32, F32X4, F64, I16, I32X4, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
-use rsc_ir::{Bounds, Conversion, Scalar, Type, Value};
+use rsc_ir::analysis::use_counts;
+use rsc_ir::{BinaryOp, Bounds, Conversion, Function, Op, Scalar, Type, Value};
 use smallvec::smallvec;
 
 /// The greatest `f32` that an `i32` holds.
 const LARGEST_INT_FLOAT: f64 = 2_147_483_520.0;
 
+/// By value, whether any use can tell the least integer from 0. x86-64 makes the one of a NaN, and the IR the other.
+pub(super) fn tells_least_from_zero(function: &Function) -> Vec<bool> {
+    let mut uses = use_counts(function);
+    function.walk(Function::BODY, &mut |inst| {
+        let constant = || function.constant_bits(inst.args[1]);
+        let is_blind = match inst.op {
+            // One that the bounds make needless clears no bits.
+            Op::Convert(Conversion::Truncate) => {
+                !function.bounds(inst.args[0]).int().within(0, function.ty(inst.results[0]).scalar.mask() as i64)
+            }
+            Op::Binary(BinaryOp::Mul) => constant().is_some_and(|factor| factor % 2 == 0),
+            Op::Binary(BinaryOp::And | BinaryOp::SMax) => constant().is_some_and(|bits| bits < 1 << 31),
+            _ => false,
+        };
+        if is_blind {
+            uses[inst.args[0].index()] -= 1;
+        }
+    });
+    uses.into_iter().map(|uses| uses > 0).collect()
+}
+
 impl Translator<'_> {
-    pub(super) fn convert(&mut self, conversion: Conversion, value: Value, to: Type) -> Parts {
-        let (from, bounds) = (self.function.ty(value), self.function.bounds(value));
+    pub(super) fn convert(&mut self, conversion: Conversion, value: Value, result: Value) -> Parts {
+        let (from, to, mut bounds) = (self.function.ty(value), self.function.ty(result), self.function.bounds(value));
+        if let (Conversion::FloatToSigned, Bounds::Float(bounds)) = (conversion, &mut bounds) {
+            bounds.nan &= self.tells_least_from_zero[result.index()];
+        }
         if conversion == Conversion::Bitcast {
             return self.bitcast(value, to);
         }
@@ -43,7 +68,7 @@ impl Translator<'_> {
             }
             _ if source == target => value,
             ZeroExtend
-                if target == I64
+                if (source, target) == (I16, I64)
                     && let Some(wide) = self.widely_loaded(value) =>
             {
                 wide
@@ -62,12 +87,12 @@ impl Translator<'_> {
         if to == Scalar::F16 { self.round_to_half(converted) } else { converted }
     }
 
-    /// The zero-extended register that a byte was loaded into, if it was.
-    fn widely_loaded(&self, byte: ir::Value) -> Option<ir::Value> {
+    /// The zero-extended register that a half was loaded into, if it was.
+    fn widely_loaded(&self, half: ir::Value) -> Option<ir::Value> {
         let dfg = &self.builder.func.dfg;
         let defined_by = |value, opcode| dfg.value_def(value).inst().filter(|&inst| dfg.insts[inst].opcode() == opcode);
-        let wide = dfg.inst_args(defined_by(byte, ir::Opcode::Ireduce)?)[0];
-        defined_by(wide, ir::Opcode::Uload8).map(|_| wide)
+        let wide = dfg.inst_args(defined_by(half, ir::Opcode::Ireduce)?)[0];
+        defined_by(wide, ir::Opcode::Uload16).map(|_| wide)
     }
 
     fn convert_packed(

@@ -60,7 +60,11 @@ impl Translator<'_> {
                 self.words_to_doubles(parts[0], is_small).into_iter().collect()
             }
             (FloatToSigned | FloatToUnsigned, _, Scalar::I32) => {
-                let is_small = self.function.bounds(value).float().within(-0.5, i32::MAX.into());
+                let bounds = self.function.bounds(value).float();
+                let is_small = bounds.within(-0.5, i32::MAX.into());
+                if is_small && !bounds.nan && self.isa().has_round() {
+                    return Some(smallvec![self.small_doubles_to_words([parts[0], parts[1]])]);
+                }
                 smallvec![self.doubles_to_words([parts[0], parts[1]], conversion == FloatToSigned || is_small)]
             }
             _ => return None,
@@ -74,6 +78,16 @@ impl Translator<'_> {
             let wide = if signed { self.ins().swiden_low(words) } else { self.ins().uwiden_low(words) };
             if signed { self.ins().fcvt_from_sint(F64X2, wide) } else { self.ins().fcvt_from_uint(F64X2, wide) }
         })
+    }
+
+    /// With 2^52 added, a whole number is the low word of its `double`, and nothing need be saturated.
+    fn small_doubles_to_words(&mut self, doubles: [ir::Value; 2]) -> ir::Value {
+        let bias = self.float(F64X2, (1u64 << 52) as f64);
+        let halves = doubles.map(|doubles| {
+            let whole = self.ins().trunc(doubles);
+            self.ins().fadd(whole, bias)
+        });
+        self.pick_words(I32X4, halves, [0, 2, 4, 6])
     }
 
     fn doubles_to_words(&mut self, doubles: [ir::Value; 2], signed: bool) -> ir::Value {

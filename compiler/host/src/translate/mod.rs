@@ -135,7 +135,7 @@ pub(super) fn entry(
     let zero = t.uniform(I32, 0);
     t.ins().return_(&[zero]);
     t.finish();
-    if shape.for_cells && std::env::var("XR").is_err() {
+    if shape.for_cells {
         pressure::relieve(&mut output, unit.isa);
     }
     output
@@ -211,6 +211,7 @@ struct Translator<'a> {
     span: Span,
     /// By value; empty until it is translated, and for a constant.
     values: Vec<Parts>,
+    tells_least_from_zero: Vec<bool>,
     /// By value, the loops around it.
     depths: Vec<u32>,
     /// What stands at the function's start: wide constants, by their bits, and fields of the context, by offset.
@@ -251,6 +252,7 @@ impl<'a> Translator<'a> {
             imported: FxHashMap::default(),
             span: Span::NONE,
             values: vec![Parts::new(); function.value_count()],
+            tells_least_from_zero: convert::tells_least_from_zero(function),
             depths: vec![0; function.value_count()],
             constants: FxHashMap::default(),
             fixed_fields: FxHashMap::default(),
@@ -289,7 +291,7 @@ impl<'a> Translator<'a> {
             Op::Unary(_) | Op::Binary(_) | Op::Float(..) | Op::Clamp | Op::Compare(_) | Op::Select => {
                 self.arithmetic(inst)
             }
-            Op::Convert(conversion) => self.convert(conversion, inst.args[0], self.function.ty(inst.results[0])),
+            Op::Convert(conversion) => self.convert(conversion, inst.args[0], inst.results[0]),
             Op::Construct => self.construct(&inst.args, self.function.ty(inst.results[0])),
             Op::Extract(lane) => smallvec![self.lane(inst.args[0], lane)],
             Op::Local(local) => smallvec![self.local_region(local)],

@@ -28,12 +28,14 @@ pub(super) struct Extent {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
+pub(super) enum Key {
     Base(Value, Access),
     Bytes(Value, Access),
     /// The last offset at which so many bytes fit.
     Last(Value, Access, u32),
     Fact(Value, Query),
+    /// Not fetched, but as dear: by whether it is signed, and its operands.
+    Quotient(bool, [ir::Value; 2]),
 }
 
 /// What has been fetched from the context's caches on every path to the instruction in hand.
@@ -100,7 +102,11 @@ impl Known {
         self.fetched.clear();
     }
 
-    fn learn(&mut self, key: Key, value: ir::Value) {
+    pub fn recall(&self, key: Key) -> Option<ir::Value> {
+        self.fetched.get(&key).copied()
+    }
+
+    pub fn learn(&mut self, key: Key, value: ir::Value) {
         self.fetched.insert(key, value);
         self.history.push(key);
     }

@@ -5,7 +5,7 @@ use super::memory::{Place, UNALIGNED};
 use super::values::{Parts, is_packed, scalar_type};
 use crate::context::{Context, View};
 use crate::{Access, callbacks};
-use cranelift_codegen::ir::types::{F32, F32X4, I8, I8X16, I16X8, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{F32, F32X4, I8X16, I16, I16X8, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{self, InstBuilder};
 use rsc_ir::{Constant, Function, HostOp, Inst, NarrowOp, Scalar, Value};
 use smallvec::smallvec;
@@ -49,10 +49,10 @@ impl Translator<'_> {
                 return smallvec![self.field(I64, view + offset_of!(View, base)), self.field(I32, bytes)];
             }
             HostOp::Read(bytes) => match (function.ty(inst.results[0]), self.place(args[0])) {
-                (ty, Place { address, displacement }) if ty == Scalar::I8.into() => {
+                (ty, Place { address, displacement }) if ty == Scalar::I16.into() => {
                     // Cranelift would extend it twice where it is an index.
-                    let wide = self.ins().uload8(I64, UNALIGNED, address, displacement);
-                    self.ins().ireduce(I8, wide)
+                    let wide = self.ins().uload16(I64, UNALIGNED, address, displacement);
+                    self.ins().ireduce(I16, wide)
                 }
                 (ty, place) if !is_packed(ty) => return self.read(place, ty),
                 (_, place) => self.read_register(place, bytes.into()),

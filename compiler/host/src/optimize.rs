@@ -16,11 +16,8 @@ const MAX_INLINED_SIZE: usize = 6_000;
 const UNROLL_BUDGET: usize = 400;
 
 /// This crate's passes by name, for the file tests in `lit-tests/passes`.
-pub const PASSES: &[(&str, Pass)] = &[
-    ("fuse-products", |it, id| fuse_products(it.function(id), it.assumptions())),
-    ("factor-sums", |it, id| factor_sums(it.function(id), it.assumptions())),
-    ("groups", likeliest_groups),
-];
+pub const PASSES: &[(&str, Pass)] =
+    &[("fuse-products", |it, id| fuse_products(it.function(id), it.assumptions())), ("groups", likeliest_groups)];
 
 fn likeliest_groups(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
     let kernel = prepared.module().kernels.iter().position(|kernel| kernel.function == id)?;

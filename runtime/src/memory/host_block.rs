@@ -26,6 +26,8 @@ impl HostBlock {
         let layout = alloc::Layout::from_size_align(padded, 16).map_err(|_| refused())?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(refused)?;
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(start, padded);
         Ok(Self { start, layout })
     }
 
@@ -39,6 +41,22 @@ impl Drop for HostBlock {
     fn drop(&mut self) {
         // SAFETY: `new` allocated it with this layout.
         unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
+    }
+}
+
+/// A kernel that streams through a large image, or goes down its columns, otherwise waits for page tables.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(start: NonNull<u8>, bytes: usize) {
+    const HUGE_PAGE_BYTES: usize = 2 << 20;
+    const MADV_HUGEPAGE: i32 = 14;
+    unsafe extern "C" {
+        fn madvise(start: *mut u8, bytes: usize, advice: i32) -> i32;
+    }
+    let skipped = start.addr().get().wrapping_neg() % HUGE_PAGE_BYTES;
+    let whole = bytes.saturating_sub(skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    if whole > 0 {
+        // SAFETY: the pages lie in the block, and this advice changes none of their bytes. A refusal does no harm.
+        unsafe { madvise(start.as_ptr().add(skipped), whole, MADV_HUGEPAGE) };
     }
 }
 

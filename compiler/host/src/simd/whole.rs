@@ -96,7 +96,9 @@ impl Vectorizer<'_> {
     pub(super) fn load_whole(&mut self, addresses: &[Value], bytes: usize, within: Values, ty: Type) -> Vec<Lanes> {
         let registers: Values = addresses.iter().map(|&address| self.read(address, 0, bytes, WORDS)).collect();
         let strays = self.without(&self.flow.mask.clone(), &within);
-        let (any_strays, types, zero) = (self.any(&strays), self.types_of(&registers), self.b.zero(WORDS));
+        // Clearing four cells costs no more than a branch round it.
+        let any_strays = if self.parts == 1 { self.b.bool(true) } else { self.any(&strays) };
+        let (types, zero) = (self.types_of(&registers), self.b.zero(WORDS));
         let cleared = |this: &mut Self| {
             let masks = this.whole(&[Lanes::Varying(within)]);
             registers.iter().zip(masks).map(|(&register, mask)| this.b.select(mask, register, zero)).collect()

@@ -20,12 +20,15 @@ use std::cmp::Reverse;
 /// However crowded the loop, its most used invariants deserve a register more than some of its own values.
 const ALWAYS_KEPT: usize = 3;
 
-/// For a function with one outermost loop.
+/// Does nothing unless the function has one outermost loop.
 pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
     function.dfg.resolve_all_aliases();
     let cfg = ControlFlowGraph::with_function(function);
     let mut loops = LoopAnalysis::new();
     loops.compute(function, &cfg, &DominatorTree::with_function(function, &cfg));
+    if loops.loops().filter(|&it| loops.loop_parent(it).is_none()).count() != 1 {
+        return;
+    }
     let mut levels = SecondaryMap::new();
     function.layout.blocks().for_each(|block| levels[block] = loops.loop_level(block).level());
     let blocks = function.layout.blocks().filter(|&block| levels[block] > 0).collect();

@@ -189,7 +189,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rsc", help="the command to time (default: build it)")
     parser.add_argument("--toolkit", metavar="LIBRARY", help="Google's toolkit, built with SIMD, to time beside OpenCV")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--corpus", nargs="+", type=Path, metavar="FOLDER", help="RenderScript to time beside clang")
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--size", nargs=2, type=int, default=[1920, 1080], metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--rounds", type=int, default=15)
@@ -198,6 +199,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.rsc or built_rsc(), Path(folder), options.rounds, colour, colour[:, :, 0].copy())
         kernels(bench, options.parts, options.kernels)
+        if options.corpus:
+            turns = max(options.rounds // 5, 1)
+            import_module("corpus").compare(bench.rsc, options.corpus, bench.folder, tuple(options.size), turns)
         if "opencv" in options.parts:
             intrinsics(bench, options.toolkit)
         if "threads" in options.parts:

@@ -37,7 +37,7 @@ def main() -> None:
         for position, (_, column, colour) in enumerate(SERIES):
             width = SCALE * port / float(row[column])
             print(f'<rect x="{LEFT}" y="{top + 10 * position}" width="{width:.0f}" height="9" fill="{colour}"/>')
-        print(text(LEFT + SCALE * port / float(row[1]) + 6, top + 10, row[6]))
+        print(text(LEFT + SCALE * port / float(row[1]) + 6, top + 10, row[7]))
     print("</svg>")
 
 

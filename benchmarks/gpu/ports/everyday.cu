@@ -36,15 +36,18 @@ __device__ void sort(uchar &a, uchar &b) {
     a = least;
 }
 
+#define MEDIAN_NETWORK                                                                                                 \
+    SORT(1, 2), SORT(4, 5), SORT(7, 8), SORT(0, 1), SORT(3, 4), SORT(6, 7), SORT(1, 2), SORT(4, 5), SORT(7, 8),        \
+        SORT(0, 3), SORT(5, 8), SORT(4, 7), SORT(3, 6), SORT(1, 4), SORT(2, 5), SORT(4, 7), SORT(4, 2), SORT(6, 4),    \
+        SORT(4, 2)
+
 KERNEL(median, uchar4, void, uchar4) {
     CELL;
     uchar4 v[9];
     for (int i = 0; i < 9; i++)
         v[i] = in[clamp(y + i / 3 - 1, 0, p.height - 1) * p.width + clamp(x + i % 3 - 1, 0, p.width - 1)];
 #define SORT(a, b) sort(v[a].x, v[b].x), sort(v[a].y, v[b].y), sort(v[a].z, v[b].z), sort(v[a].w, v[b].w)
-    SORT(1, 2), SORT(4, 5), SORT(7, 8), SORT(0, 1), SORT(3, 4), SORT(6, 7), SORT(1, 2), SORT(4, 5), SORT(7, 8);
-    SORT(0, 3), SORT(5, 8), SORT(4, 7), SORT(3, 6), SORT(1, 4), SORT(2, 5), SORT(4, 7), SORT(4, 2), SORT(6, 4);
-    SORT(4, 2);
+    MEDIAN_NETWORK;
     out[cell] = v[4];
 }
 

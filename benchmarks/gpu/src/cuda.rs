@@ -2,8 +2,8 @@
 
 use crate::measure::{Measured, SWEPT_BYTES, best_block, groups, median, sweep_launch};
 use crate::tools;
-use crate::workloads::{OUTPUT, Workload};
-use anyhow::{Result, ensure};
+use crate::workloads::{Expert, OUTPUT, Workload};
+use anyhow::{Context, Result, ensure};
 use libloading::Library;
 use std::cell::Cell;
 use std::ffi::{CString, c_void};
@@ -11,10 +11,10 @@ use std::ptr::{from_ref, null_mut};
 
 type Handle = *mut c_void;
 
-/// Calls a function of `cuda.h`, whose parameter types are given beside the arguments.
+/// Calls a function of `cuda.h` or `cublas_api.h`, whose parameter types are given beside the arguments.
 macro_rules! call {
     ($library:expr, $name:literal($($argument:expr => $type:ty),*)) => {{
-        // SAFETY: each use gives the types that `cuda.h` declares, pointers to memory that outlives the call, and sizes
+        // SAFETY: each use gives the types that the header declares, pointers to memory that outlives the call, and sizes
         // that lie within it.
         let status = unsafe { $library.get::<unsafe extern "C" fn($($type),*) -> i32>($name.as_bytes())?($($argument),*) };
         ensure!(status == 0, "{} failed with error {status}", $name);
@@ -49,7 +49,11 @@ impl Cuda {
         let module = &self.modules[usize::from(relaxed)];
         if module.get().is_null() {
             let flags = ["-O3", "-cubin", "-arch=native", if relaxed { "--use_fast_math" } else { "--fmad=false" }];
-            let source = concat!(include_str!("../ports/ports.cu"), include_str!("../ports/everyday.cu"));
+            let source = concat!(
+                include_str!("../ports/ports.cu"),
+                include_str!("../ports/everyday.cu"),
+                include_str!("../ports/experts.cu")
+            );
             let image = tools::compile("nvcc", &flags.map(String::from), "ports.cu", source)?;
             call!(self.library, "cuModuleLoadData"(module.as_ptr() => *mut Handle, image.as_ptr() => *const u8));
         }
@@ -99,21 +103,81 @@ impl Cuda {
         })
     }
 
-    pub fn measure(&self, workload: &Workload, data: &[Vec<u8>], relaxed: bool) -> Result<Measured> {
+    /// The time of so many launches of one block that has no cell.
+    pub fn time_empty(&self, launches: usize) -> Result<f64> {
+        let parameters = vec![0; sweep_launch().0.len()];
+        let launch = |_| self.launch("mirror", true, [self.swept; 3], &parameters, [1; 3], [256, 1]);
+        self.time(|| (0..launches).try_for_each(launch))
+    }
+
+    /// Runs work over copies of the data: once for its result, and then as `time` does.
+    fn measure_work(
+        &self,
+        data: &[Vec<u8>],
+        once: impl Fn(&[u64]) -> Result<()>,
+        time: impl Fn(&[u64]) -> Result<f64>,
+    ) -> Result<Measured> {
         let buffers = data.iter().map(|bytes| self.upload(bytes)).collect::<Result<Vec<_>>>()?;
-        let parameters = workload.parameters();
-        let run = |block: [u32; 2]| {
-            workload.passes.iter().try_for_each(|&(kernel, used)| {
-                self.launch(kernel, relaxed, used.map(|it| buffers[it]), &parameters, workload.grid, block)
-            })
-        };
-        run([256, 1])?;
+        once(&buffers)?;
         let mut result = vec![0_u8; data[OUTPUT].len()];
         call!(self.library, "cuMemcpyDtoH_v2"(result.as_mut_ptr() => *mut u8, buffers[OUTPUT] => u64, result.len() => usize));
-        let milliseconds = best_block(workload, |block| self.time(|| run(block)))?;
+        let milliseconds = time(&buffers)?;
         for buffer in buffers {
             call!(self.library, "cuMemFree_v2"(buffer => u64));
         }
         Ok(Measured { result, milliseconds })
+    }
+
+    pub fn measure(&self, workload: &Workload, data: &[Vec<u8>], relaxed: bool) -> Result<Measured> {
+        let parameters = workload.parameters();
+        let run = |buffers: &[u64], block: [u32; 2]| {
+            workload.passes.iter().try_for_each(|&(kernel, used)| {
+                self.launch(kernel, relaxed, used.map(|it| buffers[it]), &parameters, workload.grid, block)
+            })
+        };
+        let time = |buffers: &[u64]| best_block(workload, |block| self.time(|| run(buffers, block)));
+        self.measure_work(data, |buffers| run(buffers, [256, 1]), time)
+    }
+
+    pub fn measure_expert(&self, workload: &Workload, data: &[Vec<u8>], expert: Expert) -> Result<Measured> {
+        let (parameters, (kernel, used), [width, height, _]) =
+            (workload.parameters(), workload.passes[0], workload.grid);
+        let measure = |run: &dyn Fn([u64; 3]) -> Result<()>| {
+            let once = |buffers: &[u64]| run(used.map(|it| buffers[it]));
+            self.measure_work(data, once, |buffers| self.time(|| once(buffers)))
+        };
+        match expert {
+            Expert::Kernel([across, down]) => {
+                let (name, grid) = (format!("{kernel}_expert"), [width.div_ceil(across), height.div_ceil(down), 1]);
+                measure(&|buffers| self.launch(&name, true, buffers, &parameters, grid, [32, 8]))
+            }
+            Expert::Sgemm => {
+                let blas = Blas::new()?;
+                measure(&|buffers| blas.multiply(buffers, width as i32))
+            }
+        }
+    }
+}
+
+/// cuBLAS in its default mode, which takes no TF32 for single precision. It stays loaded.
+struct Blas(&'static Library, Handle);
+
+impl Blas {
+    fn new() -> Result<Self> {
+        let names = ["libcublas.so.13", "libcublas.so.12", "cublas64_13.dll", "cublas64_12.dll"];
+        // SAFETY: the library is meant to be loaded so.
+        let library = names.iter().find_map(|name| unsafe { Library::new(name) }.ok()).context("cuBLAS is missing")?;
+        let mut blas = Self(Box::leak(Box::new(library)), null_mut());
+        call!(blas.0, "cublasCreate_v2"(&raw mut blas.1 => *mut Handle));
+        Ok(blas)
+    }
+
+    /// cuBLAS lays matrices out by columns, so the factors change places.
+    fn multiply(&self, [left, right, product]: [u64; 3], side: i32) -> Result<()> {
+        call!(self.0, "cublasSgemm_v2"(
+            self.1 => Handle, 0 => i32, 0 => i32, side => i32, side => i32, side => i32, &1.0 => *const f32,
+            right => u64, side => i32, left => u64, side => i32, &0.0 => *const f32, product => u64, side => i32
+        ));
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Workloads of the kinds that apps are full of: turns, scans, warps, scatters, small launches and planes of bytes.
 
-use crate::workloads::{Buffer, Cells, INPUT, OUTPUT, Ports, Workload, given, made, plain};
+use crate::workloads::{Buffer, Cells, Expert, INPUT, OUTPUT, Ports, Workload, given, made, plain};
 
 /// The suite, for pictures of this size.
 pub fn everyday(width: u32, height: u32) -> Vec<Workload> {
@@ -14,14 +14,16 @@ pub fn everyday(width: u32, height: u32) -> Vec<Workload> {
         ..workload
     };
     let with = |buffers: &[Buffer], workload| Workload { buffers: buffers.into(), ..workload };
+    let with_expert = |cells, workload| Workload { expert: Some(Expert::Kernel(cells)), ..workload };
     let suite = [
-        from(Cells::Uchar4, plain!("turn", turned, Uchar4 => Uchar4)),
-        from(Cells::Uchar, plain!("turn_plane", turned, Uchar => Uchar)),
+        with_expert([1, 4], from(Cells::Uchar4, plain!("turn", turned, Uchar4 => Uchar4))),
+        with_expert([4, 16], from(Cells::Uchar, plain!("turn_plane", turned, Uchar => Uchar))),
         Workload { grid: [height, 1, 1], count: 25, ..plain!("running_sum", image, Uchar4 => Uchar4) },
-        plain!("median", image, Uchar4 => Uchar4),
+        with_expert([1, 1], plain!("median", image, Uchar4 => Uchar4)),
         Workload {
             weights: vec![0.05, 0.0001],
             arithmetic: |it, _| it.cells() * 81.0 * 11.0,
+            expert: Some(Expert::Kernel([1, 1])),
             ..plain!("bilateral", image, Uchar4 => Uchar4)
         },
         from(Cells::Uchar4, Workload { weights: vec![2.5], ..plain!("shrink", smaller, Uchar4 => Uchar4) }),
@@ -30,6 +32,7 @@ pub fn everyday(width: u32, height: u32) -> Vec<Workload> {
             buffers: vec![given(Cells::Float, matrix), made(Cells::Float, matrix), given(Cells::Float, matrix)],
             passes: vec![("product", [INPUT, 2, OUTPUT])],
             arithmetic: |it, _| it.cells() * f64::from(it.grid[0]),
+            expert: Some(Expert::Sgemm),
             ..plain!("product", matrix, Float => Float)
         },
         Workload {

@@ -78,6 +78,12 @@ impl Glsl {
         })
     }
 
+    /// The time of so many launches of one workgroup that has no cell, each of which waits for the one before.
+    pub fn time_empty(&self, launches: usize) -> Result<f64> {
+        let (pipeline, [from, to]) = (self.pipeline("copy", WIDE, true)?, &self.swept);
+        self.time(|| (0..launches).try_for_each(|_| self.dispatch(&pipeline, [from, from, to], &[0; 4], [1; 3])))
+    }
+
     pub fn peaks(&self) -> Result<Peaks> {
         let ([from, to], bytes, start) = (&self.swept, SWEPT_BYTES as f64, Layout::at(0));
         let by_command =

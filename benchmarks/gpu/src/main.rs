@@ -7,6 +7,7 @@ mod everyday;
 mod glsl;
 mod measure;
 mod renderscript;
+mod scripts;
 mod tools;
 mod workloads;
 
@@ -14,8 +15,9 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use cuda::Cuda;
 use glsl::Peaks;
-use measure::Measured;
+use measure::{Measured, launch_and_clock};
 use renderscript::Rsc;
+use std::path::PathBuf;
 use workloads::{OUTPUT, Ports, Workload};
 
 const LARGE: [u32; 2] = [8192, 8192];
@@ -39,6 +41,9 @@ struct Arguments {
     /// Leaves out the ports and -O0, and so the check of results
     #[arg(long)]
     alone: bool,
+    /// Times the kernels of these scripts instead, tuned and at -O0, with made-up parameters [default size: 2048x1536]
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    scripts: Vec<PathBuf>,
 }
 
 fn parse_size(text: &str) -> Result<[u32; 2]> {
@@ -54,6 +59,9 @@ fn main() -> Result<()> {
     let rsc = Rsc::new()?;
     // Its context also keeps an NVIDIA GPU from slowing its clocks while a kernel compiles.
     let cuda = Cuda::new().inspect_err(|why| eprintln!("no CUDA: {why}")).ok();
+    if !arguments.scripts.is_empty() {
+        return scripts::report(&rsc, &arguments.scripts, arguments.sizes.first().copied().unwrap_or([2048, 1536]));
+    }
     let peaks = rsc.glsl.peaks()?;
     let Peaks { copied, read, multiply_adds } = peaks;
     let name = &rsc.context.device().name;
@@ -63,6 +71,13 @@ fn main() -> Result<()> {
         read / 1e6,
         multiply_adds / 1e9
     );
+    if let Some(cuda) = &cuda {
+        let ours = launch_and_clock(|launches| rsc.glsl.time_empty(launches))?;
+        for (name, times) in [("Vulkan", ours), ("CUDA", launch_and_clock(|launches| cuda.time_empty(launches))?)] {
+            let [launch, clock] = times.map(|milliseconds| milliseconds * 1e3);
+            println!("{name}: an empty launch takes {launch:.2} µs, and timing anything adds {clock:.2}");
+        }
+    }
 
     let bench = Bench { rsc: &rsc, cuda: cuda.as_ref().filter(|_| !arguments.alone), peaks, alone: arguments.alone };
     for (name, make, usual_sizes) in SUITES {
@@ -90,7 +105,8 @@ struct Bench<'a> {
 
 impl Bench<'_> {
     fn table(&self, suite: &[Workload], relaxed: bool) -> Result<()> {
-        println!("| Workload | rsc | -O0 | CUDA | GLSL | Floor | Against the faster port |\n|{}", " --- |".repeat(7));
+        println!("| Workload | rsc | -O0 | CUDA | GLSL | Expert | Floor | Against the faster port |");
+        println!("|{}", " --- |".repeat(8));
         let mut gains = Vec::new();
         for workload in suite {
             let gain = self.row(workload, relaxed).with_context(|| workload.name)?;
@@ -99,7 +115,7 @@ impl Bench<'_> {
         }
         if !gains.is_empty() {
             let mean = (gains.iter().map(|gain| gain.ln()).sum::<f64>() / gains.len() as f64).exp();
-            println!("| Geometric mean, less the histogram | | | | | | {mean:.2}x |");
+            println!("| Geometric mean, less the histogram | | | | | | | {mean:.2}x |");
         }
         Ok(())
     }
@@ -118,11 +134,13 @@ impl Bench<'_> {
         let cuda = checked("CUDA", self.cuda.map(|cuda| cuda.measure(workload, &data, relaxed)))?;
         let has_glsl = !self.alone && (workload.ports == Ports::Both || relaxed && workload.ports != Ports::Cuda);
         let glsl = checked("GLSL", has_glsl.then(|| self.rsc.glsl.measure(workload, &data, relaxed)))?;
+        let expert = self.cuda.zip(workload.expert).filter(|_| relaxed);
+        let expert = checked("the expert's", expert.map(|(cuda, it)| cuda.measure_expert(workload, &data, it)))?;
 
         let arithmetic = (workload.arithmetic)(workload, &ours.result) / self.peaks.multiply_adds;
         let floor = arithmetic.max(workload.traffic() / self.peaks.copied);
         let gain = cuda.into_iter().chain(glsl).reduce(f64::min).map(|port| port / ours.milliseconds);
-        let times = [Some(ours.milliseconds), plain, cuda, glsl, Some(floor)];
+        let times = [Some(ours.milliseconds), plain, cuda, glsl, expert, Some(floor)];
         let times =
             times.map(|time| time.map_or(String::new(), |time| format!("{time:.*}", if time < 0.1 { 4 } else { 3 })));
         println!(

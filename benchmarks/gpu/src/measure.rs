@@ -27,9 +27,19 @@ pub fn median(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
     while start.elapsed() < WARM_UP {
         run()?;
     }
-    let mut times = (0..RUNS).map(|_| run()).collect::<Result<Vec<_>>>()?;
+    Ok(middle((0..RUNS).map(|_| run()).collect::<Result<_>>()?))
+}
+
+pub fn middle(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[RUNS / 2])
+    times[times.len() / 2]
+}
+
+/// What each of several empty launches adds to a span, and what the span takes beyond that, given a way to time so many.
+pub fn launch_and_clock(time: impl Fn(usize) -> Result<f64>) -> Result<[f64; 2]> {
+    let (one, nine) = (time(1)?, time(9)?);
+    let launch = (nine - one) / 8.0;
+    Ok([launch, one - launch])
 }
 
 /// The least time over the workgroups that suit a workload.

@@ -1,7 +1,7 @@
 //! The workloads as they are written, through rsc.
 
 use crate::glsl::Glsl;
-use crate::measure::{Measured, median};
+use crate::measure::{Measured, median, middle};
 use crate::workloads::{Buffer, Cells, INPUT, OUTPUT, Workload};
 use anyhow::{Context as _, Result};
 use rsc_runtime::{
@@ -54,17 +54,29 @@ impl Rsc {
         Ok(allocation)
     }
 
-    /// The median device time of the launches that `work` makes.
-    pub fn time(&self, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    /// The device time of the launches that `work` makes.
+    fn time_once(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
         let take = || std::mem::take(&mut *self.elapsed.lock().expect("no holder panics"));
         self.context.finish()?;
         take();
-        median(|| {
-            self.glsl.sweep()?;
-            work()?;
-            self.context.finish()?;
-            Ok(take().as_secs_f64() * 1e3)
-        })
+        self.glsl.sweep()?;
+        work()?;
+        self.context.finish()?;
+        Ok(take().as_secs_f64() * 1e3)
+    }
+
+    /// The median of that.
+    pub fn time(&self, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+        median(|| self.time_once(&mut work))
+    }
+
+    /// The medians for two kinds of work, which take turns so that the device's clocks treat them alike.
+    pub fn time_in_turn(&self, runs: usize, work: impl Fn(usize) -> Result<()>) -> Result<[f64; 2]> {
+        let mut times = [Vec::new(), Vec::new()];
+        for turn in [0, 1].repeat(runs) {
+            times[turn].push(self.time_once(|| work(turn))?);
+        }
+        Ok(times.map(middle))
     }
 
     /// Scripts name their globals alike, so that one routine drives them all.

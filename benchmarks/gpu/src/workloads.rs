@@ -48,6 +48,15 @@ pub enum Ports {
     Cuda,
 }
 
+/// What an expert would use in place of a plain port.
+#[derive(Clone, Copy)]
+pub enum Expert {
+    /// A kernel of `experts.cu`, each of whose threads computes so many cells along x and y.
+    Kernel([u32; 2]),
+    /// cuBLAS's product of square matrices, in single precision throughout.
+    Sgemm,
+}
+
 #[derive(Clone)]
 pub struct Workload {
     pub name: &'static str,
@@ -61,6 +70,7 @@ pub struct Workload {
     /// The multiply-adds that it cannot do without, given its result.
     pub arithmetic: fn(&Workload, &[u8]) -> f64,
     pub ports: Ports,
+    pub expert: Option<Expert>,
     /// The share of result bytes that may differ by more than 1: a chaotic loop magnifies rounding.
     pub may_differ: f64,
 }
@@ -108,6 +118,7 @@ macro_rules! plain {
             weights: Vec::new(),
             arithmetic: |_, _| 0.0,
             ports: Ports::Both,
+            expert: None,
             may_differ: 0.0,
         }
     };

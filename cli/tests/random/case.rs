@@ -1,5 +1,6 @@
 //! A kernel with all that it takes to run it, in a form that both `rsc run` and a C program can follow.
 
+use crate::rng::Rng;
 use crate::types::Type;
 use std::ops::Range;
 
@@ -87,6 +88,12 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Updates a picture's cells in place, at times only those past some corner.
+    pub fn in_place(kernel: String, cells: &Buffer, rng: &Rng) -> Self {
+        let range = cells.size.iter().map(|&extent| rng.pick(&[0, 0, rng.below(extent)])..extent).collect();
+        Self { range, ..Self::over_row(kernel, cells, cells, 2) }
+    }
+
     /// Maps every cell of a one-dimensional input to the output.
     pub fn over_row(kernel: String, input: &Buffer, output: &Buffer, coordinates: usize) -> Self {
         let (inputs, range) = (vec![input.name.clone()], std::iter::once(0..input.size[0]).collect());

@@ -32,6 +32,7 @@ mod scans;
 mod switches;
 mod types;
 mod vectors;
+mod windows;
 
 /// Control flow, every type and pointers to locals, within one cell.
 #[test]
@@ -73,6 +74,12 @@ fn scans_agree() {
 #[test]
 fn products_agree() {
     compare::check_family(products::generate, 6);
+}
+
+/// Windows whose ends move with the cell, with sums of channels, small arrays, searches, divisions, weights and votes.
+#[test]
+fn windows_agree() {
+    compare::check_family(windows::generate, 24);
 }
 
 /// Nested minima, negations and other integer idioms, where drivers' peephole optimisers go wrong.

@@ -81,6 +81,7 @@ static inline uint leading_zeros(uint v) { return v ? __builtin_clz(v) : 32; }
 #define rsAtomicXor(p, v) __atomic_fetch_xor(p, v, __ATOMIC_RELAXED)
 #define rsAtomicMin(p, v) __atomic_fetch_min(p, v, __ATOMIC_RELAXED)
 #define rsAtomicMax(p, v) __atomic_fetch_max(p, v, __ATOMIC_RELAXED)
+#define exp2(v) ((float)(1 << (int)(v)))
 #define rsAtomicInc(p) rsAtomicAdd(p, 1)
 #define rsAtomicDec(p) rsAtomicSub(p, 1)
 

@@ -37,17 +37,9 @@ pub fn generate(seed: u64) -> Case {
          const int depth = {prefix}depth; int sum = in; float f = 0;\nfor ({header}) {{ {operands} {term} }}\n{result}\n}}\n"
     );
     let cells = Buffer::new(format!("{prefix}cells"), Scalar::Int.times(1), &size, || rng.bits() % 100);
-    let launch = Launch {
-        kernel: format!("{prefix}kernel"),
-        old_style: false,
-        inputs: vec![cells.name.clone()],
-        output: Some(cells.name.clone()),
-        coordinates: 2,
-        range: size.iter().map(|&extent| rng.pick(&[0, 0, rng.below(extent)])..extent).collect(),
-    };
     case.steps.extend([
         Step::Set(format!("{prefix}depth"), depth as i64),
-        Step::Launch(launch),
+        Step::Launch(Launch::in_place(format!("{prefix}kernel"), &cells, rng)),
         Step::Print(cells.name.clone()),
     ]);
     case.buffers.push(cells);

@@ -75,9 +75,9 @@ static float$N flip_sign(float$N v, int$N mask) {
 static float$N split_exponent(float$N v, float least, int$N *exponent) {
     int$N subnormal = v < _SMALLEST_NORMAL;
     int$N normal = bits(select(subnormal, v * 0x1p24f, v));
-    int$N e = (normal - bits(least)) >> 23;
+    int$N above = normal - bits(least), e = above >> 23;
     *exponent = select_int(subnormal, e - 24, e);
-    return from_bits(normal - (e << 23));
+    return from_bits((above & 0x7fffff) + bits(least));
 }
 
 // c0 + c1 x + c2 x^2 + ..., by `muladd`.

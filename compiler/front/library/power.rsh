@@ -55,7 +55,9 @@ float$N pow(float$N x, float$N y) {
     // Any base but 1 has overflowed or vanished by 2^32.
     float$N bounded = clamp(y, -0x1p32f, 0x1p32f), y1 = upper_half(bounded);
     float$N result = power_of_positive(fabs(x), y1, bounded - y1);
-    if (any(!is_positive_and_finite(x) | (y != y))) {
+    // Black is too common to branch for.
+    result = select(bits(x) == 0, select(y > 0.0f, 0.0f, select(y == 0.0f, 1.0f, _INFINITY)), result);
+    if (any((bits(x) < 0) | (bits(x) >= bits(_INFINITY)) | (y != y))) {
         result = select((x < 0.0f) & (trunc(y) != y), _NAN, result);
         result = select(x == 1.0f, 1.0f, with_power_edges(result, x, y, is_odd(y)));
     }
@@ -111,16 +113,15 @@ static int$N gives_whole_powers(float$N y) {
 
 // Scripts truncate results that should be whole, and the way through the logarithm may fall just short of them.
 static float$N careful_power(float$N x, float$N y) {
-    int$N whole = (trunc(y) == y) & (fabs(y) < 256.0f);
-    if (!any(!whole))
-        return whole_power(x, to_int(y));
-    if (!any(y != 0.5f))
-        return snapped_sqrt(x);
-    float$N result = quick_power(x, y);
-    result = select(gives_whole_powers(y) & is_nearly_whole(result, 0x1p-19f), rint(result), result);
-    result *= select(x < 0.0f, select(trunc(y) == y, select(is_odd(y), -1.0f, 1.0f), _NAN), 1.0f);
-    if (any(y == 0.5f))
-        result = select(y == 0.5f, snapped_sqrt(x), result);
+    int$N whole = (trunc(y) == y) & (fabs(y) < 256.0f), root = y == 0.5f;
+    float$N result = 0.0f;
+    if (any(!(whole | root))) {
+        result = quick_power(x, y);
+        result = select(gives_whole_powers(y) & is_nearly_whole(result, 0x1p-19f), rint(result), result);
+        result *= select(x < 0.0f, select(trunc(y) == y, select(is_odd(y), -1.0f, 1.0f), _NAN), 1.0f);
+    }
+    if (any(root))
+        result = select(root, snapped_sqrt(x), result);
     return any(whole) ? select(whole, whole_power(x, to_int(y)), result) : result;
 }
 

@@ -3,11 +3,11 @@
 use crate::abi::{Device, Facts, Fallback, Plan, Routine};
 use crate::cell::Script;
 use crate::emit::{LimitError, emit};
-use crate::floats::{complete_singles, unfuse_near_subnormals};
+use crate::floats::{complete_singles, suit_subnormal_mode};
 use crate::legalize::{for_translators, legalize};
 use crate::memory::spread_over_banks;
 use crate::shader::Shader;
-use crate::tune::balance_conversions;
+use crate::tune::{balance_conversions, share_divisions};
 use crate::wrap::shaders_of;
 use rsc_ir::Module;
 use std::sync::Arc;
@@ -76,11 +76,11 @@ fn legal_shaders(
     for (shader, entry) in stages.iter_mut().zip(&mut plan.stages) {
         spread_over_banks(shader, entry, request.facts);
         shader.function = legalize(&shader.function, device);
-        // NVIDIA's `Fma` flushes whatever the modes say.
         if device.is_nvidia() && device.features.float32_modes.subnormals {
-            unfuse_near_subnormals(&mut shader.function);
+            suit_subnormal_mode(&mut shader.function);
         }
         if request.optimize {
+            share_divisions(&mut shader.function);
             balance_conversions(&mut shader.function, device);
         }
         complete_singles(&mut shader.function, device.arithmetic);

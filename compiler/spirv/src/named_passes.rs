@@ -4,7 +4,8 @@ use crate::abi::{Arithmetic, Device, Division, Facts, Features, Profile, Routine
 use crate::cell::Script;
 use crate::floats::{complete_singles, narrow_doubles};
 use crate::legalize::legalize;
-use crate::tune::{balance_conversions, count_atomically, pack_lanes, pair_extremes, widen};
+use crate::tune::{balance_conversions, count_atomically, pack_lanes, pair_channels, pair_extremes};
+use crate::tune::{rebase_loops, scale_exponents, share_divisions, split_exits, widen};
 use crate::wrap::shaders_of;
 use rsc_ir::named_passes::Pass;
 use rsc_ir::passes::{Prepared, sweep};
@@ -16,6 +17,15 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("counters", |it, id| count_atomically(it.function(id), 0, it.assumptions())),
     ("pack", |it, id| pack_lanes(it.function(id), it.assumptions())),
     ("extremes", |it, id| pair_extremes(it.function(id), it.assumptions())),
+    ("channels", |it, id| pair_channels(it.function(id), it.assumptions())),
+    ("exits", |it, id| split_exits(it.function(id), it.assumptions())),
+    ("rebase", |it, id| rebase_loops(it.function(id), it.assumptions())),
+    ("exponents", |it, id| scale_exponents(it.function(id), it.assumptions())),
+    ("divisions", |it, id| {
+        let mut function = it.function(id).clone();
+        share_divisions(&mut function);
+        Some(function)
+    }),
     ("wrap", kernel_shader),
     ("legalize", |it, id| Some(legalize(it.function(id), &Profile::Android.device()))),
     ("narrow-doubles", |it, id| {

@@ -5,6 +5,7 @@
 //! settled for a whole tile beforehand. The outcome to expect is a guess, and a wrong one costs only speed: the tile
 //! then runs the original function.
 
+use crate::inspect::LoopShape;
 use crate::passes::optimize;
 use crate::rewrite::Rewriter;
 use crate::{
@@ -97,11 +98,15 @@ impl Interior {
     }
 }
 
-/// By value: whether an offset is computed from it.
+/// By value: whether an offset, or an end of a counted loop, is computed from it.
 fn address_inputs(function: &Function) -> Vec<bool> {
     let mut feeds = vec![false; function.value_count()];
     let mut pending = Vec::new();
-    function.walk(Function::BODY, &mut |inst| pending.extend(inst.op.accesses().iter().map(|it| inst.args[it.0 + 1])));
+    function.walk(Function::BODY, &mut |inst| {
+        pending.extend(inst.op.accesses().iter().map(|it| inst.args[it.0 + 1]));
+        let test = (inst.op == Op::Loop).then(|| LoopShape::of(function, inst).test).flatten();
+        pending.extend(test.into_iter().flat_map(|test| [inst.args[test.parameter], test.limit]));
+    });
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut feeds[value.index()], true) {
             pending.extend(

@@ -2,7 +2,7 @@
 
 use super::Device;
 
-/// Arrays up to this size are left to the driver, which can keep them in registers.
+/// Arrays up to this size are left to the driver, which can keep them in registers, unless stores go to any of their words.
 pub(crate) const SMALL_LOCAL_BYTES: u32 = 32;
 
 /// The limits that tuning keeps to on a family of GPUs.

@@ -171,6 +171,11 @@ pub struct Plan {
     /// Where the compiler is unsure, other ways to cover a launch that may be faster, for
     /// [`Facts::tiling`](super::Facts::tiling). Each cell computes the same in all of them.
     pub alternatives: Vec<Tiling>,
+    /// Whether the untuned code is such a way too.
+    pub rivals_untuned: bool,
+    /// Below so many cells for each compute unit, a launch is as long as one thread's code, and should give this for
+    /// [`Facts::tiling`](super::Facts::tiling).
+    pub for_few_cells: Option<(u32, Tiling)>,
     /// The optional features that the code uses.
     pub needs: Features,
     /// Whether relaxed arithmetic that C has in `double` is done in `float`, for want of Float64.
@@ -180,6 +185,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// For code that is laid out in a way of its own, whatever tiling was chosen.
+    pub(crate) fn keep_to_one_tiling(&mut self) {
+        (self.alternatives, self.rivals_untuned, self.for_few_cells) = Default::default();
+    }
+
     /// The size of [`Resource::Scratch`] when the strided dispatches have this many workgroups in all.
     pub fn scratch_bytes(&self, groups: u32) -> u64 {
         u64::from(self.scratch.0) + u64::from(self.scratch.1) * u64::from(groups)

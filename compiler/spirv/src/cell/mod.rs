@@ -10,7 +10,7 @@ mod regions;
 mod report;
 mod spaces;
 
-pub(crate) use function::{CellFunction, Signature, coordinate_function};
+pub(crate) use function::{CellFunction, Operand, Signature, coordinate_function};
 pub(crate) use lowering::{Lowering, Script};
 pub(crate) use obstacles::MAX_LOCAL_BYTES;
 pub(crate) use regions::{Source, Sources, Tracer, is_dynamic, plain_source};

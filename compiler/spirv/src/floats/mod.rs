@@ -15,7 +15,7 @@ mod tests;
 
 pub(crate) use doubles::emulate_doubles;
 pub(crate) use narrowing::narrow_doubles;
-pub(crate) use singles::{complete_singles, unfuse_near_subnormals};
+pub(crate) use singles::{complete_singles, suit_subnormal_mode};
 
 use crate::abi::Device;
 use rsc_ir::{FloatOp, Function, Op};

@@ -2,7 +2,9 @@
 //! infinity or NaN can arise.
 
 use super::format::Format;
-use rsc_ir::{BinaryOp, BlockId, Conversion, ExitKind, FloatOp, Function, Inst, Op, Precision, Scalar, UnaryOp, Value};
+use rsc_ir::{
+    BinaryOp, BlockId, Conversion, ExitKind, FloatOp, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value,
+};
 
 /// Past every exponent.
 const FAR: i64 = 5000;
@@ -62,6 +64,11 @@ impl Scale {
 
     pub fn may_be_subnormal(self, format: Format) -> bool {
         self.least < format.least_normal()
+    }
+
+    /// Whether it is positive, and far from both ends of a float's range.
+    pub fn is_moderate(self) -> bool {
+        !(self.may_be_zero || self.may_be_negative || self.may_be_special) && self.least >= -60 && self.most <= 60
     }
 
     /// The exponent of a power of two that the magnitude always reaches.
@@ -206,11 +213,31 @@ impl<'f> Scales<'f> {
         scale
     }
 
+    /// The scale of the float that a word is, if the word is always a normal one, or another float's first digits.
+    fn of_bits(&self, word: Value) -> Option<Scale> {
+        let function = self.function;
+        let range = (function.ty(word) == Type::I32).then(|| function.bounds(word).int())?;
+        if range.within(f32::MIN_POSITIVE.to_bits().into(), f32::MAX.to_bits().into()) {
+            let [least, most] = [range.min, range.max].map(|bits| Scale::of_number(f32::from_bits(bits as u32).into()));
+            return Some(Scale { grain: -FAR, digits: FAR, ..least.union(most) });
+        }
+        let (masked, mask) = function.with_constant(word, BinaryOp::And)?;
+        let (Op::Convert(Conversion::Bitcast), &[float]) = function.op_of(masked)? else { return None };
+        let is_cut = function.ty(float) == Type::F32 && mask as u32 >> 23 == 0x1ff;
+        let whole = is_cut.then(|| self.get(float))?;
+        Some(Scale { may_be_zero: whole.may_be_zero || whole.may_be_subnormal(Format::SINGLE), ..whole })
+    }
+
     fn derive(&self, inst: &Inst, position: usize) -> Option<Scale> {
         let function = self.function;
         let (scalar, first) = (function.ty(inst.results[position]).scalar, inst.args.first().map(|&it| self.get(it)));
         let union = |values: &[Value]| values.iter().map(|&value| self.get(value)).reduce(Scale::union);
         match inst.op {
+            Op::Float(FloatOp::Div, Precision::Relaxed) if self.get(inst.args[1]).is_moderate() => {
+                let exact = first?.quotient(self.get(inst.args[1]));
+                Some(Scale { least: exact.least - 1, most: exact.most + 1, ..exact })
+            }
+            Op::Convert(Conversion::Bitcast) if function.ty(inst.results[0]) == Type::F32 => self.of_bits(inst.args[0]),
             Op::Float(_, Precision::Relaxed) if scalar != Scalar::F64 => None,
             Op::Float(op, _) => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| self.get(arg)).collect();

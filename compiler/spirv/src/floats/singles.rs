@@ -59,22 +59,32 @@ pub(crate) fn complete_singles(function: &mut Function, arithmetic: Arithmetic) 
     rsc_ir::passes::sweep(function);
 }
 
-/// Writes a product and a sum for each `MulAdd` that must keep subnormals, where only those two operations do.
-pub(crate) fn unfuse_near_subnormals(function: &mut Function) {
+/// Suits a function to NVIDIA's driver when it keeps subnormals. Its `Fma` then still flushes them, so a product and a
+/// sum stand in where that matters; and it rounds every division, so a rough one is quicker by way of a root.
+pub(crate) fn suit_subnormal_mode(function: &mut Function) {
+    const FUSED: Op = Op::Float(FloatOp::MulAdd, Precision::Full);
+    const ROUGH: Op = Op::Float(FloatOp::Div, Precision::Relaxed);
     let source = &*function;
-    let is_fused = |inst: &Inst| inst.op == Op::Float(FloatOp::MulAdd, Precision::Full);
-    if source.find(Function::BODY, &mut |inst| is_fused(inst)).is_none() {
+    if source.find(Function::BODY, &mut |inst| matches!(inst.op, FUSED | ROUGH)).is_none() {
         return;
     }
-    let spoilt = spoilt_by_flushing(source, &Scales::of(source));
+    let scales = Scales::of(source);
+    let spoilt = spoilt_by_flushing(source, &scales);
     let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
-        if is_fused(inst) && spoilt.contains(&inst.results[0]) {
-            let args = to.values(&inst.args);
-            let sum = compute(&mut to.b, &args, |args| args[0] * args[1] + args[2]);
-            to.define(inst.results[0], &[sum]);
-        } else {
-            to.copy(inst);
-        }
+        let args = to.values(&inst.args);
+        let result = match inst.op {
+            FUSED if spoilt.contains(&inst.results[0]) => compute(&mut to.b, &args, |args| args[0] * args[1] + args[2]),
+            ROUGH if source.ty(inst.args[1]) == Type::F32 && scales.get(inst.args[1]).is_moderate() => {
+                compute(&mut to.b, &args, |args| {
+                    let root = args[1].unary(UnaryOp::Rsqrt);
+                    let estimate = root * root;
+                    let error = (-args[1]).rounded(FloatOp::MulAdd, &[estimate, root.like(1.0)]);
+                    args[0] * error.rounded(FloatOp::MulAdd, &[estimate, estimate])
+                })
+            }
+            _ => return to.copy(inst),
+        };
+        to.define(inst.results[0], &[result]);
     };
     *function = Rewriter::new(source, Builder::like(source)).run(pass);
 }

@@ -2,7 +2,7 @@
 //! their results with the processor's.
 
 use super::format::Format;
-use super::{complete_singles, narrow_doubles, unfuse_near_subnormals};
+use super::{complete_singles, narrow_doubles, suit_subnormal_mode};
 use crate::Profile;
 use crate::abi::{Arithmetic, Division};
 use crate::legalize::legalize;
@@ -249,7 +249,7 @@ fn only_a_polynomial_stays_fused_where_fma_flushes() {
             let addend = addend.map_or(args[2], |constant| b.float(Type::F32, constant));
             b.float_op(FloatOp::MulAdd, Precision::Full, &[args[0], args[1], addend])
         });
-        unfuse_near_subnormals(&mut step);
+        suit_subnormal_mode(&mut step);
         let fused = step.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(FloatOp::MulAdd, _)));
         assert_eq!(fused.is_some(), stays);
     }

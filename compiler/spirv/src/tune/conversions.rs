@@ -62,7 +62,9 @@ fn arithmetic_bytes(function: &Function, saturates: bool) -> i64 {
             _ if saturates && saturated_float(function, inst).is_some() => (-1.0, 0.0, -1.0),
             Op::Unary(Exp2 | Log2 | Sin | Cos | Rsqrt | Floor | Ceil | Trunc | RoundEven)
             | Op::Float(FloatOp::Div | FloatOp::Sqrt, _)
-            | Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned) => (1.0, 1.0, 0.0),
+            | Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned | Conversion::FloatResize) => {
+                (1.0, 1.0, 0.0)
+            }
             Op::Convert(Conversion::Bitcast) | Op::Float(FloatOp::Mul, Precision::Relaxed) => (0.0, 0.0, 0.0),
             Op::Float(..) | Op::Binary(Mul | Shl) | Op::Gpu(_) => (1.0, 0.0, 0.0),
             _ => (1.0, 0.0, 1.0),

@@ -5,14 +5,18 @@
 
 use super::Target;
 use super::rounds::{overlap, within};
+use crate::cell::intern;
 use rsc_ir::analysis::{MemoryAccess, accesses};
 use rsc_ir::passes::{Counter, LoopShape, sweep};
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{Assumptions, BinaryOp, BlockId, Builder, Comparison, Function, Inst, Op, Query, Type, Value, Values};
 use rustc_hash::FxHashSet;
 
-/// How deep two offsets are compared.
-const MAX_DEPTH: u32 = 6;
+/// How deep two offsets are compared, and how many values they may be made of.
+const MAX_DEPTH: u32 = 8;
+const MAX_LEAVES: usize = 16;
+
+type Leaf<'l> = &'l mut dyn FnMut(&mut Builder<'_>, Value) -> Option<Value>;
 
 /// A loop, with what changes in it.
 struct Rounds<'f> {
@@ -87,37 +91,34 @@ impl<'f> Rounds<'f> {
         (load.inst.op == Op::Load && load.region == store.region && is_aligned)
             && !self.inner.contains(&load.region_value)
             && function.ty(load.inst.results[0]) == function.ty(store.inst.args[2])
-            && self.lags(load.offset, store.offset, MAX_DEPTH)
+            && self.lags(load.offset, store.offset)
     }
 
-    /// Whether one value is in each round what another was in the round before.
-    fn lags(&self, later: Value, earlier: Value, depth: u32) -> bool {
-        let [(a, first), (b, second)] = [later, earlier].map(|it| self.function.base_and_offset(it));
-        if a == b {
-            return self.step(a, MAX_DEPTH).is_some_and(|step| first.wrapping_add(step) as i32 == second as i32);
-        }
-        match (self.function.op_of(a), self.function.op_of(b)) {
-            (Some((op @ Op::Binary(BinaryOp::Add | BinaryOp::Mul), &[a0, a1])), Some((other, &[b0, b1]))) => {
-                let both_lag = |pairs: [(Value, Value); 2]| pairs.iter().all(|&(a, b)| self.lags(a, b, depth - 1));
-                (op == other && first == second && depth > 0)
-                    && (both_lag([(a0, b0), (a1, b1)]) || both_lag([(a0, b1), (a1, b0)]))
-            }
-            _ => false,
-        }
+    /// Whether one value is in each round what another was in the round before: a builder then makes one value of both.
+    fn lags(&self, later: Value, earlier: Value) -> bool {
+        let mut b = Builder::new("", &[Type::I32; MAX_LEAVES], &[]);
+        let mut leaves = Vec::new();
+        let [next, now] = [(later, 1), (earlier, 0)].map(|(value, rounds)| {
+            self.recompute(&mut b, value, MAX_DEPTH, &mut |b, leaf| {
+                let counter = self.counters.iter().find(|it| it.0 == leaf);
+                let step = counter.map(|it| it.2).or((!self.inner.contains(&leaf)).then_some(0))?;
+                let unknown = *b.params().get(intern(&mut leaves, leaf) as usize)?;
+                Some(b.binary_int(BinaryOp::Add, unknown, rounds * step))
+            })
+        });
+        next.is_some() && next == now
     }
 
-    /// What each round adds to a value, if that is a constant.
-    fn step(&self, value: Value, depth: u32) -> Option<i64> {
-        if !self.inner.contains(&value) {
-            return Some(0);
-        }
-        let part = |value| self.step(value, depth.checked_sub(1)?);
-        match self.function.op_of(value) {
-            Some((Op::Binary(BinaryOp::Add), &[a, b])) => Some(part(a)?.wrapping_add(part(b)?)),
-            Some((Op::Binary(BinaryOp::Mul), &[a, b])) => {
-                Some(part(a)?.wrapping_mul(self.function.constant_bits(b)? as i64))
+    /// Writes a tree of sums and products again, with other leaves.
+    fn recompute(&self, b: &mut Builder<'_>, value: Value, depth: u32, leaf: Leaf<'_>) -> Option<Value> {
+        match (self.function.constant(value), self.function.op_of(value)) {
+            (Some(constant), _) => Some(b.constant(constant)),
+            (_, Some((Op::Binary(op @ (BinaryOp::Add | BinaryOp::Mul)), &[left, right]))) if depth > 0 => {
+                let (left, right) =
+                    (self.recompute(b, left, depth - 1, leaf)?, self.recompute(b, right, depth - 1, leaf)?);
+                Some(b.binary(op, left, right))
             }
-            _ => self.counters.iter().find(|it| it.0 == value).map(|it| it.2),
+            _ => leaf(b, value),
         }
     }
 

@@ -3,6 +3,7 @@
 //! A driver seldom does so itself, since each store to an allocation sits in a test of its range.
 
 use super::Target;
+use rsc_ir::analysis::UnreadAtomics;
 use rsc_ir::{BinaryOp, BlockId, Def, Effect, ExitKind, Function, Inst, InstId, KnownRegion, Op, Value};
 use rustc_hash::FxHashSet;
 
@@ -13,10 +14,10 @@ const MAX_WRITES: usize = 128;
 
 /// Moves up to `registers` words of loads in each stretch of a block that has no way out.
 pub(super) fn hoist_loads(target: &Target<'_, '_>, function: &mut Function, registers: u32) {
-    let mut orders = Vec::new();
+    let (mut orders, unread) = (Vec::new(), UnreadAtomics::of(function));
     function.walk_blocks(Function::BODY, &mut |block| {
         let stretches = function[block].insts.split_inclusive(|&id| may_leave(function, &function[id]));
-        let order: Vec<_> = stretches.flat_map(|insts| hoisted(target, function, insts, registers)).collect();
+        let order: Vec<_> = stretches.flat_map(|insts| hoisted(target, function, &unread, insts, registers)).collect();
         orders.push((block, order));
     });
     orders.into_iter().for_each(|(block, order)| function.reorder(block, order));
@@ -30,7 +31,13 @@ fn may_leave(function: &Function, inst: &Inst) -> bool {
     jumps
 }
 
-fn hoisted(target: &Target<'_, '_>, function: &Function, insts: &[InstId], mut registers: u32) -> Vec<InstId> {
+fn hoisted(
+    target: &Target<'_, '_>,
+    function: &Function,
+    unread: &UnreadAtomics,
+    insts: &[InstId],
+    mut registers: u32,
+) -> Vec<InstId> {
     let (mut writes, mut first_write) = (Vec::new(), insts.len());
     // Of what follows the first write: what must stay there, what could move, and the loads that will.
     let (mut stays, mut could_move, mut pending) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
@@ -47,11 +54,15 @@ fn hoisted(target: &Target<'_, '_>, function: &Function, insts: &[InstId], mut r
         let is_ready = inst.args.iter().filter_map(maker).all(|it| !stays.contains(&it));
         let words = if inst.op == Op::Load { function.access_bytes(inst).div_ceil(4) } else { 0 };
         let is_far = inst.op == Op::Load && matches!(function.region_of(inst.args[0]), KnownRegion::Bound(_));
+        // An atomic whose result is used orders what follows it.
         let may_move = match inst.op {
             Op::Load => {
                 (!is_far || words <= registers)
                     && writes.len() <= MAX_WRITES
-                    && writes.iter().all(|write| is_clear_of(target, function, inst, write))
+                    && writes.iter().all(|write| {
+                        (write.op == Op::Store || unread.op(write).is_some())
+                            && is_clear_of(target, function, inst, write)
+                    })
             }
             op => op.effect() == Effect::Pure && !op.is_construct(),
         };
@@ -76,15 +87,12 @@ fn hoisted(target: &Target<'_, '_>, function: &Function, insts: &[InstId], mut r
     [before, &early, &late].concat()
 }
 
-/// Whether a write leaves a load's bytes alone. An atomic whose result may be used orders what follows it.
+/// Whether a write leaves a load's bytes alone.
 fn is_clear_of(target: &Target<'_, '_>, function: &Function, load: &Inst, write: &Inst) -> bool {
-    if write.op != Op::Store {
-        return false;
-    }
     match (function.region_of(load.args[0]), function.region_of(write.args[0])) {
         (KnownRegion::Unknown, _) | (_, KnownRegion::Unknown) => false,
         (KnownRegion::Bound(a), KnownRegion::Bound(b)) if a != b => !target.spaces.may_alias(a, b),
-        (a, b) if a != b => true,
+        (a, b) if a != b || write.op != Op::Store => a != b,
         _ => {
             let ((base, first), (other, second)) =
                 (function.linear_parts(load.args[1]), function.linear_parts(write.args[1]));

@@ -3,14 +3,19 @@
 //! All of it rests on one rule: the cells of a launch are unordered, so any interleaving of them is right as long as
 //! each cell's own accesses keep their order.
 
+mod channels;
 mod conversions;
 mod counters;
+mod divisions;
+mod exits;
+mod exponents;
 mod extremes;
 mod forward;
 mod gather;
 mod hoist;
 mod output;
 mod pack;
+mod rebase;
 mod rounds;
 mod scan;
 mod shaping;
@@ -20,17 +25,22 @@ mod target;
 mod tile;
 mod widen;
 
+pub(crate) use channels::pair_channels;
 pub(crate) use conversions::balance_conversions;
 pub(crate) use counters::count_atomically;
+pub(crate) use divisions::share_divisions;
+pub(crate) use exits::split_exits;
+pub(crate) use exponents::scale_exponents;
 pub(crate) use extremes::pair_extremes;
 pub(crate) use gather::Gathering;
 pub(crate) use output::keep_output_in_registers;
 pub(crate) use pack::pack_lanes;
+pub(crate) use rebase::rebase_loops;
 pub(crate) use target::Target;
 pub(crate) use widen::widen;
 
 use crate::abi::Tiling;
-use crate::cell::CellFunction;
+use crate::cell::{CellFunction, Operand};
 use rsc_ir::analysis::{Interior, accesses};
 use rsc_ir::passes::{AtOnce, unroll_partly};
 use rsc_ir::rewrite::Rewriter;
@@ -57,14 +67,16 @@ fn at_once_in_a_crowd(target: &Target<'_, '_>) -> AtOnce {
 fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) {
     let (family, is_lonely) = (target.device.family(), target.facts.has_few_cells(target.device));
     let mut assumptions = assumptions.clone();
+    let all = accesses(function);
+    let written: Vec<_> = all.iter().filter(|it| it.writes).filter_map(|it| it.space()).collect();
+    let is_steady = |&space: &u32| written.iter().all(|&it| it != space && !target.spaces.may_alias(it, space));
     let at_once = if is_lonely {
-        let all = accesses(function);
-        let written: Vec<_> = all.iter().filter(|it| it.writes).filter_map(|it| it.space()).collect();
-        let is_steady = |&space: &u32| written.iter().all(|&it| it != space && !target.spaces.may_alias(it, space));
         assumptions.speculated = all.iter().filter_map(|it| it.space()).filter(is_steady).collect();
         AtOnce { rounds: (family.registers as usize / 8).min(16), size: family.unrolled_size / 2, despite_stores: true }
     } else {
-        at_once_in_a_crowd(target)
+        let mut looped_loads =
+            all.iter().filter(|it| !it.writes && it.within_loop.is_some()).filter_map(|it| it.space());
+        AtOnce { despite_stores: looped_loads.all(|it| is_steady(&it)), ..at_once_in_a_crowd(target) }
     };
     if let Some(unrolled) = unroll_partly(function, &assumptions, at_once) {
         *function = unrolled;
@@ -73,16 +85,37 @@ fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: 
 }
 
 /// Leaves a thread that runs alone no branch between its stores, so that they can share one test of their ranges.
-fn store_without_branches(target: &Target<'_, '_>, cell: &mut CellFunction, assumptions: &Assumptions<'_>) {
-    let source = &cell.function;
+fn store_without_branches(
+    target: &Target<'_, '_>,
+    operands: &[Operand],
+    source: &Function,
+    assumptions: &Assumptions<'_>,
+) -> Function {
     // Only these are checked as they are stored to.
     let is_checked =
-        |&space: &u32| target.spaces.object(space).is_some() && cell.operands.iter().all(|it| it.space != space);
+        |&space: &u32| target.spaces.object(space).is_some() && operands.iter().all(|it| it.space != space);
     let dropped =
         accesses(source).iter().filter(|it| it.writes).filter_map(|it| it.space()).filter(is_checked).collect();
     let assumptions = Assumptions { dropped, ..assumptions.clone() };
     let copy = &mut |to: &mut Rewriter<'_>, inst: &Inst| to.copy(inst);
-    cell.function = Rewriter::new(source, Builder::like(source).assuming(&assumptions)).run(copy);
+    Rewriter::new(source, Builder::like(source).assuming(&assumptions)).run(copy)
+}
+
+/// Runs the passes that make one cell cheaper, whatever the tile.
+fn lighten(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) {
+    type Pass = fn(&Function, &Assumptions<'_>) -> Option<Function>;
+    let passes: [(Pass, bool); _] = [
+        (rebase_loops, true),
+        (scale_exponents, true),
+        (pack_lanes, true),
+        (pair_channels, true),
+        (pair_extremes, target.device.features.float16),
+    ];
+    for (pass, _) in passes.into_iter().filter(|it| it.1) {
+        if let Some(lighter) = pass(function, assumptions) {
+            *function = lighter;
+        }
+    }
 }
 
 impl Tuning {
@@ -102,8 +135,7 @@ impl Tuning {
             |(function, shape)| (unroll_partly(&function, assumptions, at_once).unwrap_or(function), shape);
         let spread = spread::spread(target, &cell.function, assumptions).map(overlapped);
         let (function, [cells, threads]) = spread.or_else(|| scan::scan(target, &cell.function, assumptions))?;
-        cell.function = function;
-        store_without_branches(target, cell, assumptions);
+        cell.function = store_without_branches(target, &cell.operands, &function, assumptions);
         let tiling = Tiling { cells: [1, 1], max_width_log2: cells.ilog2(), workgroup_size: cells * threads };
         Some(Self { tiling, team_log2: threads.ilog2(), ..Self::one_cell(target) })
     }
@@ -114,7 +146,7 @@ impl Tuning {
         let product = stage::Product::of(target, &cell.function).filter(|_| has_room)?;
         target.plan.gains_from_breadth = true;
         let cells = target.facts.is_broad.then(|| tile::choose(target, cell, &cell.function, false).cells)?;
-        target.plan.alternatives.clear();
+        target.plan.keep_to_one_tiling();
         let (function, tiling) = product.stage(target, cells, assumptions)?;
         Some(Self { tiling, staged: Some(function), ..Self::one_cell(target) })
     }
@@ -126,19 +158,15 @@ impl Tuning {
         assumptions: &Assumptions<'_>,
         in_sequence: bool,
     ) -> Self {
+        if let Some(split) = split_exits(&cell.function, assumptions) {
+            cell.function = split;
+        }
         target.plan.shaping_words = shaping::words_of(&cell.function, assumptions);
         let is_fenced = cell.function.find(Function::BODY, &mut |inst| inst.op == Op::Gpu(GpuOp::Fence)).is_some();
         if cell.is_opaque() || is_fenced {
             return Self::one_cell(target);
         }
-        if let Some(packed) = pack_lanes(&cell.function, assumptions) {
-            cell.function = packed;
-        }
-        if target.device.features.float16
-            && let Some(paired) = pair_extremes(&cell.function, assumptions)
-        {
-            cell.function = paired;
-        }
+        lighten(target, &mut cell.function, assumptions);
         if target.facts.has_few_cells(target.device)
             && let Some(forwarded) = forward::forward_store(target, &cell.function, assumptions)
         {
@@ -148,14 +176,18 @@ impl Tuning {
             return tuning;
         }
         let staged = (!in_sequence).then(|| Self::as_product(target, cell, assumptions)).flatten();
-        overlap_loads(target, &mut cell.function, assumptions);
+        let mut interior = staged.is_none().then(|| Interior::of(&cell.function, assumptions)).flatten();
+        // Loops whose ends were clamped may now be unrolled.
+        interior.iter_mut().for_each(|it| lighten(target, &mut it.function, assumptions));
+        for function in interior.iter_mut().map(|it| &mut it.function).chain([&mut cell.function]) {
+            overlap_loads(target, function, assumptions);
+            if target.facts.has_few_cells(target.device) {
+                *function = store_without_branches(target, &cell.operands, function, assumptions);
+            }
+        }
         if let Some(tuning) = staged {
             return tuning;
         }
-        if target.facts.has_few_cells(target.device) {
-            store_without_branches(target, cell, assumptions);
-        }
-        let interior = Interior::of(&cell.function, assumptions);
         let function = interior.as_ref().map_or(&cell.function, |interior| &interior.function);
         let tiling = tile::choose(target, cell, function, in_sequence);
 

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// A branch over fewer instructions is not worth another shader.
-const LONG_BRANCH: usize = 128;
+const LONG_BRANCH: usize = 64;
 
 /// What a value is computed from, besides constants and coordinates. Each takes in those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +20,7 @@ enum Basis {
     Anything,
 }
 
-/// The words of unchanging globals that, with constants and coordinates alone, start and end a counted loop or
+/// The words of unchanging globals that, with coordinates and parameters alone, start and end a counted loop or
 /// place an access. Failing those, the words that decide a long branch: one that keeps changing would hold back the rest.
 pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
     // One pass forward, since a search back from each loop and store would take quadratic time.
@@ -33,10 +33,10 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
         let basis = match inst.op {
             Op::Loop => {
                 let ends = LoopShape::of(function, inst).test.map(|test| [test.limit, inst.args[test.parameter]]);
-                return candidates.extend(ends.map(|ends| (ends, Basis::UnchangingGlobals)));
+                return candidates.extend(ends);
             }
             Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Bound(_)) => {
-                return candidates.push(([inst.args[1]; 2], Basis::Parameters));
+                return candidates.push([inst.args[1]; 2]);
             }
             Op::If if basis_of(&bases, inst.args[0]) == Basis::UnchangingGlobals => {
                 return conditions.extend(is_long(function, inst).then_some(inst.args[0]));
@@ -52,8 +52,8 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
             bases.extend(inst.results.iter().map(|&result| (result, basis)));
         }
     });
-    candidates.retain(|(values, most)| values.iter().all(|&value| basis_of(&bases, value) <= *most));
-    let mut values: Vec<_> = candidates.into_iter().flat_map(|(values, _)| values).collect();
+    candidates.retain(|values| values.iter().all(|&value| basis_of(&bases, value) <= Basis::Parameters));
+    let mut values: Vec<_> = candidates.into_flattened();
     values.extend(load_placings(function).filter(|&value| basis_of(&bases, value) == Basis::UnchangingGlobals));
     let words = words_behind(function, values, assumptions);
     if !words.is_empty() {

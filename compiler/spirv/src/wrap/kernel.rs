@@ -43,7 +43,7 @@ impl Stages<'_> {
         let tuning = self.tuning(&mut cell, assumptions, false);
         let shape = match &gathering {
             Some(gathering) => {
-                self.lowering.plan.alternatives.clear();
+                self.lowering.plan.keep_to_one_tiling();
                 Shape { workgroup_size: gathering.threads, ..Shape::new(Grid::Strided, &tuning) }
             }
             None => Shape::new(Grid::Tiled, &tuning),

@@ -3,9 +3,10 @@
 //! Android is left out: its C library does not export `atexit`, and the Java library waits by itself.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
+static STARTED: AtomicU64 = AtomicU64::new(0);
 static RUNNING: AtomicU32 = AtomicU32::new(0);
 /// The process that they run in, since a fork leaves threads behind.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -30,8 +31,11 @@ pub(super) fn delaying_exit(work: impl FnOnce()) -> impl FnOnce() {
     OWNER.store(std::process::id(), SeqCst);
     RUNNING.fetch_add(1, SeqCst);
     let running = Running;
-    // The latest handler runs first, and a driver may have added its own since the last time.
-    atexit(wait);
+    // The latest handler runs first, and drivers add their own as their first compilations reach them. So ours is added
+    // again, but ever more seldom, since none can be taken back.
+    if (STARTED.fetch_add(1, SeqCst) + 1).is_power_of_two() {
+        atexit(wait);
+    }
     move || {
         let _running = running;
         work();

@@ -25,8 +25,10 @@ pub(super) enum Knowledge {
     Layout(LaunchLayout),
     /// The values of the plan's shaping words.
     Values(Values),
-    /// One of the plan's alternatives.
+    /// One of the plan's alternatives, or its tiling for few cells.
     Tiling(Tiling),
+    /// That tuning may do harm.
+    Untuned,
 }
 
 /// What seldom changes from one launch of a kernel to the next. A part that would gain nothing is left empty.
@@ -134,7 +136,11 @@ impl Knowledge {
             }
             &Self::Tiling(tiling) => {
                 facts.tiling = Some(tiling);
-                format!("it is hot, and may be faster with {tiling:?}")
+                format!("it may be faster with {tiling:?}")
+            }
+            Self::Untuned => {
+                (facts.aliases, facts.values) = (None, Vec::new());
+                "it may be faster untuned".into()
             }
             Self::Values(values) => {
                 facts.values = code.plan.shaping_words.iter().copied().zip(values.iter().copied()).collect();

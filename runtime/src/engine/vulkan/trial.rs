@@ -11,6 +11,8 @@ const HOT_CELLS: u64 = 16 << 20;
 /// A trial starts again if so many launches in a row are not of its kind.
 const MOST_STRANGERS: u32 = 32;
 const SAMPLES: u32 = 2;
+/// The launches between two tries of other candidates, so that most launches never feel the trial.
+const REST: u32 = 2;
 /// A candidate that is this much slower than the best gets no further sample.
 const HOPELESS: f64 = 1.2;
 /// What another candidate must gain to be more than noise.
@@ -24,6 +26,7 @@ pub(super) struct Trial {
     kind: LaunchKind,
     launches: u32,
     strangers: u32,
+    rest: u32,
     /// For each candidate, the launches that it was given and its least time.
     candidates: Vec<(u32, Option<Duration>)>,
     unread: Vec<(usize, rsc_driver::Timing)>,
@@ -73,6 +76,10 @@ impl Trial {
             self.launches += 1;
             return Choice::default();
         }
+        if self.rest > 0 {
+            self.rest -= 1;
+            return Choice::default();
+        }
         let seconds = |candidate: usize| self.candidates[candidate].1.map(|time| time.as_secs_f64());
         let best = (0..count).filter_map(seconds).fold(f64::INFINITY, f64::min);
         let is_open =
@@ -91,8 +98,13 @@ impl Trial {
     }
 
     pub fn issued(&mut self, candidate: usize, timing: rsc_driver::Timing) {
-        self.candidates[candidate].0 += 1;
+        self.note_try(candidate);
         self.unread.push((candidate, timing));
+    }
+
+    fn note_try(&mut self, candidate: usize) {
+        self.candidates[candidate].0 += 1;
+        self.rest = if candidate == 0 { 0 } else { REST };
     }
 
     /// For a candidate that the device will not run.
@@ -108,13 +120,13 @@ mod tests {
 
     const PHOTO: LaunchKind = ([4000, 3000, 1], 40);
 
-    /// The candidates of twelve launches, where each takes so many microseconds or is refused.
+    /// The candidates of sixteen launches, where each takes so many microseconds or is refused.
     fn choices(trial: &mut Trial, times: &[Option<u64>]) -> Vec<usize> {
         let launch = |_| {
             let Choice { candidate, timed } = trial.choose(times.len(), PHOTO, "kernel");
             match times[candidate] {
                 Some(time) if timed => {
-                    trial.candidates[candidate].0 += 1;
+                    trial.note_try(candidate);
                     trial.note_time(candidate, Duration::from_micros(time));
                 }
                 Some(_) => {}
@@ -122,13 +134,14 @@ mod tests {
             }
             candidate
         };
-        (0..12).map(launch).collect()
+        (0..16).map(launch).collect()
     }
 
     #[test]
     fn the_quickest_wins_and_the_hopeless_run_once() {
         let mut trial = Trial::default();
-        assert_eq!(choices(&mut trial, &[Some(100), Some(300), None, Some(90)]), [0, 0, 0, 1, 2, 3, 0, 3, 3, 3, 3, 3]);
+        let chosen = choices(&mut trial, &[Some(100), Some(300), None, Some(90)]);
+        assert_eq!(chosen, [0, 0, 0, 1, 0, 0, 2, 3, 0, 0, 0, 3, 0, 0, 3, 3]);
         assert_eq!(trial.choose(4, ([64, 64, 1], 40), "kernel"), Choice::default(), "a thumbnail is another matter");
     }
 

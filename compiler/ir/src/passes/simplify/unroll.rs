@@ -61,6 +61,22 @@ fn reads_a_row(function: &Function, body: BlockId) -> bool {
     loads >= LEAST_ROW_LOADS && branches == 1 && !function.may_write(body)
 }
 
+/// Whether a loop's body works on locals alone, in counted loops whose ends are not constant, as a sort's does. Those
+/// unroll once it has, and the locals then leave memory.
+fn is_triangle(function: &Function, body: BlockId) -> bool {
+    let is_local = |inst: &Inst| matches!(function.region_of(inst.args[0]), KnownRegion::Local(_));
+    let is_other = &mut |inst: &Inst| match inst.op {
+        Op::Loop => {
+            let shape = LoopShape::of(function, inst);
+            let ends = shape.test.map(|test| [inst.args[test.parameter], test.limit]);
+            shape.nests || ends.is_none_or(|ends| ends.iter().all(|&end| function.constant(end).is_some()))
+        }
+        Op::Call(_) => true,
+        op => !op.accesses().is_empty() && !is_local(inst),
+    };
+    function.may_write(body) && function.find(body, is_other).is_none()
+}
+
 impl<'f> Simplifier<'_, '_, 'f> {
     pub(super) fn any_loop(&mut self, frame: &mut Frame<'f>, inst: &'f Inst, types: &[Type]) -> Values {
         let (source, body) = (frame.source, inst.blocks[0]);
@@ -188,9 +204,11 @@ impl<'f> Simplifier<'_, '_, 'f> {
             let start = frame.values[frame.source[inst.blocks[0]].params[test.parameter].index()]?;
             self.b.decide_comparison(test.goes_on, start, limit)?;
             let ((base, start), (limit_base, limit)) = (function.linear_parts(start), function.linear_parts(limit));
-            let fits = base == limit_base && !shape.nests && function.inst_count() < self.size_limit;
+            let is_simple = !shape.nests || is_triangle(frame.source, inst.blocks[0]);
+            let fits = base == limit_base && is_simple && function.inst_count() < self.size_limit;
             let most = if reads_a_row(frame.source, inst.blocks[0]) { self.window_budget } else { usize::MAX };
-            test.passes(start, limit, (self.unroll_budget.min(most) / shape.size.max(1)).min(MAX_UNROLLED_ROUNDS))
+            let copies = self.unroll_budget.min(most) / shape.size.max(1);
+            test.passes(start, limit, if shape.nests { (2 * copies).isqrt() } else { copies }.min(MAX_UNROLLED_ROUNDS))
                 .filter(|_| fits)
                 .map(|passes| passes + 1)
         };

@@ -63,6 +63,9 @@ fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f
         seen.push((counted, op));
         let atomics: Vec<_> =
             all.iter().filter(|it| it.region == counted && unread_op(it) == Some(op)).copied().collect();
+        if op != AtomicOp::FAdd && atomics.iter().all(|it| is_in_large_grid(target, source, it.offset)) {
+            continue;
+        }
         let reaches: Vec<_> = atomics.iter().map(|it| it.reach(source)).collect();
         let meets = |other: Range<u64>| reaches.iter().any(|own| own.start < other.end && other.start < own.end);
         // Atomics of the same kind commute with these. Anything else must not expect to see them.
@@ -84,6 +87,19 @@ fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f
         tables.push(Table { counted, op, atomics, bytes: reach.min(size.into()).next_multiple_of(4) });
     }
     tables
+}
+
+/// Whether an offset may lie in any of many long rows, as a Hough transform's votes do. Only the first would fit.
+fn is_in_large_grid(target: &Target<'_, '_>, function: &Function, offset: Value) -> bool {
+    let most = |value| function.bounds(value).int().unsigned(Type::I32.scalar).1;
+    let in_either_order = |value, op| {
+        let args = function.op_of(value).filter(|it| it.0 == Op::Binary(op)).map(|it| [it.1[0], it.1[1]]);
+        args.into_iter().flat_map(|[a, b]| [[a, b], [b, a]])
+    };
+    in_either_order(offset, BinaryOp::Add).any(|[rows, column]| {
+        let has_many = |[row, pitch]: [Value; 2]| target.is_row_pitch(function, pitch) && most(row) >= 16;
+        most(column) > LARGE_TABLE_BYTES && in_either_order(rows, BinaryOp::Mul).any(has_many)
+    })
 }
 
 fn is_light(function: &Function) -> bool {

@@ -10,7 +10,7 @@ pub(super) use work::most_rounds;
 use super::Target;
 use crate::abi::{SMALL_LOCAL_BYTES, Tiling};
 use crate::cell::CellFunction;
-use patterns::{Pattern, Step, memory_cost, shared_loads};
+use patterns::{Origin, Pattern, Step, memory_cost, origins, shared_loads};
 use rsc_ir::analysis::{AffineForms, accesses, use_counts};
 use rsc_ir::{Function, Op, Precision};
 use work::Work;
@@ -56,9 +56,11 @@ impl Model {
         }
         let (all, mut work) = (accesses(function), Work::of(function, &forms.varying));
         work.size += crate::floats::software_cost(function, target.device) as f32;
+        let origins = origins(function, &forms.varying[0]);
         let far = all.iter().zip(&work.apart).filter(|(it, _)| it.space().is_some());
-        let patterns: Vec<_> =
-            far.map(|(it, &is_apart)| Pattern::of(target, function, &mut forms, it, is_apart && it.writes)).collect();
+        let patterns: Vec<_> = far
+            .map(|(it, &apart)| Pattern::of(target, function, &mut forms, it, origins[it.offset.index()], apart))
+            .collect();
         Self {
             shared: [0, 1].map(|axis| shared_loads(&patterns, axis).count()),
             has_atomics: all.iter().any(|it| matches!(it.inst.op, Op::Atomic(_))),
@@ -87,6 +89,35 @@ impl Model {
         self.shared.iter().all(|&loads| loads >= WIDE_WINDOW_LOADS) && !self.work.has_loop
     }
 
+    /// Whether it is transposed by nothing but reads of whole words.
+    fn turns_words(&self) -> bool {
+        self.is_transposed() && self.patterns.iter().all(|it| it.turns_words() == it.is_transposed())
+    }
+
+    /// Whether what differs from one cell to the next in a row takes little time.
+    fn is_light(&self) -> bool {
+        self.work.instructions.in_tile([2, 1]) - self.work.instructions.in_tile([1, 1]) <= LONG_CELL
+    }
+
+    /// Whether a cell is light, and has loads enough in flight by itself: wide ones, or words that lie apart.
+    fn streams_wide_cells(&self) -> bool {
+        let is_wide = |it: &Pattern| {
+            it.stride
+                .is_some_and(|stride| stride == 16 && it.bytes > 8 || stride > it.bytes && it.bytes >= 4 && !it.writes)
+        };
+        self.is_light() && !self.work.has_loop && self.patterns.iter().any(is_wide)
+    }
+
+    fn samples(&self) -> bool {
+        self.patterns.iter().any(|it| it.origin == Origin::Sampling)
+    }
+
+    /// Whether a loop goes through the rows of a window, which the cells above and below then find in the cache.
+    fn is_window_by_rows(&self) -> bool {
+        shared_loads(&self.patterns, 0)
+            .any(|it| it.weight > 1.0 && matches!(it.steps, [Step::Near(_), Step::Far | Step::Irregular]))
+    }
+
     fn is_warp(&self) -> bool {
         self.patterns.iter().any(|it| it.crosses_rows)
     }
@@ -102,7 +133,11 @@ impl Model {
     fn leaves_gaps(&self, across: u32) -> bool {
         let is_gapped = |it: &Pattern| it.stride.is_some_and(|bytes| bytes >= 16 || it.writes && bytes * across > 16);
         let needs_words = !self.stores_bytes && self.patterns.iter().any(|it| it.writes && it.bytes < 4);
-        across > 1 && !(self.shares() || self.is_transposed() || needs_words) && self.patterns.iter().any(is_gapped)
+        let skips = |it: &Pattern| it.stride.is_some_and(|bytes| bytes > it.bytes && bytes * across > 16);
+        (across > 1 && !self.is_transposed() && !needs_words)
+            && self.patterns.iter().any(|it| {
+                is_gapped(it) && (!self.shares() || self.streams_wide_cells()) || skips(it) && !self.is_product()
+            })
     }
 
     /// What one cell of a tile costs.
@@ -133,7 +168,13 @@ impl Model {
         let looped = self.patterns.iter().filter(|it| it.weight > 1.0).map(threads).max();
         // Cells that share nothing gain little from a tile, and its longer code takes a short launch longer to fetch.
         let straight = if self.shares() { full * 3 / 4 } else { full * 3 };
-        (self.work.instructions.in_tile([1, 1]) > LONG_CELL).then_some(looped.unwrap_or(straight))
+        (self.work.instructions.in_tile([1, 1]) > LONG_CELL || self.samples()).then_some(looped.unwrap_or(straight))
+    }
+
+    /// A device that cannot store bytes must fill words.
+    fn least_cells(&self) -> u32 {
+        let partial_writes = self.patterns.iter().filter(|it| it.writes && !self.stores_bytes);
+        partial_writes.map(|it| 4 / it.bytes.max(1).next_power_of_two()).fold(1, u32::max)
     }
 
     fn most_cells(&self, target: &Target<'_, '_>, function: &Function) -> u32 {
@@ -141,11 +182,20 @@ impl Model {
         if !function.locals.is_empty() {
             return 1;
         }
-        let mut most = if self.is_product() || self.is_transposed() { 64 } else { 16 };
+        let mut most = match () {
+            () if self.streams_wide_cells() => self.least_cells().max(2),
+            () if self.turns_words() && !self.shares() => 4,
+            () if self.is_product() || self.is_transposed() => 64,
+            () if self.samples() => 8,
+            () => 16,
+        };
         if let Some((cells, threads)) = target.facts.cells_per_unit.zip(self.threads_per_unit(target)) {
-            let partial_writes = self.patterns.iter().filter(|it| it.writes && !self.stores_bytes);
-            most =
-                most.min(partial_writes.map(|it| 4 / it.bytes.max(1)).fold((cells + threads / 2) / threads, u32::max));
+            // With few waves of threads, the last one's wait for four scattered loads or more is much of the launch.
+            let waits = self.samples()
+                && !self.is_light()
+                && !self.work.has_loop
+                && cells < 8 * target.device.family().threads_per_unit;
+            most = most.min(self.least_cells().max(if waits { 1 } else { (cells + threads / 2) / threads }));
         }
         // Atomics keep the unit that serves loads busy, so it has no time for loads that use half of each line.
         if self.has_atomics && !self.shares() {
@@ -159,14 +209,15 @@ impl Model {
         let max_width_log2 = match () {
             () if self.patterns.iter().any(|it| it.writes && it.is_transposed() && it.weight == 1.0) => 2,
             // Cells close together tend to loop alike, and a squarish warp reads few rows either way.
-            () if self.work.has_divergent_loop || self.is_transposed() || self.is_warp() => 3,
-            () if self.is_product() || self.is_wide_window() => 4,
-            () if self.shared[1] > 0 || cells == [1, 1] => 5,
+            () if self.work.has_divergent_loop && !self.samples() || self.is_transposed() || self.is_warp() => 3,
+            () if self.is_product() || self.is_wide_window() || self.is_window_by_rows() => 4,
+            () if self.shared[1] > 0 || cells == [1, 1] || self.samples() => 5,
             () => 8,
         };
         // A launch of few threads is cut small enough that every unit gets several workgroups.
         let threads = target.facts.cells_per_unit.map_or(u32::MAX, |count| count / (cells[0] * cells[1]));
         let workgroup_size = (1 << (threads / 4).max(32).ilog2()).min(target.workgroup_size());
+        let workgroup_size = workgroup_size.min(if self.turns_words() { 128 } else { u32::MAX });
         let with_locals = target.device.threads_with_locals_nearby(self.local_bytes, 0);
         let workgroup_size = workgroup_size.min(with_locals.unwrap_or(u32::MAX));
         Tiling { cells, max_width_log2, workgroup_size }
@@ -176,10 +227,20 @@ impl Model {
     fn alternatives(&self, target: &Target<'_, '_>, best: Tiling, other_tiles: [Option<[u32; 2]>; 2]) -> Vec<Tiling> {
         let is_irregular = self.is_transposed() || self.is_warp() || self.is_product();
         let is_gather = self.patterns.iter().any(|it| it.steps.contains(&Step::Irregular));
+        let is_steered = |it: &Pattern| it.steps[0] == Step::Irregular && (it.writes || it.origin != Origin::Data);
         let mut alternatives = Vec::new();
         if is_irregular {
             let widths = [best.max_width_log2 - 1, best.max_width_log2 + 1];
             alternatives.extend(widths.map(|max_width_log2| Tiling { max_width_log2, ..best }));
+        } else if self.work.has_divergent_loop || self.patterns.iter().any(is_steered) {
+            let widths = [3, 5, 8].into_iter().filter(|&it| it != best.max_width_log2);
+            alternatives.extend(widths.map(|max_width_log2| Tiling { max_width_log2, ..best }));
+        }
+        if self.local_bytes > 0 && best.workgroup_size > 64 {
+            alternatives.push(Tiling { workgroup_size: 64, ..best });
+        }
+        if !is_irregular && self.shares() && best.max_width_log2 > 4 {
+            alternatives.push(Tiling { max_width_log2: 4, workgroup_size: best.workgroup_size.min(128), ..best });
         }
         if is_irregular || (is_gather || self.shares()) && best.cells != [1, 1] {
             alternatives.extend(other_tiles.into_iter().flatten().map(|cells| self.tiling(target, cells)));
@@ -205,7 +266,11 @@ pub(super) fn choose(
     });
     let most_cells = model.most_cells(target, function).min(within_loop_limit);
     let tile_size = family.tile_size as f32;
-    let most_size = if model.shares() { tile_size } else { (tile_size * UNSHARED_SIZE).max(LEAST_SIZE) };
+    // Wide loads need no conversion, so sharing them saves little of a long cell.
+    let shares_much = model.shares()
+        && (model.work.has_loop
+            || model.patterns.iter().any(|it| !it.writes && (it.bytes <= 8 || it.steps == [Step::Stays; 2])));
+    let most_size = if shares_much { tile_size } else { (tile_size * UNSHARED_SIZE).max(LEAST_SIZE) };
     // A kernel that never looks at y is most likely launched over one row.
     let uses_y = use_counts(function)[function.params()[1].index()] > 0;
     let may_be_tall = uses_y && !in_sequence && !target.facts.single_row;
@@ -218,7 +283,7 @@ pub(super) fn choose(
                 && model.work.size * cells as f32 <= most_size
                 && (in_sequence || cells <= family.reordered_cells || model.registers(tile) <= family.registers as f32)
     };
-    let is_likely = |tile: &[u32; 2]| tile[1] == 1 || model.shared[1] > 0 || model.is_transposed();
+    let is_likely = |tile: &[u32; 2]| tile[1] == 1 || model.shared[1] > 0 || model.is_transposed() || model.samples();
     let mut tiles: Vec<_> =
         TILES.into_iter().filter(is_likely).filter(fits).map(|tile| (model.cost(tile), tile)).collect();
     tiles.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -230,12 +295,19 @@ pub(super) fn choose(
     if in_sequence {
         return best;
     }
+    if target.plan.cells_per_unit.is_none() && best.cells[0] > model.least_cells() {
+        let tiling = model.tiling(target, [model.least_cells(), 1]);
+        target.plan.for_few_cells = Some((family.threads_per_unit / 2, tiling));
+    }
     // A driver may fuse relaxed arithmetic in another way for another tile.
-    let is_relaxed = function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)));
+    let is_relaxed =
+        cell.function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)));
     let smaller = tiles.iter().map(|it| it.1).find(|tile| tile[0] * tile[1] < cells);
     let taller =
         [1, 2].into_iter().map(|by| [best.cells[0] / by, 2 * best.cells[1]]).find(|it| TILES.contains(it) && fits(it));
     target.plan.alternatives =
         model.alternatives(target, best, if is_relaxed.is_none() { [smaller, taller] } else { [None; 2] });
+    // Much of what the driver makes of the code is past foreseeing. Few cells take too long untuned to try that.
+    target.plan.rivals_untuned = is_relaxed.is_none() && !target.facts.has_few_cells(target.device);
     target.facts.tiling.unwrap_or(best)
 }

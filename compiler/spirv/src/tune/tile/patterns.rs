@@ -1,8 +1,8 @@
 //! How each access to an allocation moves from cell to cell, and what a tile's accesses cost.
 
 use crate::tune::Target;
-use rsc_ir::analysis::{Affine, AffineForms, MemoryAccess, accesses};
-use rsc_ir::{BinaryOp, Function, Op};
+use rsc_ir::analysis::{Affine, AffineForms, MemoryAccess, Varying, accesses};
+use rsc_ir::{BinaryOp, Conversion, Function, Op};
 use rustc_hash::FxHashSet;
 use std::hash::BuildHasher;
 
@@ -27,10 +27,37 @@ pub(super) enum Step {
     Irregular,
 }
 
+/// What an offset that differs along x is computed from. Each takes in those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Origin {
+    /// Integer arithmetic on the coordinates, so that most neighbours reach neighbouring bytes.
+    Coordinates,
+    /// A float that is cut to an integer, as when a picture is scaled.
+    Sampling,
+    Data,
+}
+
+/// By value.
+pub(super) fn origins(function: &Function, along_x: &Varying) -> Vec<Origin> {
+    let mut origins = vec![Origin::Coordinates; function.value_count()];
+    function.walk(Function::BODY, &mut |inst| {
+        let own = match inst.op {
+            Op::Load | Op::Atomic(_) => Origin::Data,
+            Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned) => Origin::Sampling,
+            _ => Origin::Coordinates,
+        };
+        let origin = inst.args.iter().map(|arg| origins[arg.index()]).fold(own, Origin::max);
+        let values = inst.results.iter().chain(inst.blocks.iter().flat_map(|&block| &function[block].params));
+        values.filter(|&&it| along_x.value(it)).for_each(|it| origins[it.index()] = origin);
+    });
+    origins
+}
+
 pub(super) struct Pattern {
     fingerprint: u64,
     fingerprint_steps: [u64; 2],
     pub steps: [Step; 2],
+    pub origin: Origin,
     /// The bytes that a step along x moves it, if they are at most a few lines of the cache.
     pub stride: Option<u32>,
     /// Whether a step along x may lead to any other row, as in a warp.
@@ -38,6 +65,8 @@ pub(super) struct Pattern {
     pub bytes: u32,
     pub lanes: f32,
     pub writes: bool,
+    /// By axis, whether cells that lie along it reach the access one at a time, and so share nothing of it.
+    apart: [bool; 2],
     /// Whether the accesses of cells that lie along the near axis can become one.
     merges: bool,
     /// How many times it runs.
@@ -62,13 +91,13 @@ fn step(forms: &AffineForms<'_>, step: &Affine) -> Step {
 }
 
 impl Pattern {
-    /// With `is_apart`, cells reach the access one at a time.
     pub(super) fn of(
         target: &Target<'_, '_>,
         function: &Function,
         forms: &mut AffineForms<'_>,
         access: &MemoryAccess<'_>,
-        is_apart: bool,
+        origin: Origin,
+        apart: [bool; 2],
     ) -> Self {
         let form = forms.form(access.offset);
         let steps = [0, 1].map(|axis| step(forms, &form.step(axis)));
@@ -89,12 +118,15 @@ impl Pattern {
             fingerprint: form.fingerprint().wrapping_add(rustc_hash::FxBuildHasher.hash_one(access.region)),
             fingerprint_steps: [0, 1].map(|axis| form.step(axis).fingerprint()),
             steps,
+            // Which way a warp runs depends on where it is, so no shape of tile suits it better.
+            origin: if crosses_rows && origin == Origin::Sampling { Origin::Data } else { origin },
             stride: constant(&form.step(0)).filter(|&bytes| bytes <= 256),
             crosses_rows,
             bytes: access.bytes,
             lanes: value.map_or(1.0, |&value| function.ty(value).lanes.into()),
             writes: access.writes,
-            merges: is_aligned && !is_apart && !matches!(access.inst.op, Op::Atomic(_)),
+            apart,
+            merges: is_aligned && !(apart.contains(&true) && access.writes) && !matches!(access.inst.op, Op::Atomic(_)),
             weight: if access.within_loop.is_some() { super::work::ROUNDS } else { 1.0 },
         }
     }
@@ -104,12 +136,27 @@ impl Pattern {
         is_transposed(self.steps)
     }
 
+    /// Whether it is such a read, and so wide that a few threads down a column use up a sector between them.
+    pub(super) fn turns_words(&self) -> bool {
+        self.is_transposed() && !self.writes && self.bytes >= 4 && self.weight == 1.0
+    }
+
     /// What one cell's access costs in a tile.
     fn cost(&self, tile: [u32; 2], stores_bytes: bool) -> f32 {
         let partial_write = if stores_bytes { ACCESS_COST } else { PARTIAL_WRITE_COST };
         let axis = usize::from(self.is_transposed());
         let Step::Near(stride) = self.steps[axis] else {
-            return if self.writes && self.bytes < 4 { partial_write } else { ACCESS_COST };
+            // These never merge, so the wider a tile, the more lines each access of a warp is spread over.
+            let run_bytes = (self.bytes * tile[0]) as f32;
+            let spread = match (self.steps[0], self.origin) {
+                (Step::Irregular, Origin::Sampling) => 0.75 + 0.25 * tile[0] as f32,
+                (Step::Irregular, Origin::Coordinates) if self.writes && self.bytes >= 4 => {
+                    SPLIT_WRITE_FACTOR * tile[0] as f32
+                }
+                (Step::Irregular, Origin::Coordinates) => (run_bytes / 16.0).max(1.0),
+                _ => 1.0,
+            };
+            return spread * if self.writes && self.bytes < 4 { partial_write } else { ACCESS_COST };
         };
         let run_bytes = stride * tile[axis];
         let at_once = if self.merges { run_bytes.min(16) } else { stride };
@@ -121,7 +168,8 @@ impl Pattern {
             (true, false) if pieces > 1.0 => ACCESS_COST * pieces * SPLIT_WRITE_FACTOR,
             _ => ACCESS_COST * if self.merges { pieces } else { pieces.sqrt() },
         };
-        base * self.bytes.min(stride) as f32 / at_once as f32 * if axis == 1 { ACROSS_ROWS_FACTOR } else { 1.0 }
+        base * self.bytes.min(stride) as f32 / at_once as f32
+            * if axis == 1 && !self.turns_words() { ACROSS_ROWS_FACTOR } else { 1.0 }
     }
 }
 
@@ -145,11 +193,12 @@ pub(super) fn memory_cost(patterns: &[Pattern], tile @ [across, down]: [u32; 2],
     let mut cost = 0.0;
     for pattern in patterns {
         let (each, steps) = (pattern.cost(tile, stores_bytes), pattern.fingerprint_steps);
+        let is_apart = [0, 1].into_iter().any(|axis| pattern.apart[axis] && tile[axis] > 1);
         for (column, row) in
             (0..down).flat_map(|row| (0..across).map(move |column| (u64::from(column), u64::from(row))))
         {
             let moved = steps[0].wrapping_mul(column).wrapping_add(steps[1].wrapping_mul(row));
-            if pattern.writes || seen.insert(pattern.fingerprint.wrapping_add(moved)) {
+            if pattern.writes || is_apart || seen.insert(pattern.fingerprint.wrapping_add(moved)) {
                 cost += pattern.weight * each;
             } else if !steps.contains(&0) {
                 // The load, its address, and most likely a conversion of each lane.
@@ -162,7 +211,7 @@ pub(super) fn memory_cost(patterns: &[Pattern], tile @ [across, down]: [u32; 2],
 
 /// The loads of a cell that the next along an axis makes too.
 pub(super) fn shared_loads(patterns: &[Pattern], axis: usize) -> impl Iterator<Item = &Pattern> {
-    let loads = || patterns.iter().filter(|it| !it.writes);
+    let loads = move || patterns.iter().filter(move |it| !it.writes && !it.apart[axis]);
     let own: FxHashSet<_> = loads().map(|it| it.fingerprint).collect();
     loads().filter(move |it| own.contains(&it.fingerprint.wrapping_add(it.fingerprint_steps[axis])))
 }

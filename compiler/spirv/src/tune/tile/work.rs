@@ -2,10 +2,12 @@
 
 use rsc_ir::analysis::{Varying, accesses};
 use rsc_ir::passes::LoopShape;
-use rsc_ir::{BinaryOp, BlockId, Function, GpuOp, KnownRegion, Op, Scalar, Value};
+use rsc_ir::{BinaryOp, BlockId, FloatOp, Function, GpuOp, KnownRegion, Op, Precision, Scalar, Value};
 
 /// How many rounds a loop is taken to have.
 pub(super) const ROUNDS: f32 = 16.0;
+/// The instructions in a division or a root at full precision.
+const ROUNDED_DIVISION: f32 = 14.0;
 
 /// Amounts that a tile has once, for each column, for each row and for each cell.
 #[derive(Clone, Copy, Default)]
@@ -24,8 +26,8 @@ pub(super) struct Work {
     pub size: f32,
     pub has_loop: bool,
     pub has_divergent_loop: bool,
-    /// By access, in source order: whether cells reach it one at a time.
-    pub apart: Vec<bool>,
+    /// By access, in source order, and by axis: whether cells that lie along it reach the access one at a time.
+    pub apart: Vec<[bool; 2]>,
     /// By instruction, in source order: the registers that are live after it.
     live: Vec<ByAxes>,
 }
@@ -64,7 +66,7 @@ impl Work {
             is_address[value.index()] = true;
         }
         let mut survey = Survey { function, varying, work, lives, is_address, now: 0, loops: Vec::new() };
-        survey.block(Function::BODY, 1.0, false);
+        survey.block(Function::BODY, 1.0, [false; 2]);
         let Survey { mut work, lives, now, .. } = survey;
         work.live = vec![ByAxes::default(); now + 1];
         for life in lives.iter().filter(|life| life.end > life.start) {
@@ -118,20 +120,21 @@ impl Survey<'_> {
         }
     }
 
-    fn block(&mut self, block: BlockId, weight: f32, apart: bool) {
-        let function = self.function;
+    fn block(&mut self, block: BlockId, weight: f32, apart_along: [bool; 2]) {
+        let (function, apart) = (self.function, apart_along.contains(&true));
         function[block].params.iter().for_each(|&param| self.define(param, apart));
         for inst in function.insts(block) {
             self.now += 1;
             self.need(&inst.args);
-            let (is_loop, diverges) =
-                (inst.op == Op::Loop, inst.op.is_construct() && self.varying.iter().any(|it| it.diverges(inst)));
+            let is_loop = inst.op == Op::Loop;
+            let inner_apart =
+                [0, 1].map(|axis| apart_along[axis] || inst.op.is_construct() && self.varying[axis].diverges(inst));
             self.work.has_loop |= is_loop;
-            self.work.has_divergent_loop |= is_loop && (diverges || apart);
-            self.work.apart.extend(inst.op.accesses().iter().map(|_| apart));
+            self.work.has_divergent_loop |= is_loop && inner_apart.contains(&true);
+            self.work.apart.extend(inst.op.accesses().iter().map(|_| apart_along));
             self.loops.extend(is_loop.then(|| (self.now, Vec::new())));
             let inner_weight = if is_loop { weight * ROUNDS } else { weight };
-            inst.blocks.iter().for_each(|&nested| self.block(nested, inner_weight, apart || diverges));
+            inst.blocks.iter().for_each(|&nested| self.block(nested, inner_weight, inner_apart));
             if let Some((_, outer)) = self.loops.pop_if(|_| is_loop) {
                 self.need(&outer);
             }
@@ -144,7 +147,8 @@ impl Survey<'_> {
                 && matches!(inst.op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem));
             let lanes = f32::from(function.ty(result).lanes) * if is_long_division { 100.0 } else { 1.0 };
             let axes = if apart { 3 } else { self.axes(result) };
-            self.work.instructions.0[axes] += weight * lanes;
+            let is_rounded = matches!(inst.op, Op::Float(FloatOp::Div | FloatOp::Sqrt, Precision::Full));
+            self.work.instructions.0[axes] += weight * lanes * if is_rounded { ROUNDED_DIVISION } else { 1.0 };
             self.work.size += lanes;
         }
         self.now += 1;

@@ -207,7 +207,7 @@ impl Kernel<'_> {
             6 => format!("({} * {} + {}) >> {}", wide(), wide(), rng.pick(&[0, 128, 600]), rng.pick(&[4, 8, 9])),
             7 => format!("clamp({} {} {} * 2, ({int})0, ({int})255)", wide(), rng.pick(&["+", "-"]), wide()),
             8 => format!("({} - {} - {}) >> {}", wide(), wide(), wide(), rng.within(0..3)),
-            9 => format!("{} * {} / {}", wide(), wide(), rng.pick(&[255, 3, 100])),
+            9 => format!("{} * {} / {}", wide(), wide(), rng.pick(&["255", "3", "100", "(n * 2 + 1)", "width"])),
             10 if rng.one_in(2) => {
                 let raised = format!("({} * {} + {})", wide(), wide(), rng.pick(&[128, 1]));
                 format!("({raised} + ({raised} >> 8)) >> 8")

@@ -33,7 +33,7 @@ impl Thread<'_> {
         Ok(())
     }
 
-    /// As [`run_row`](Self::run_row), and leaves the context at `end`.
+    /// As [`run_row`](Self::run_row), and in a race leaves the context at `end`.
     unsafe fn run_span(&mut self, entry: &EntryPoint, end: u32, in_groups: bool) -> Result<(), Failure> {
         // Each attempt that gets nowhere doubles the wait for the next, so a wrong guess costs next to nothing.
         let mut pause = ALIGNMENT;
@@ -53,6 +53,9 @@ impl Thread<'_> {
                     }
                     pause = if reached > x { ALIGNMENT } else { pause };
                     self.grouped_cells += u64::from(reached - x);
+                    if reached == end && entry.race.is_none() {
+                        break;
+                    }
                     self.move_along_row(entry, reached - x);
                     x = reached;
                 }

@@ -4,9 +4,11 @@ use super::Vectorizer;
 use super::lanes::{Lanes, Steps, WORDS, across};
 use rsc_ir::{BinaryOp, Bounds, Comparison, Conversion, FloatOp, Precision, Scalar, Type, Value};
 
-/// Far more than a `double`'s rounding, so that a whole quotient is not rounded down, and far less than the 2^-32 by
-/// which any other falls short of the next.
-const EXCESS: f64 = 1.0 / (1u64 << 40) as f64;
+/// A reciprocal is raised by this share: by more than it and the product are rounded, so that a whole quotient is not
+/// cut down, and by too little for any other to reach the next. These are for a `double`, and for a `float`.
+const EXCESS: [f64; 2] = [1.0 / (1u64 << 40) as f64, 1.0 / (1 << 22) as f64];
+/// The greatest dividend for a `float`.
+const MAX_SMALL_DIVIDEND: i64 = 1 << 21;
 const MAX_SMALL_DIVISOR: u64 = 1 << 12;
 
 impl Vectorizer<'_> {
@@ -23,21 +25,24 @@ impl Vectorizer<'_> {
         let is_positive = self.b.compare(Comparison::SLt, zero, divisor);
         self.require(is_positive).then_some(())?;
         let divisor = self.b.binary_int(SMax, divisor, 1);
-        let operands =
-            [self.b.float(Type::F64, 1.0 + EXCESS), self.b.convert(Conversion::SignedToFloat, divisor, Type::F64)];
-        let reciprocal = self.b.float_op(FloatOp::Div, Precision::Full, &operands);
-        let [reciprocal, divisor] = [reciprocal, divisor].map(|value| self.b.splat(value, WORDS.lanes));
+        let divisors = self.b.splat(divisor, WORDS.lanes);
         let parts = self.vectors(dividend).into_iter().map(|dividend| {
             let bounds = self.b.bounds(dividend).int();
+            let is_small = bounds.within(if signed { -MAX_SMALL_DIVIDEND } else { 0 }, MAX_SMALL_DIVIDEND);
+            let scalar = if is_small { Scalar::F32 } else { Scalar::F64 };
+            let raised = self.b.float(scalar.into(), 1.0 + EXCESS[usize::from(is_small)]);
+            let below = self.b.convert(Conversion::SignedToFloat, divisor, scalar.into());
+            let reciprocal = self.b.float_op(FloatOp::Div, Precision::Full, &[raised, below]);
+            let reciprocal = self.b.splat(reciprocal, WORDS.lanes);
             let [to_float, to_int] = match signed || bounds.non_negative() {
                 true => [Conversion::SignedToFloat, Conversion::FloatToSigned],
                 false => [Conversion::UnsignedToFloat, Conversion::FloatToUnsigned],
             };
-            let float = self.b.convert(to_float, dividend, across(Scalar::F64));
+            let float = self.b.convert(to_float, dividend, across(scalar));
             let product = self.b.float_op(FloatOp::Mul, Precision::Full, &[float, reciprocal]);
             let mut result = self.b.convert(to_int, product, WORDS);
             if matches!(op, SRem | URem) {
-                let whole = self.b.mul(result, divisor);
+                let whole = self.b.mul(result, divisors);
                 result = self.b.sub(dividend, whole);
             }
             if bounds.non_negative() {

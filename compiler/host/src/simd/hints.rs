@@ -83,7 +83,10 @@ impl Hints {
         let has_loop = function.find(Function::BODY, &mut |inst| inst.op == Op::Loop).is_some();
         let mut uses = use_counts(function);
         function.walk(Function::BODY, &mut |inst| {
-            if inst.op == Op::Convert(Conversion::Truncate) && function.ty(inst.results[0]).scalar == Scalar::I8 {
+            // Cranelift inserts a byte straight from memory only if it is used once.
+            if let (Op::Convert(Conversion::Truncate), &[byte]) = (inst.op, &inst.results[..])
+                && (function.ty(byte).scalar, uses[byte.index()]) == (Scalar::I8, 1)
+            {
                 uses[inst.args[0].index()] -= 1;
             }
         });

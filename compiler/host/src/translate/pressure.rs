@@ -60,6 +60,10 @@ pub(super) fn relieve(function: &mut Function, isa: &dyn TargetIsa) {
     let peak = it.peak();
     let (mut kept, mut evicted) = (Vec::new(), Vec::new());
     for (class, values) in invariants.iter().enumerate() {
+        // The allocator would spill a condition anyway, and load it twice for each test.
+        let (conditions, values): (Vec<Value>, Vec<Value>) =
+            values.iter().partition(|&&value| it.function.dfg.value_type(value) == types::I8);
+        evicted.extend(conditions);
         let (fit, rest) =
             values.split_at(registers[class].saturating_sub(peak[class]).max(ALWAYS_KEPT).min(values.len()));
         kept.extend(fit);

@@ -11,7 +11,7 @@ const HEIGHT: usize = 3;
 
 pub fn generate(seed: u64) -> Case {
     let (rng, prefix) = (&Rng::new(seed ^ 0x51d), format!("g{seed}_"));
-    let (width, lanes) = (rng.pick(&[24, 37, 64, 83]), rng.pick(&[1, 4, 4]));
+    let (width, lanes) = (rng.pick(&[24, 37, 64, 83, 211]), rng.pick(&[1, 4, 4]));
     let image = |name: &str| {
         Buffer::new(prefix.clone() + name, Scalar::Uchar.times(lanes), &[width, HEIGHT], || rng.bits() % 256)
     };
@@ -87,7 +87,9 @@ impl Kernel<'_> {
             _ => {
                 let i = format!("i{}", self.names.replace(self.names.get() + 1));
                 let limit = format!("({} & 3)", self.number(place, 0));
-                let header = match rng.below(7) {
+                let header = match rng.below(9) {
+                    7 => format!("{i} = max(n - x, 0); {i} < min(n + 2, width - x); {i}++"),
+                    8 => format!("{i} = x < n ? n - x : 0; {i} < 5 && x + {i} < width; {i}++"),
                     6 => format!("{i} = x * (n - 1); {i} < x * (n - 1) + n; {i}++"),
                     0 => format!("{i} = 0, {i}_end = {limit}; {i} < {i}_end; {i}++"),
                     1 => format!("{i} = -n; {i} <= n; {i}++"),
@@ -137,7 +139,8 @@ impl Kernel<'_> {
 
     fn neighbour(&self, place: &Place) -> String {
         let at = format!("({})", self.coordinate(place));
-        let column = match self.rng.below(9) {
+        let column = match self.rng.below(10) {
+            6 => format!("x < {} ? x : width - 1 - x", self.rng.pick(&["width / 2", "width - n"])),
             4 => format!("(uint)x / (n * {0} + 1) * (n * {0} + 1)", self.rng.pick(&[1, 15])),
             5 => format!("max((int)(x * 0.75f) - {}, 0)", self.rng.below(3)),
             0 => format!("(uint){at} % width"),

@@ -12,11 +12,13 @@ pub(super) struct Hints {
     pub forms: Vec<Form>,
     /// By value: whether an offset is computed from it, or it ends a loop whose counter is such a value.
     pub steers: Vec<bool>,
+    /// The values that start or end a loop.
+    pub loop_bounds: FxHashSet<Value>,
     /// By value: whether every use cuts it to a byte. This is sure.
     pub only_low_byte: Vec<bool>,
     /// What may differ from cell to cell.
     pub varying: Varying,
-    /// The likeliest first, and then the same without its periods.
+    /// The likeliest first, and then the same without long runs.
     pub layouts: [Layout; 3],
     pub has_loop: bool,
     pub first_lessons: Lessons,
@@ -33,8 +35,8 @@ pub(super) struct Layout {
     pub answers: FxHashMap<Value, u32>,
     /// The results of masks that are taken to be one less than the width of a tile, which is a power of two.
     pub wraps: FxHashSet<Value>,
-    /// Whether x is divided by the width of an image, rather than by that of a small block.
-    pub has_long_periods: bool,
+    /// Whether x is divided by the width of an image, not of a small block, and reflected only at the borders.
+    pub has_long_runs: bool,
 }
 
 /// Where hope has proved false. An attempt takes any other parameter or result to be as regular as the first value
@@ -43,8 +45,8 @@ pub(super) struct Layout {
 pub(super) struct Lessons {
     pub varying: FxHashSet<Value>,
     pub masked: FxHashSet<BlockId>,
-    /// Whether the function is of use only with [`Layout::has_long_periods`].
-    pub guesses_period: bool,
+    /// Whether the function is of use only with [`Layout::has_long_runs`].
+    pub guesses_runs: bool,
 }
 
 /// About the instructions that four cells take.
@@ -65,7 +67,12 @@ impl Hints {
         let varying = Varying::across_cells(function, own.iter().copied().chain([function.params()[0]]));
         let first_lessons = foreseen(function, &varying);
         let (mut layouts, steers) = ([true, true, false].map(|likely| layout(kernel, likely)), steering(function));
+        let mut loop_bounds = FxHashSet::default();
         function.walk(Function::BODY, &mut |inst| {
+            if inst.op == Op::Loop {
+                loop_bounds
+                    .extend(inst.args.iter().copied().chain(LoopShape::of(function, inst).test.map(|it| it.limit)));
+            }
             if let (Op::Binary(BinaryOp::And), &[a, b]) = (inst.op, &inst.args[..]) {
                 let is_x = |value| function.base_and_offset(value).0 == function.params()[0];
                 let is_mask = |value| !varying.value(value) && function.constant(value).is_none();
@@ -74,7 +81,7 @@ impl Hints {
                 }
             }
         });
-        layouts[0].has_long_periods = true;
+        layouts[0].has_long_runs = true;
         let mut forms = vec![Form { parts: parts(function, &varying), is_whole: false }];
         if may_prefer_whole(function, &varying) {
             forms.push(Form { parts: parts_for_shorts(function).unwrap_or(forms[0].parts.min(2)), is_whole: true });
@@ -91,7 +98,7 @@ impl Hints {
             }
         });
         let only_low_byte = uses.into_iter().map(|uses| uses == 0).collect();
-        Self { only_low_byte, has_loop, forms, stores, steers, varying, layouts, first_lessons }
+        Self { loop_bounds, only_low_byte, has_loop, forms, stores, steers, varying, layouts, first_lessons }
     }
 }
 

@@ -111,15 +111,15 @@ pub(crate) fn vectorize(kernel: Kernel<'_>) -> std::result::Result<Vec<Vectorize
         let function = (0..MAX_ATTEMPTS).find_map(attempt).unwrap_or(Err("its tangled branches"))?;
         let is_masked = &mut |inst: &Inst| inst.op == Op::Loop && lessons.masked.contains(&inst.blocks[0]);
         let diverges = kernel.function.find(Function::BODY, is_masked).is_some();
-        Ok((Vectorized { function, diverges, cells: (form.parts * WIDTH) as u32 }, lessons.guesses_period))
+        Ok((Vectorized { function, diverges, cells: (form.parts * WIDTH) as u32 }, lessons.guesses_runs))
     };
     // The likeliest layout is written in each form, and the others in the cheapest.
-    let [likeliest, without_periods, unlikely] = &hints.layouts;
+    let [likeliest, without_runs, unlikely] = &hints.layouts;
     let candidates = hints.forms.iter().map(|&form| Ok((form, write(likeliest, form)?)));
     let candidates = candidates.collect::<std::result::Result<Vec<_>, _>>()?.into_iter();
     let cheapest = candidates.min_by_key(|(form, (it, _))| form::cost(&it.function) * MAX_CELLS / form.parts);
-    let (form, (first, guesses_period)) = cheapest.expect("there is a form");
-    let others = [guesses_period.then_some(without_periods), (unlikely != without_periods).then_some(unlikely)];
+    let (form, (first, guesses_runs)) = cheapest.expect("there is a form");
+    let others = [guesses_runs.then_some(without_runs), (unlikely != without_runs).then_some(unlikely)];
     let others = others.into_iter().flatten().filter_map(|layout| Some(write(layout, form).ok()?.0));
     Ok(std::iter::once(first).chain(others).collect())
 }

@@ -99,6 +99,8 @@ impl Vectorizer<'_> {
     pub(super) fn in_interior(&mut self, inst: &Inst, args: &[&Lanes]) -> Option<Lanes> {
         use {BinaryOp::*, Lanes::*};
         let steers = self.hints.steers[inst.results[0].index()];
+        // A bound of a loop that falls as x rises, such as `max(radius - x, 0)`, trims a window at the border.
+        let bounds_loop = self.hints.loop_bounds.contains(&inst.results[0]);
         let is_plain = |steps: Steps| steps.scale.is_none();
         match (inst.op, args) {
             (Op::Binary(op @ (SMin | SMax | UMin | UMax)), &[&Stepped(base, steps), &Uniform(edge)])
@@ -108,8 +110,11 @@ impl Vectorizer<'_> {
                 self.first_in_row(base).is_none_or(|(_, rate)| rate != 0).then_some(())?;
                 let signed = matches!(op, SMin | SMax);
                 let mut limits = range(signed).map(|limit| self.b.int(Type::I64, limit));
-                limits[usize::from(matches!(op, SMin | UMin))] = self.b.resize_int(edge, Scalar::I64, signed);
-                self.require_within(base, steps.reach(), limits, None).map(|_| Stepped(base, steps))
+                let is_edge = bounds_loop && steps.reach()[0] < 0;
+                limits[usize::from(matches!(op, SMin | UMin) != is_edge)] =
+                    self.b.resize_int(edge, Scalar::I64, signed);
+                let result = if is_edge { Uniform(edge) } else { Stepped(base, steps) };
+                self.require_within(base, steps.reach(), limits, None).map(|_| result)
             }
             (Op::Compare(op), &[&Stepped(base, steps), &Uniform(edge)]) if is_plain(steps) => {
                 self.settle(op, base, steps, edge, true)
@@ -133,10 +138,18 @@ impl Vectorizer<'_> {
                 Some(Uniform(self.b.compare(op, a, b)))
             }
             (Op::Select, &[&Uniform(condition), yes, no]) if steers && self.hints.varying.value(inst.args[0]) => {
-                let goes_forward = |arm: &Lanes| matches!(arm, Stepped(_, steps) if steps.reach()[0] == 0);
+                let rank = |arm: &Lanes| match arm {
+                    Stepped(_, steps) if steps.reach()[0] == 0 => 2,
+                    Uniform(_) if bounds_loop => 1,
+                    _ => 0,
+                };
                 let is_open = self.b.function().constant(condition).is_none() && self.is_fixed_for_row(condition);
-                (is_open && goes_forward(yes) != goes_forward(no)).then_some(())?;
-                let (condition, arm) = if goes_forward(yes) { (condition, yes) } else { (self.b.not(condition), no) };
+                (is_open && rank(yes) != rank(no)).then_some(())?;
+                let (condition, arm) =
+                    if rank(yes) > rank(no) { (condition, yes) } else { (self.b.not(condition), no) };
+                if matches!((yes, no), (Stepped(..), Stepped(..))) {
+                    self.guess_reflection_at_border(condition)?;
+                }
                 self.require(condition).then(|| arm.clone())
             }
             (Op::Binary(op @ (SDiv | UDiv | SRem | URem)), &[&Stepped(base, steps), &Uniform(width)])
@@ -164,6 +177,19 @@ impl Vectorizer<'_> {
             }
             _ => None,
         }
+    }
+
+    /// A kernel that reflects x far from both ends of the row draws a mirror, and is better off with another layout.
+    fn guess_reflection_at_border(&mut self, goes_forward: Value) -> Option<()> {
+        self.layout.has_long_runs.then_some(())?;
+        let [x, end] = [0, 1].map(|index| self.b.params()[index]);
+        let left = self.b.sub(end, x);
+        let nearest = self.b.binary(BinaryOp::UMin, x, left);
+        let (borders, zero) = (self.b.binary_int(BinaryOp::UDiv, nearest, LEAST_WIDTH as i64), self.b.i32(0));
+        let borders = self.b.select(goes_forward, zero, borders);
+        self.guess(borders, Some(0));
+        self.lessons.guesses_runs = true;
+        Some(())
     }
 
     /// A comparison with an edge goes as it does for the first cell, and the row stops where that would change.
@@ -197,14 +223,14 @@ impl Vectorizer<'_> {
     /// A quotient stays that of the first cell, and the row stops where it would change.
     fn within_period(&mut self, op: BinaryOp, base: Value, steps: Steps, width: Value) -> Option<Lanes> {
         let is_wide = self.b.function().constant_bits(width).is_none_or(|width| width >= LEAST_WIDTH);
-        (is_wide && self.layout.has_long_periods && self.is_fixed_for_row(width)).then_some(())?;
+        (is_wide && self.layout.has_long_runs && self.is_fixed_for_row(width)).then_some(())?;
         let (first, rate) = self.first_in_row(base).filter(|it| it.1 != 0)?;
         if self.b.function().constant(width).is_none() {
             let groups = if self.hints.has_loop { LEAST_GROUPS[0] } else { LEAST_GROUPS[1] };
             let least = groups * rate.abs();
             let capped = self.b.binary_int(BinaryOp::SMin, width, least);
             self.guess(capped, Some(least as u32));
-            self.lessons.guesses_period = true;
+            self.lessons.guesses_runs = true;
         }
         let quotient = self.b.binary(BinaryOp::UDiv, first, width);
         let start = self.b.mul(quotient, width);

@@ -18,7 +18,13 @@ pub fn generate(seed: u64) -> Case {
     let (input, other, mut output) = (image("in"), image("other"), image("out"));
     let kernel = Kernel { rng, prefix: &prefix, lanes, names: Cell::new(0) };
     let body = if rng.one_in(3) {
-        format!("return {};", kernel.bytes(3))
+        if rng.one_in(4) {
+            let short = rng.pick(&[Scalar::Short, Scalar::Ushort]).times(lanes);
+            output = Buffer::new(output.name, short, &[width, HEIGHT], || 0);
+            format!("return {} * ({short})200 - {};", short.convert(&kernel.bytes(2)), short.convert(&kernel.bytes(1)))
+        } else {
+            format!("return {};", kernel.bytes(3))
+        }
     } else {
         output = Buffer::new(output.name, Scalar::Int.times(1), &[width, HEIGHT], || 0);
         let array = if rng.one_in(3) { rng.pick(&["int t[5] = {1, x};", "int t[5] = {0};"]) } else { "" };
@@ -193,7 +199,14 @@ impl Kernel<'_> {
         let (rng, byte, int) = (self.rng, Scalar::Uchar.times(self.lanes), Scalar::Int.times(self.lanes));
         let (operand, wide) = (|| self.bytes(depth - 1), || int.convert(&self.bytes(depth - 1)));
         let place = Place { counters: Vec::new(), has_array: false, can_break: false };
-        byte.convert(&match rng.below(if depth == 0 { 4 } else { 14 }) {
+        byte.convert(&match rng.below(if depth == 0 { 4 } else { 17 }) {
+            14..17 if self.lanes == 1 => {
+                let relation = rng.pick(&["<", "<=", ">", ">=", "==", "!="]);
+                let (magnitude, change) = (rng.pick(&["", "abs"]), rng.pick(&["", "- 100", "- 100", "/ 64", "* 200"]));
+                let left = format!("{magnitude}({} {change})", wide());
+                let right = rng.pick(&[wide(), "128".into(), "2".into(), "n * 90 - 90".into(), "n * 60u".into()]);
+                format!("({left} {relation} {right} ? {} : {})", operand(), operand())
+            }
             12 | 13 => {
                 let tap = |_| {
                     let pixel = int.convert(&self.bytes(0));

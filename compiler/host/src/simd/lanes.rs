@@ -6,7 +6,7 @@
 use super::halves::needs_words;
 use super::whole::{any_whole, fits_register};
 use super::{MAX_CELLS, Vectorizer, WIDTH};
-use rsc_ir::{BinaryOp, Constant, Conversion, Inst, Op, Scalar, Type, Value, Values};
+use rsc_ir::{BinaryOp, Bounds, Constant, Conversion, Inst, Op, Scalar, Type, Value, Values};
 
 /// Four cells' words.
 pub(super) const WORDS: Type = across(Scalar::I32);
@@ -161,7 +161,26 @@ impl Vectorizer<'_> {
         }
         let args: Vec<_> = args.iter().map(|arg| self.vectors(arg)).collect();
         let part = |part| self.b.emit(op, &args.iter().map(|arg| arg[part]).collect::<Values>(), across(result));
-        Lanes::Varying((0..self.parts).map(part).collect())
+        let parts: Values = (0..self.parts).map(part).collect();
+        if op == Op::Binary(BinaryOp::SMax) && result == Scalar::I32 {
+            parts.iter().for_each(|&part| self.note_magnitude(part));
+        }
+        Lanes::Varying(parts)
+    }
+
+    /// Bounds alone cannot tell that the greater of a number and its negation is not negative.
+    fn note_magnitude(&mut self, value: Value) {
+        let (function, bounds) = (self.b.function(), self.b.bounds(value).int());
+        let negates = |a, b| {
+            matches!(function.op_of(a), Some((Op::Binary(BinaryOp::Sub), &[zero, negated]))
+                if negated == b && function.constant_bits(zero) == Some(0))
+        };
+        if let Some((Op::Binary(BinaryOp::SMax), &[a, b])) = function.op_of(value)
+            && (negates(a, b) || negates(b, a))
+            && bounds.min > i32::MIN.into()
+        {
+            self.b.assume(value, Bounds::i32(0, bounds.max as i32, 0));
+        }
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, a: &Lanes, b: &Lanes) -> Lanes {

@@ -334,6 +334,9 @@ impl Vectorizer<'_> {
                 {
                     register
                 }
+                None if size == 2 && bytes == 2 && self.parts > 1 => {
+                    self.narrow_pair([0, 1].map(|index| fields[0][start / REGISTER_BYTES * 2 + index]))
+                }
                 None if size == 1 => self.pack_bytes(direct),
                 None => self.shuffle(direct),
                 Some(words) if bytes == 4 => words[0][start / REGISTER_BYTES],

@@ -28,6 +28,7 @@ mod narrow;
 mod output;
 mod shuffle;
 mod stepped;
+mod threshold;
 mod whole;
 
 use form::Form;

@@ -66,12 +66,13 @@ impl Vectorizer<'_> {
 
     /// A register with as many of the low bits of each of the values' lanes as fit. Above a narrower type's own bits
     /// there may be anything.
-    fn narrow(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
+    pub(super) fn narrow(&mut self, narrowing: &mut Narrowing, values: &[Value]) -> Option<Value> {
         if let Some(&done) = narrowing.done.get(values) {
             return done;
         }
         let register = (self.narrow_leaf(narrowing, values))
             .or_else(|| self.narrow_choice(narrowing, values))
+            .or_else(|| self.narrow_threshold(narrowing, values))
             .or_else(|| self.narrow_operation(narrowing, values));
         narrowing.done.insert(values.into(), register);
         register

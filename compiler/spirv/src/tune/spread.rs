@@ -163,6 +163,15 @@ fn join_of(function: &Function, repeat: &Inst, position: usize, flows: &[(Value,
             | Op::Float(FloatOp::Add, Precision::Relaxed) => {
                 carried[0] == carried[1] || *join.get_or_insert(inst.op) != inst.op
             }
+            // What is taken from a total is a negative term.
+            Op::Binary(Sub) | Op::Float(FloatOp::Sub, Precision::Relaxed) => {
+                let sum = if inst.op == Op::Binary(Sub) {
+                    Op::Binary(Add)
+                } else {
+                    Op::Float(FloatOp::Add, Precision::Relaxed)
+                };
+                carried != [true, false] || *join.get_or_insert(sum) != sum
+            }
             _ => true,
         }
     });

@@ -80,6 +80,15 @@ impl Model {
         self.shared != [0; 2]
     }
 
+    /// Whether cells share enough to be worth a long tile. A table that they all read is cheap to load again, and so is
+    /// a window of wide cells, which need no conversion; the two together are not.
+    fn repays_long_code(&self) -> bool {
+        let is_table = |it: &Pattern| it.steps == [Step::Stays; 2];
+        let has_window = [0, 1].into_iter().any(|axis| !shared_loads(&self.patterns, axis).all(is_table));
+        let costs_more = |it: &Pattern| !it.writes && (it.bytes <= 8 || is_table(it));
+        self.shares() && self.work.has_loop || has_window && self.patterns.iter().any(costs_more)
+    }
+
     fn is_transposed(&self) -> bool {
         self.patterns.iter().any(Pattern::is_transposed)
     }
@@ -266,11 +275,7 @@ pub(super) fn choose(
     });
     let most_cells = model.most_cells(target, function).min(within_loop_limit);
     let tile_size = family.tile_size as f32;
-    // Wide loads need no conversion, so sharing them saves little of a long cell.
-    let shares_much = model.shares()
-        && (model.work.has_loop
-            || model.patterns.iter().any(|it| !it.writes && (it.bytes <= 8 || it.steps == [Step::Stays; 2])));
-    let most_size = if shares_much { tile_size } else { (tile_size * UNSHARED_SIZE).max(LEAST_SIZE) };
+    let most_size = if model.repays_long_code() { tile_size } else { (tile_size * UNSHARED_SIZE).max(LEAST_SIZE) };
     // A kernel that never looks at y is most likely launched over one row.
     let uses_y = use_counts(function)[function.params()[1].index()] > 0;
     let may_be_tall = uses_y && !in_sequence && !target.facts.single_row;

@@ -42,7 +42,8 @@ KERNEL(median_expert, unsigned, void, unsigned) {
     CELL;
     unsigned even[9], odd[9];
     for (int i = 0; i < 9; i++) {
-        const unsigned pixel = in[clamp(y + i / 3 - 1, 0, p.height - 1) * p.width + clamp(x + i % 3 - 1, 0, p.width - 1)];
+        const unsigned pixel =
+            in[clamp(y + i / 3 - 1, 0, p.height - 1) * p.width + clamp(x + i % 3 - 1, 0, p.width - 1)];
         even[i] = pixel & 0x00ff00ff;
         odd[i] = pixel & 0xff00ff00;
     }

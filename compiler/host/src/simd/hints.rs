@@ -19,7 +19,7 @@ pub(super) struct Hints {
     /// What may differ from cell to cell.
     pub varying: Varying,
     /// The likeliest first, and then the same without long runs.
-    pub layouts: [Layout; 3],
+    pub layouts: [MemoryGuess; 3],
     pub has_loop: bool,
     pub first_lessons: Lessons,
     /// Whether the kernel has a store that is no atomic. Unlike the rest, this is sure.
@@ -28,7 +28,7 @@ pub(super) struct Hints {
 
 /// Guesses at how allocations lie in memory, which make neighbouring cells' accesses one.
 #[derive(Default, PartialEq)]
-pub(super) struct Layout {
+pub(super) struct MemoryGuess {
     /// By input and output, the bytes from cell to cell.
     pub steps: Vec<Option<u32>>,
     /// By the result of a query.
@@ -45,7 +45,7 @@ pub(super) struct Layout {
 pub(super) struct Lessons {
     pub varying: FxHashSet<Value>,
     pub masked: FxHashSet<BlockId>,
-    /// Whether the function is of use only with [`Layout::has_long_runs`].
+    /// Whether the function is of use only with [`MemoryGuess::has_long_runs`].
     pub guesses_runs: bool,
 }
 
@@ -222,7 +222,7 @@ fn steering(function: &Function) -> Vec<bool> {
 }
 
 /// With `likely`, cells of no declared type are as large as their accesses and chroma is interleaved, as in NV21.
-fn layout(kernel: Kernel<'_>, likely: bool) -> Layout {
+fn layout(kernel: Kernel<'_>, likely: bool) -> MemoryGuess {
     let function = kernel.function;
     let all = accesses(function);
     let accessed_bytes = |is_region: &dyn Fn(Value) -> bool| {
@@ -246,5 +246,5 @@ fn layout(kernel: Kernel<'_>, likely: bool) -> Layout {
         };
         answers.extend(guess.map(|guess| (inst.results[0], guess)));
     });
-    Layout { steps, answers, ..Layout::default() }
+    MemoryGuess { steps, answers, ..MemoryGuess::default() }
 }

@@ -7,7 +7,7 @@ use rsc_ir::{HostOp, Op, Scalar, Type, Value, Values};
 
 /// The form of a component, without its values.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum Variation {
     Uniform,
     Stepped(Steps),
     Varying,
@@ -21,9 +21,9 @@ pub(super) struct Receivers {
     /// By component, the value of the source that it belongs to and its type.
     components: Vec<(Value, Scalar)>,
     /// By component, the shape that it has whatever is passed.
-    fixed: Vec<Option<Shape>>,
+    fixed: Vec<Option<Variation>>,
     /// Settled by the first values to be passed.
-    shapes: Option<Vec<Shape>>,
+    shapes: Option<Vec<Variation>>,
 }
 
 fn is_narrow(scalar: Scalar) -> bool {
@@ -31,11 +31,11 @@ fn is_narrow(scalar: Scalar) -> bool {
 }
 
 impl Lanes {
-    fn shape(&self) -> Shape {
+    fn shape(&self) -> Variation {
         match *self {
-            Self::Uniform(_) => Shape::Uniform,
-            Self::Stepped(_, steps) => Shape::Stepped(steps),
-            Self::Varying(_) | Self::Whole(..) => Shape::Varying,
+            Self::Uniform(_) => Variation::Uniform,
+            Self::Stepped(_, steps) => Variation::Stepped(steps),
+            Self::Varying(_) | Self::Whole(..) => Variation::Varying,
         }
     }
 }
@@ -43,10 +43,10 @@ impl Lanes {
 impl Receivers {
     /// Makes them take anything.
     pub fn varying(self) -> Self {
-        Self { shapes: Some(self.fixed.iter().map(|fixed| fixed.unwrap_or(Shape::Varying)).collect()), ..self }
+        Self { shapes: Some(self.fixed.iter().map(|fixed| fixed.unwrap_or(Variation::Varying)).collect()), ..self }
     }
 
-    fn shapes(&self) -> impl Iterator<Item = (Shape, Scalar)> {
+    fn shapes(&self) -> impl Iterator<Item = (Variation, Scalar)> {
         self.shapes.iter().flatten().zip(&self.components).map(|(&shape, &(_, scalar))| (shape, scalar))
     }
 }
@@ -109,7 +109,7 @@ impl Vectorizer<'_> {
         let fixed = |&value: &Value| {
             let ty = self.source.ty(value);
             let is_whole = self.keeps_whole && fits_register(ty) && self.hints.varying.value(value);
-            (0..ty.lanes).map(move |lane| is_whole.then_some(Shape::Whole(lane, ty.lanes)))
+            (0..ty.lanes).map(move |lane| is_whole.then_some(Variation::Whole(lane, ty.lanes)))
         };
         let (components, fixed) = (values.iter().flat_map(of).collect(), values.iter().flat_map(fixed).collect());
         Receivers { components, fixed, shapes: None }
@@ -118,23 +118,23 @@ impl Vectorizer<'_> {
     /// Receivers that will get these components and no others.
     pub(super) fn receivers_of(&self, values: &[Value], components: &[Lanes]) -> Receivers {
         let receivers = self.receivers(values);
-        let shape = |(lanes, fixed): (&Lanes, &Option<Shape>)| fixed.unwrap_or_else(|| self.lasting_shape(lanes));
+        let shape = |(lanes, fixed): (&Lanes, &Option<Variation>)| fixed.unwrap_or_else(|| self.lasting_shape(lanes));
         Receivers { shapes: Some(components.iter().zip(&receivers.fixed).map(shape).collect()), ..receivers }
     }
 
     /// A scale must be in sight wherever the component goes.
-    fn lasting_shape(&self, lanes: &Lanes) -> Shape {
+    fn lasting_shape(&self, lanes: &Lanes) -> Variation {
         match lanes.shape() {
-            Shape::Stepped(Steps { scale: Some(scale), .. }) if !self.is_fixed_for_row(scale) => Shape::Varying,
+            Variation::Stepped(Steps { scale: Some(scale), .. }) if !self.is_fixed_for_row(scale) => Variation::Varying,
             shape => shape,
         }
     }
 
     /// The values to pass for some components. One that does not fit the receiver's shape spoils the attempt.
     pub(super) fn pass(&mut self, to: &mut Receivers, components: &[Lanes]) -> Values {
-        let hoped = |((lanes, &(value, _)), fixed): ((_, &(Value, _)), &Option<Shape>)| match *fixed {
+        let hoped = |((lanes, &(value, _)), fixed): ((_, &(Value, _)), &Option<Variation>)| match *fixed {
             Some(shape) => shape,
-            None if self.lessons.varying.contains(&value) => Shape::Varying,
+            None if self.lessons.varying.contains(&value) => Variation::Varying,
             None => self.lasting_shape(lanes),
         };
         let pairs = components.iter().zip(&to.components).zip(&to.fixed);
@@ -144,14 +144,14 @@ impl Vectorizer<'_> {
             shapes.iter().zip(components).zip(&to.components).enumerate()
         {
             match *lanes {
-                _ if let (Shape::Whole(0, count), true) = (shape, is_narrow(scalar)) => {
+                _ if let (Variation::Whole(0, count), true) = (shape, is_narrow(scalar)) => {
                     values.extend(self.whole_run(&components[index..][..count.into()]))
                 }
-                _ if let Shape::Whole(0, count) = shape => {
+                _ if let Variation::Whole(0, count) = shape => {
                     values.extend(self.whole(&components[index..][..count.into()]))
                 }
-                _ if let Shape::Whole(..) = shape => {}
-                _ if shape == Shape::Varying => values.extend(self.vectors(lanes)),
+                _ if let Variation::Whole(..) = shape => {}
+                _ if shape == Variation::Varying => values.extend(self.vectors(lanes)),
                 Lanes::Uniform(base) | Lanes::Stepped(base, _) if lanes.shape() == shape => values.push(base),
                 _ => {
                     self.lessons.varying.insert(receiver);
@@ -165,10 +165,12 @@ impl Vectorizer<'_> {
 
     /// The types of what [`pass`](Self::pass) gives.
     pub(super) fn types(&self, receivers: &Receivers) -> Vec<Type> {
-        let types = |(shape, scalar): (Shape, Scalar)| match shape {
-            Shape::Varying => std::iter::repeat_n(across(scalar), self.parts),
-            Shape::Whole(0, _) if is_narrow(scalar) => std::iter::repeat_n(WORDS, self.parts * scalar.bytes() as usize),
-            Shape::Whole(lane, _) => std::iter::repeat_n(across(scalar), if lane == 0 { self.cells() } else { 0 }),
+        let types = |(shape, scalar): (Variation, Scalar)| match shape {
+            Variation::Varying => std::iter::repeat_n(across(scalar), self.parts),
+            Variation::Whole(0, _) if is_narrow(scalar) => {
+                std::iter::repeat_n(WORDS, self.parts * scalar.bytes() as usize)
+            }
+            Variation::Whole(lane, _) => std::iter::repeat_n(across(scalar), if lane == 0 { self.cells() } else { 0 }),
             _ => std::iter::repeat_n(scalar.into(), 1),
         };
         receivers.shapes().flat_map(types).collect()
@@ -185,15 +187,15 @@ impl Vectorizer<'_> {
         for (shape, scalar) in receivers.shapes() {
             let mut take = |count| values.take(count).collect::<Values>();
             match shape {
-                Shape::Uniform => components.push(Lanes::Uniform(take(1)[0])),
-                Shape::Stepped(steps) => components.push(Lanes::Stepped(take(1)[0], steps)),
-                Shape::Varying => components.push(Lanes::Varying(take(self.parts))),
-                Shape::Whole(0, count) if is_narrow(scalar) => {
+                Variation::Uniform => components.push(Lanes::Uniform(take(1)[0])),
+                Variation::Stepped(steps) => components.push(Lanes::Stepped(take(1)[0], steps)),
+                Variation::Varying => components.push(Lanes::Varying(take(self.parts))),
+                Variation::Whole(0, count) if is_narrow(scalar) => {
                     let cells = self.cells_of_run(&take(self.parts * scalar.bytes() as usize), scalar);
                     components.extend(components_of(&cells, count.into()));
                 }
-                Shape::Whole(0, count) => components.extend(components_of(&take(self.cells()), count.into())),
-                Shape::Whole(..) => {}
+                Variation::Whole(0, count) => components.extend(components_of(&take(self.cells()), count.into())),
+                Variation::Whole(..) => {}
             }
         }
         components

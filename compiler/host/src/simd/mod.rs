@@ -130,7 +130,7 @@ struct Vectorizer<'a> {
     kernel: Kernel<'a>,
     source: &'a Function,
     hints: &'a hints::Hints,
-    layout: &'a hints::Layout,
+    layout: &'a hints::MemoryGuess,
     lessons: &'a mut hints::Lessons,
     /// Whether a lesson was learnt too late for this attempt.
     is_spoilt: bool,
@@ -155,7 +155,7 @@ impl<'a> Vectorizer<'a> {
     fn new(
         kernel: Kernel<'a>,
         hints: &'a hints::Hints,
-        layout: &'a hints::Layout,
+        layout: &'a hints::MemoryGuess,
         Form { parts, is_whole }: Form,
         lessons: &'a mut hints::Lessons,
     ) -> Self {

@@ -1,6 +1,6 @@
 //! A kernel's one entry point.
 
-use super::{Shape, Stages};
+use super::{EntryShape, Stages};
 use crate::abi::{Fallback, Grid};
 use crate::cell::{CellFunction, Signature, Spaces};
 use crate::tune::{self, Gathering, Tuning};
@@ -44,9 +44,9 @@ impl Stages<'_> {
         let shape = match &gathering {
             Some(gathering) => {
                 self.lowering.plan.keep_to_one_tiling();
-                Shape { workgroup_size: gathering.threads, ..Shape::new(Grid::Strided, &tuning) }
+                EntryShape { workgroup_size: gathering.threads, ..EntryShape::new(Grid::Strided, &tuning) }
             }
-            None => Shape::new(Grid::Tiled, &tuning),
+            None => EntryShape::new(Grid::Tiled, &tuning),
         };
         let mut b = Builder::new(name, &[], &[]).assuming(assumptions);
         gathering.iter().for_each(|it| it.start(&mut b));

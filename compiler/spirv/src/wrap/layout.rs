@@ -1,12 +1,12 @@
 //! Where a thread's cells lie in a dispatch.
 
-use super::Shape;
+use super::EntryShape;
 use crate::abi::{Grid, Word};
 use crate::cell::{Lowering, built_in, pointer};
 use rsc_ir::{Axis, BinaryOp, Bounds, Builder, Comparison, ExitKind, GpuOp, MAX_DIMENSION, Type, Value, Values};
 
 /// How a dispatch lies over its cells, by axis.
-pub(super) struct Layout {
+pub(super) struct CellLayout {
     pub cells: [u32; 3],
     pub begin: [Value; 3],
     pub end: [Value; 3],
@@ -19,8 +19,8 @@ pub(super) struct Layout {
     pub groups: Option<Value>,
 }
 
-impl Layout {
-    pub(super) fn new(lowering: &mut Lowering<'_>, b: &mut Builder<'_>, shape: Shape) -> Self {
+impl CellLayout {
+    pub(super) fn new(lowering: &mut Lowering<'_>, b: &mut Builder<'_>, shape: EntryShape) -> Self {
         let cells = [shape.cells[0], shape.cells[1], 1];
         let begin = Axis::ALL.map(|axis| lowering.word(b, Word::Begin(axis)));
         let end = Axis::ALL.map(|axis| lowering.word(b, Word::End(axis)));

@@ -9,7 +9,7 @@ mod tiles;
 use crate::abi::{Fallback, Plan, Routine};
 use crate::cell::{Lowering, Script};
 use crate::shader::Shader;
-use stages::{Shape, Stages};
+use stages::{EntryShape, Stages};
 
 /// The shaders of a routine, one for each stage of its plan.
 pub(crate) fn shaders_of(script: &Script<'_>, routine: Routine) -> Result<(Vec<Shader>, Plan), Fallback> {

@@ -4,7 +4,7 @@
 //! `NAME.finish` combines and converts. An accumulator that is a table of counters is instead one for the whole launch,
 //! set up by `NAME.init` and updated atomically: that is the same as accumulating every cell into it, in some order.
 
-use super::{Shape, Stages};
+use super::{EntryShape, Stages};
 use crate::abi::{Fallback, Grid, Word};
 use crate::cell::{
     CellFunction, MAX_LOCAL_BYTES, Signature, Space, barrier, built_in, coordinate_function, pointer, region,
@@ -111,7 +111,7 @@ impl Stages<'_> {
         let converts = !is_plain_copy(steps);
         let scratch_bytes = steps.stride() + if converts { steps.result_bytes } else { 0 };
         self.lowering.plan.scratch = (scratch_bytes, 0);
-        let single = Shape::new(Grid::Single, &Tuning::one_cell(&self.target()));
+        let single = EntryShape::new(Grid::Single, &Tuning::one_cell(&self.target()));
 
         let mut b = Builder::new(&format!("{name}.init"), &[], &[]).assuming(assumptions);
         let thread = built_in(&mut b, GpuOp::LocalIndex);
@@ -149,7 +149,7 @@ impl Stages<'_> {
     ) -> Result<(), Fallback> {
         let tuning = self.tuning(cell, assumptions, true);
         let workgroup_size = if steps.is_small() { self.target().workgroup_size() } else { LARGE_WORKGROUP_SIZE };
-        let shape = Shape { workgroup_size, ..Shape::new(Grid::Strided, &tuning) };
+        let shape = EntryShape { workgroup_size, ..EntryShape::new(Grid::Strided, &tuning) };
         let share_bytes = steps.stride() * if steps.is_small() { 1 } else { shape.workgroup_size / 2 };
         self.lowering.plan.scratch = (steps.result_bytes + share_bytes, share_bytes);
         let scratch = self.lowering.spaces.number(Space::Scratch);
@@ -171,7 +171,7 @@ impl Stages<'_> {
         in_first_thread(&mut b, |b| b.copy(own_share, own.0, steps.bytes));
         self.add(optimize(&b.finish(), assumptions), shape)?;
 
-        let shape = Shape { grid: Grid::Single, cells: [1, 1], ..shape };
+        let shape = EntryShape { grid: Grid::Single, cells: [1, 1], ..shape };
         let mut b = Builder::new(&format!("{name}.finish"), &[], &[]).assuming(assumptions);
         let [own, other] = [(); 2].map(|()| new_local(&mut b, steps.bytes));
         call(&mut b, &steps.initialize, &[own.1]);
@@ -203,7 +203,7 @@ impl Stages<'_> {
         &mut self,
         b: &mut Builder<'_>,
         steps: &Steps,
-        shape: Shape,
+        shape: EntryShape,
         [own, other]: [(Value, Value); 2],
         share: Value,
     ) {

@@ -9,7 +9,7 @@ use rsc_ir::Function;
 
 /// What an entry point looks like from outside.
 #[derive(Clone, Copy)]
-pub(super) struct Shape {
+pub(super) struct EntryShape {
     pub grid: Grid,
     pub workgroup_size: u32,
     pub cells: [u32; 2],
@@ -18,7 +18,7 @@ pub(super) struct Shape {
     pub team_log2: u32,
 }
 
-impl Shape {
+impl EntryShape {
     pub(super) fn new(grid: Grid, tuning: &Tuning) -> Self {
         let Tiling { cells, max_width_log2, workgroup_size } = tuning.tiling;
         Self {
@@ -45,8 +45,8 @@ impl<'a> Stages<'a> {
     }
 
     /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.
-    pub(super) fn add(&mut self, wrapper: Function, shape: Shape) -> Result<(), Fallback> {
-        let Shape { grid, workgroup_size, cells, max_width_log2, has_fixed_width, team_log2 } = shape;
+    pub(super) fn add(&mut self, wrapper: Function, shape: EntryShape) -> Result<(), Fallback> {
+        let EntryShape { grid, workgroup_size, cells, max_width_log2, has_fixed_width, team_log2 } = shape;
         let (name, max_width_log2) = (wrapper.name.clone(), max_width_log2.min(workgroup_size.ilog2()));
         let mut entry =
             Entry { name, workgroup_size, cells, max_width_log2, has_fixed_width, team_log2, grid, ..Entry::default() };

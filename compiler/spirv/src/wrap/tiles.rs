@@ -3,8 +3,8 @@
 //! A whole tile in the interior runs its cells side by side. The cells of any other run one at a time: in a loop, or,
 //! where every edge of an image has such tiles, shared out over the workgroup so that no thread is left with many.
 
-use super::layout::{Layout, list_entry};
-use super::{Shape, Stages};
+use super::layout::{CellLayout, list_entry};
+use super::{EntryShape, Stages};
 use crate::abi::{Grid, Word};
 use crate::cell::{CellFunction, Space, barrier, built_in, pointer, region};
 use crate::tune::{Tuning, widen};
@@ -17,12 +17,12 @@ impl Stages<'_> {
     pub(super) fn run_cells(
         &mut self,
         b: &mut Builder<'_>,
-        shape: Shape,
+        shape: EntryShape,
         cell: &CellFunction,
         tuning: &Tuning,
         more: &[Value],
     ) {
-        let layout = Layout::new(&mut self.lowering, b, shape);
+        let layout = CellLayout::new(&mut self.lowering, b, shape);
         let mut run = |b: &mut Builder<'_>, group: [Value; 3]| {
             let corner = layout.corner(b, group);
             if shape.team_log2 > 0 {
@@ -42,7 +42,7 @@ impl Stages<'_> {
         }
     }
 
-    fn run_cell_or_stand_in(&mut self, b: &mut Builder<'_>, layout: &Layout, at: [Value; 3], cell: &CellFunction) {
+    fn run_cell_or_stand_in(&mut self, b: &mut Builder<'_>, layout: &CellLayout, at: [Value; 3], cell: &CellFunction) {
         let mut is_own = b.bool(true);
         let at = [0, 1, 2].map(|axis| {
             let is_inside = b.compare(Comparison::SLt, at[axis], layout.end[axis]);
@@ -53,7 +53,14 @@ impl Stages<'_> {
         inline_into(b, &cell.function, &arguments);
     }
 
-    fn run_tile(&mut self, b: &mut Builder<'_>, layout: &Layout, shape: Shape, corner: [Value; 3], work: Work<'_>) {
+    fn run_tile(
+        &mut self,
+        b: &mut Builder<'_>,
+        layout: &CellLayout,
+        shape: EntryShape,
+        corner: [Value; 3],
+        work: Work<'_>,
+    ) {
         let Work { cell, tuning, more } = work;
         let [x, y, z] = corner;
         let [across, down] = tuning.tiling.cells.map(|count| count as i32);
@@ -113,8 +120,8 @@ impl Stages<'_> {
     fn list_edge_tiles(
         &mut self,
         b: &mut Builder<'_>,
-        layout: &Layout,
-        shape: Shape,
+        layout: &CellLayout,
+        shape: EntryShape,
         corner: [Value; 3],
         is_whole: Value,
     ) -> u32 {

@@ -16,7 +16,10 @@ impl Terms<'_> {
     /// Writes a value times a constant, if that takes a cell no more than the value alone.
     fn scaled(&self, to: &mut Rewriter<'_>, value: Value, by: Value, depth: u32) -> Option<Value> {
         if !self.varying.value(value) {
-            return Some(to.b.float_op(FloatOp::Mul, Precision::Relaxed, &[to.value(value), by]));
+            // An overflow would make a NaN of a cell's factor of 0.
+            let (product, ty) = (to.b.float_op(FloatOp::Mul, Precision::Relaxed, &[to.value(value), by]), to.b.ty(by));
+            let [least, most] = [f32::MIN, f32::MAX].map(|limit| to.b.float(ty, limit.into()));
+            return Some(to.b.emit(Op::Clamp, &[product, least, most], ty));
         }
         let (depth, is_own) = (depth.checked_sub(1)?, self.uses[value.index()] == 1);
         let (op, args) = self.source.op_of(value).filter(|_| is_own)?;

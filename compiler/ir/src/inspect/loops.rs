@@ -1,13 +1,13 @@
 //! Recognises what a loop's parameters do from round to round, and the test that ends it.
 
-use crate::{BinaryOp, Comparison, Def, ExitKind, Function, Inst, KnownRegion, Op, Value};
+use crate::{BinaryOp, BlockId, Comparison, Def, ExitKind, Function, Inst, KnownRegion, Op, Value};
 
 /// How a parameter changes on every `Continue`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
     /// It keeps its initial value.
     Invariant,
-    /// This value is added to it.
+    /// This value is added to it, which may or may not be invariant.
     Steps(Value),
     /// In some other way.
     Varies,
@@ -123,6 +123,17 @@ impl LoopShape {
         let is_far = |region| !matches!(function.region_of(region), KnownRegion::Local(_) | KnownRegion::Global(_));
         let streams = function.find(body, &mut |inst| inst.op == Op::Load && is_far(inst.args[0])).is_some();
         Self { repeats: !continues.is_empty(), is_endless: !may_end, counters, nests, streams, size, test }
+    }
+}
+
+impl Function {
+    /// Whether a loop with this body defines a value, which may then change from round to round.
+    pub fn is_defined_in(&self, body: BlockId, value: Value) -> bool {
+        match self.def(value) {
+            Def::Constant(_) => false,
+            Def::Parameter(block, _) => block == body,
+            Def::Result(..) => self.find(body, &mut |inst| inst.results.contains(&value)).is_some(),
+        }
     }
 }
 

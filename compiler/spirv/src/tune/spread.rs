@@ -8,7 +8,7 @@ use super::rounds::{Team, is_closed, with_ownership};
 use super::tile::{most_rounds, walks_columns};
 use crate::cell::{Space, barrier, pointer};
 use rsc_ir::analysis::{Varying, accesses, use_counts};
-use rsc_ir::passes::{LoopShape, optimize};
+use rsc_ir::passes::{ExitTest, LoopShape, optimize};
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{
     Assumptions, BinaryOp, Builder, Comparison, Effect, ExitKind, FloatOp, Function, Inst, MAX_DIMENSION, Op,
@@ -30,8 +30,8 @@ const MOST_BYTES: u32 = 128;
 
 struct Spread<'f> {
     repeat: &'f Inst,
-    /// The position of the counter among the loop's parameters, its step, and its next value.
-    counter: (usize, i64, Value),
+    /// The test of the counter, and its next value.
+    counter: (ExitTest, Value),
     /// By result of the loop, the position of its parameter and what joins two shares of it.
     totals: Vec<(usize, Op)>,
     space: u32,
@@ -99,7 +99,7 @@ fn room(ty: Type) -> u32 {
 
 /// The counter and the totals of a loop that counts up, has no other way out, and carries nothing else.
 #[expect(clippy::type_complexity, reason = "they are the fields of `Spread`")]
-fn totals_of(function: &Function, repeat: &Inst) -> Option<((usize, i64, Value), Vec<(usize, Op)>)> {
+fn totals_of(function: &Function, repeat: &Inst) -> Option<((ExitTest, Value), Vec<(usize, Op)>)> {
     let (shape, body) = (LoopShape::of(function, repeat), repeat.blocks[0]);
     let test =
         shape.test.filter(|it| shape.streams && !it.limit_first && it.offset == 0 && (1..=64).contains(&it.step))?;
@@ -115,8 +115,7 @@ fn totals_of(function: &Function, repeat: &Inst) -> Option<((usize, i64, Value),
     });
     let [way_out] = ways_out[..] else { return None };
     let is_near = |value| function.bounds(value).int().within(-(1 << 20), MAX_DIMENSION.into());
-    let is_invariant =
-        !params.contains(&test.limit) && function.find(body, &mut |inst| inst.results.contains(&test.limit)).is_none();
+    let is_invariant = !function.is_defined_in(body, test.limit);
     // A counter that starts low would have to run for billions of rounds before its longer step could wrap.
     let cannot_wrap = is_near(test.limit) || function.bounds(repeat.args[test.parameter]).int().within(0, 1 << 20);
     let suits = (way_out.kind == ExitKind::Break(body) && way_out.args.len() + 1 == params.len())
@@ -130,7 +129,7 @@ fn totals_of(function: &Function, repeat: &Inst) -> Option<((usize, i64, Value),
     };
     let totals: Vec<_> = way_out.args.iter().map(total).collect::<Option<_>>()?;
     let positions: FxHashSet<_> = totals.iter().map(|it| it.0).chain([test.parameter]).collect();
-    (suits && positions.len() == params.len()).then_some(((test.parameter, test.step, next), totals))
+    (suits && positions.len() == params.len()).then_some(((test, next), totals))
 }
 
 /// The one operation by which a loop joins further values to a parameter, if that is all that it does with it.
@@ -185,7 +184,7 @@ fn join_of(function: &Function, repeat: &Inst, position: usize, flows: &[(Value,
 
 impl Rewrite for Spread<'_> {
     fn instruction(&mut self, to: &mut Rewriter<'_>, inst: &Inst) {
-        let (position, step, next) = self.counter;
+        let (ExitTest { parameter: position, step, .. }, next) = self.counter;
         if inst.results.first() == Some(&next) {
             let counter = to.value(to.source[self.repeat.blocks[0]].params[position]);
             let further = to.b.binary_int(BinaryOp::Add, counter, step * i64::from(self.team.threads));
@@ -202,9 +201,13 @@ impl Rewrite for Spread<'_> {
         if !std::ptr::eq(repeat, self.repeat) {
             return false;
         }
-        let (position, step, _) = self.counter;
+        let ExitTest { parameter: position, step, .. } = self.counter.0;
         let (lead, is_first) = (b.binary_int(BinaryOp::Mul, self.team.member, step), self.team.is_leader);
-        initial[position] = b.add(initial[position], lead);
+        // A counter that starts past its limit, as an unsigned `x - 3` may, must not wrap round to below it.
+        let (start, is_signed) =
+            (initial[position], matches!(self.counter.0.goes_on, Comparison::SLt | Comparison::SLe));
+        let (moved, greater) = (b.add(start, lead), if is_signed { BinaryOp::SMax } else { BinaryOp::UMax });
+        initial[position] = b.binary(greater, start, moved);
         // Only a sum would count its first value more than once.
         for &(position, join) in &self.totals {
             let ty = b.ty(initial[position]);

@@ -90,10 +90,7 @@ impl<'f> Simplifier<'_, '_, 'f> {
         }
         let params: Values = source[body].params.iter().zip(&kept).filter(|it| *it.1).map(|it| *it.0).collect();
         self.progress |= params.len() < kept.len();
-        // Only what is defined before the loop has a new value yet.
-        let limit = shape.test.map(|test| test.limit).filter(|&limit| {
-            source.constant(limit).is_some() || frame.values[limit.index()].is_some() && !params.contains(&limit)
-        });
+        let limit = shape.test.map(|test| test.limit).filter(|&limit| !source.is_defined_in(body, limit));
         let limit = limit.map(|limit| self.value(frame, limit));
         let rounds = self.rounds_to_unroll(frame, inst, &shape, limit);
         self.progress |= rounds > 0;
@@ -164,11 +161,13 @@ impl<'f> Simplifier<'_, '_, 'f> {
         count: usize,
         (test, limit): (ExitTest, Value),
     ) {
-        // Counters now take longer steps, and may so keep the alignment that they start with.
+        // Counters whose steps are all alike now take longer ones, and may so keep the alignment that they start with.
         let source = frame.source;
         let mut aligned = Vec::new();
         for (&param, counter) in source[copy.body].params.iter().zip(&shape.counters) {
-            if let (&Counter::Steps(step), Type::I32) = (counter, source.ty(param)) {
+            if let (&Counter::Steps(step), Type::I32) = (counter, source.ty(param))
+                && !source.is_defined_in(copy.body, step)
+            {
                 let (start, step) = (self.value(frame, param), source.bounds(step).int().trailing_zeros());
                 aligned.push((param, self.b.bounds(start).int().trailing_zeros().min(step + count.ilog2()).min(31)));
             }

@@ -112,18 +112,22 @@ fn a_file_that_is_no_usable_image_gets_its_cause() {
 
 #[test]
 fn a_progressive_jpeg_loads_only_if_its_last_scan_is_whole() {
-    let (folder, mut jpeg) = (Folder::new(), Vec::new());
-    let noise = GrayImage::from_fn(64, 64, |x, y| Luma([(x * 37 + y * y * 11) as u8]));
-    let mut encoder = jpeg_encoder::Encoder::new(&mut jpeg, 100);
-    encoder.set_progressive(true);
-    encoder.encode(&noise, 64, 64, jpeg_encoder::ColorType::Luma).unwrap();
-    folder.write("a.jpg", &jpeg);
-    folder.run("--set a=uchar:a.jpg --save @a=b.png");
-    let loaded = image::open(folder.path("b.png")).unwrap().into_luma8();
-    assert!(loaded.iter().zip(noise.iter()).all(|(got, want)| got.abs_diff(*want) <= 2));
-    for tenths in 1..10 {
-        folder.write("a.jpg", [&jpeg[..jpeg.len() * tenths / 10], &[0xff, 0xd9]].concat());
-        folder.assert_fails("--set a=a.jpg", "it is cut short or damaged");
+    let (folder, noise) = (Folder::new(), GrayImage::from_fn(64, 64, |x, y| Luma([(x * 37 + y * y * 11) as u8])));
+    for restart_interval in [0, 3, 8] {
+        let mut jpeg = Vec::new();
+        let mut encoder = jpeg_encoder::Encoder::new(&mut jpeg, 100);
+        encoder.set_progressive(true);
+        encoder.set_restart_interval(restart_interval);
+        encoder.encode(&noise, 64, 64, jpeg_encoder::ColorType::Luma).unwrap();
+        folder.write("a.jpg", &jpeg);
+        folder.run("--set a=uchar:a.jpg --save @a=b.png");
+        let loaded = image::open(folder.path("b.png")).unwrap().into_luma8();
+        assert!(loaded.iter().zip(noise.iter()).all(|(got, want)| got.abs_diff(*want) <= 2));
+        let last_restart = jpeg.windows(2).rposition(|marker| matches!(marker, [0xff, 0xd0..=0xd7]));
+        for end in (1..10).map(|tenths| jpeg.len() * tenths / 10).chain(last_restart) {
+            folder.write("a.jpg", [&jpeg[..end], &[0xff, 0xd9]].concat());
+            folder.assert_fails("--set a=a.jpg", "it is cut short or damaged");
+        }
     }
 }
 

@@ -23,7 +23,9 @@ const ALWAYS_PLAUSIBLE: u64 = 1 << 26;
 const JPEG_END: [u8; 2] = [0xff, 0xd9];
 /// Even a strict decoder finishes a progressive scan with zeros at the end marker. No code is all ones, so a scan that
 /// runs on into these is an error.
-const JPEG_ONES: [u8; 16] = *b"\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0";
+const JPEG_ONES: &[u8] = b"\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0";
+/// A progressive scan that is cut just where a restart is due looks for this marker, and so runs into the ones too.
+const JPEG_RESTART: &[u8] = b"\xff\xd0";
 
 /// An upright image, with what a copy of it should keep.
 pub struct Picture {
@@ -138,10 +140,13 @@ fn decode_jpeg(bytes: &[u8]) -> Result<(Picture, Orientation)> {
     let explain = |error: DecodeErrors| anyhow!("it is cut short or damaged: {}", error.to_string().trim());
     // Cameras take liberties with headers, which cost no pixel, so only the scans are read strictly.
     let options = DecoderOptions::default().set_strict_mode(false).set_max_width(usize::MAX).set_max_height(usize::MAX);
-    let fenced = bytes.strip_suffix(&JPEG_END).map(|scans| [scans, &JPEG_ONES, &JPEG_END].concat());
-    let mut decoder =
-        zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(fenced.as_deref().unwrap_or(bytes)), options);
-    decoder.decode_headers().map_err(explain)?;
+    let open = |bytes| {
+        let mut decoder = zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+        decoder.decode_headers().map(|()| decoder).map_err(explain)
+    };
+    let restart = if open(bytes)?.info().is_some_and(|info| info.sof.is_progressive()) { JPEG_RESTART } else { &[] };
+    let fenced = bytes.strip_suffix(&JPEG_END).map(|scans| [scans, JPEG_ONES, restart, JPEG_ONES, &JPEG_END].concat());
+    let mut decoder = open(fenced.as_deref().unwrap_or(bytes))?;
     let (width, height) = decoder.dimensions().context("it has no size")?;
     let space = decoder.input_colorspace().filter(|space| *space == ColorSpace::Luma).unwrap_or(ColorSpace::RGB);
     admit(bytes, width as u64, height as u64, width as u64 * height as u64 * space.num_components() as u64)?;

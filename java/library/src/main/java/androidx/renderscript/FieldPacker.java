@@ -321,29 +321,20 @@ public class FieldPacker {
 
     /** As {@link #subI8}, for 2 lanes. */
     public Byte2 subByte2() {
-        Byte2 v = new Byte2();
-        v.y = subI8();
-        v.x = subI8();
-        return v;
+        long[] v = takeLanes(1, 2);
+        return new Byte2((byte) v[0], (byte) v[1]);
     }
 
     /** As {@link #subI8}, for 3 lanes. */
     public Byte3 subByte3() {
-        Byte3 v = new Byte3();
-        v.z = subI8();
-        v.y = subI8();
-        v.x = subI8();
-        return v;
+        long[] v = takeLanes(1, 3);
+        return new Byte3((byte) v[0], (byte) v[1], (byte) v[2]);
     }
 
     /** As {@link #subI8}, for 4 lanes. */
     public Byte4 subByte4() {
-        Byte4 v = new Byte4();
-        v.w = subI8();
-        v.z = subI8();
-        v.y = subI8();
-        v.x = subI8();
-        return v;
+        long[] v = takeLanes(1, 4);
+        return new Byte4((byte) v[0], (byte) v[1], (byte) v[2], (byte) v[3]);
     }
 
     /** Reads the {@code short} before the position, and moves back over it. */
@@ -353,29 +344,20 @@ public class FieldPacker {
 
     /** As {@link #subI16}, for 2 lanes. */
     public Short2 subShort2() {
-        Short2 v = new Short2();
-        v.y = subI16();
-        v.x = subI16();
-        return v;
+        long[] v = takeLanes(2, 2);
+        return new Short2((short) v[0], (short) v[1]);
     }
 
     /** As {@link #subI16}, for 3 lanes. */
     public Short3 subShort3() {
-        Short3 v = new Short3();
-        v.z = subI16();
-        v.y = subI16();
-        v.x = subI16();
-        return v;
+        long[] v = takeLanes(2, 3);
+        return new Short3((short) v[0], (short) v[1], (short) v[2]);
     }
 
     /** As {@link #subI16}, for 4 lanes. */
     public Short4 subShort4() {
-        Short4 v = new Short4();
-        v.w = subI16();
-        v.z = subI16();
-        v.y = subI16();
-        v.x = subI16();
-        return v;
+        long[] v = takeLanes(2, 4);
+        return new Short4((short) v[0], (short) v[1], (short) v[2], (short) v[3]);
     }
 
     /** Reads the {@code int} before the position, and moves back over it. */
@@ -385,29 +367,20 @@ public class FieldPacker {
 
     /** As {@link #subI32}, for 2 lanes. */
     public Int2 subInt2() {
-        Int2 v = new Int2();
-        v.y = subI32();
-        v.x = subI32();
-        return v;
+        long[] v = takeLanes(4, 2);
+        return new Int2((int) v[0], (int) v[1]);
     }
 
     /** As {@link #subI32}, for 3 lanes. */
     public Int3 subInt3() {
-        Int3 v = new Int3();
-        v.z = subI32();
-        v.y = subI32();
-        v.x = subI32();
-        return v;
+        long[] v = takeLanes(4, 3);
+        return new Int3((int) v[0], (int) v[1], (int) v[2]);
     }
 
     /** As {@link #subI32}, for 4 lanes. */
     public Int4 subInt4() {
-        Int4 v = new Int4();
-        v.w = subI32();
-        v.z = subI32();
-        v.y = subI32();
-        v.x = subI32();
-        return v;
+        long[] v = takeLanes(4, 4);
+        return new Int4((int) v[0], (int) v[1], (int) v[2], (int) v[3]);
     }
 
     /** Reads the {@code long} before the position, and moves back over it. */
@@ -417,29 +390,20 @@ public class FieldPacker {
 
     /** As {@link #subI64}, for 2 lanes. */
     public Long2 subLong2() {
-        Long2 v = new Long2();
-        v.y = subI64();
-        v.x = subI64();
-        return v;
+        long[] v = takeLanes(8, 2);
+        return new Long2(v[0], v[1]);
     }
 
     /** As {@link #subI64}, for 3 lanes. */
     public Long3 subLong3() {
-        Long3 v = new Long3();
-        v.z = subI64();
-        v.y = subI64();
-        v.x = subI64();
-        return v;
+        long[] v = takeLanes(8, 3);
+        return new Long3(v[0], v[1], v[2]);
     }
 
     /** As {@link #subI64}, for 4 lanes. */
     public Long4 subLong4() {
-        Long4 v = new Long4();
-        v.w = subI64();
-        v.z = subI64();
-        v.y = subI64();
-        v.x = subI64();
-        return v;
+        long[] v = takeLanes(8, 4);
+        return new Long4(v[0], v[1], v[2], v[3]);
     }
 
     /** Reads the {@code float} before the position, and moves back over it. */
@@ -449,29 +413,20 @@ public class FieldPacker {
 
     /** As {@link #subF32}, for 2 lanes. */
     public Float2 subFloat2() {
-        Float2 v = new Float2();
-        v.y = subF32();
-        v.x = subF32();
-        return v;
+        float[] v = takeFloats(2);
+        return new Float2(v[0], v[1]);
     }
 
     /** As {@link #subF32}, for 3 lanes. */
     public Float3 subFloat3() {
-        Float3 v = new Float3();
-        v.z = subF32();
-        v.y = subF32();
-        v.x = subF32();
-        return v;
+        float[] v = takeFloats(3);
+        return new Float3(v[0], v[1], v[2]);
     }
 
     /** As {@link #subF32}, for 4 lanes. */
     public Float4 subFloat4() {
-        Float4 v = new Float4();
-        v.w = subF32();
-        v.z = subF32();
-        v.y = subF32();
-        v.x = subF32();
-        return v;
+        float[] v = takeFloats(4);
+        return new Float4(v[0], v[1], v[2], v[3]);
     }
 
     /** Reads the {@code double} before the position, and moves back over it. */
@@ -481,29 +436,20 @@ public class FieldPacker {
 
     /** As {@link #subF64}, for 2 lanes. */
     public Double2 subDouble2() {
-        Double2 v = new Double2();
-        v.y = subF64();
-        v.x = subF64();
-        return v;
+        double[] v = takeDoubles(2);
+        return new Double2(v[0], v[1]);
     }
 
     /** As {@link #subF64}, for 3 lanes. */
     public Double3 subDouble3() {
-        Double3 v = new Double3();
-        v.z = subF64();
-        v.y = subF64();
-        v.x = subF64();
-        return v;
+        double[] v = takeDoubles(3);
+        return new Double3(v[0], v[1], v[2]);
     }
 
     /** As {@link #subF64}, for 4 lanes. */
     public Double4 subDouble4() {
-        Double4 v = new Double4();
-        v.w = subF64();
-        v.z = subF64();
-        v.y = subF64();
-        v.x = subF64();
-        return v;
+        double[] v = takeDoubles(4);
+        return new Double4(v[0], v[1], v[2], v[3]);
     }
 
     /** As {@link #subF32}, for a matrix. */
@@ -566,7 +512,7 @@ public class FieldPacker {
         }
     }
 
-    private void putFloats(float... lanes) {
+    void putFloats(float... lanes) {
         for (float lane : lanes) {
             addF32(lane);
         }
@@ -590,6 +536,18 @@ public class FieldPacker {
             bits = bits << 8 | data[--position] & 0xff;
         }
         return bits;
+    }
+
+    private long[] takeLanes(int size, int count) {
+        long[] lanes = new long[count];
+        for (int i = count - 1; i >= 0; i--) {
+            lanes[i] = take(size);
+        }
+        return lanes;
+    }
+
+    private double[] takeDoubles(int count) {
+        return Arrays.stream(takeLanes(8, count)).mapToDouble(Double::longBitsToDouble).toArray();
     }
 
     private float[] takeFloats(int count) {

@@ -1,47 +1,26 @@
 package androidx.renderscript;
 
 /** A script's {@code rs_matrix3x3}: 9 floats, column by column. Angles are in degrees. */
-public class Matrix3f {
-    private final float[] items = new float[9];
-
+public class Matrix3f extends SquareMatrix {
     /** Makes the identity. */
     public Matrix3f() {
-        Matrices.loadDiagonal(items, 1, 1, 1);
+        super(3);
     }
 
     /** Copies the first 9 floats of an array. */
     public Matrix3f(float[] dataArray) {
-        System.arraycopy(dataArray, 0, items, 0, items.length);
-    }
-
-    /** Returns the matrix's own array. */
-    public float[] getArray() {
-        return items;
-    }
-
-    /** Returns the item in column {@code x} and row {@code y}. */
-    public float get(int x, int y) {
-        return items[x * 3 + y];
-    }
-
-    /** Sets the item in column {@code x} and row {@code y}. */
-    public void set(int x, int y, float v) {
-        items[x * 3 + y] = v;
-    }
-
-    /** Becomes the identity. */
-    public void loadIdentity() {
-        Matrices.loadDiagonal(items, 1, 1, 1);
+        this();
+        loadItems(dataArray);
     }
 
     /** Becomes a copy of another. */
     public void load(Matrix3f src) {
-        System.arraycopy(src.items, 0, items, 0, items.length);
+        loadItems(src.items);
     }
 
     /** Becomes a product, of which it may itself be a factor. */
     public void loadMultiply(Matrix3f lhs, Matrix3f rhs) {
-        Matrices.loadProduct(items, 3, lhs.items, rhs.items);
+        loadProduct(lhs, rhs);
     }
 
     /** Multiplies on the right by another. */
@@ -49,20 +28,14 @@ public class Matrix3f {
         loadMultiply(this, rhs);
     }
 
-    /** Swaps its rows and columns. */
-    public void transpose() {
-        Matrices.transpose(items, 3);
-    }
-
     /** Becomes a rotation in the plane. As on Android, it takes x towards negative y. */
     public void loadRotate(float rot) {
-        loadIdentity();
-        Matrices.setPlaneRotation(items, 3, rot);
+        loadPlaneRotation(rot);
     }
 
     /** Becomes a scaling in the plane. */
     public void loadScale(float x, float y) {
-        Matrices.loadDiagonal(items, x, y, 1);
+        loadDiagonal(x, y, 1);
     }
 
     /** Multiplies on the right by the matrix of {@link #loadRotate(float)}. */
@@ -81,13 +54,12 @@ public class Matrix3f {
 
     /** Becomes a rotation about an axis. As on Android, the caller makes the axis a unit vector. */
     public void loadRotate(float rot, float x, float y, float z) {
-        loadIdentity();
-        Matrices.setRotation(items, 3, rot, x, y, z);
+        loadRotation(rot, x, y, z);
     }
 
     /** Becomes a scaling. */
     public void loadScale(float x, float y, float z) {
-        Matrices.loadDiagonal(items, x, y, z);
+        loadDiagonal(x, y, z);
     }
 
     /** Becomes a translation. */

@@ -1,47 +1,26 @@
 package androidx.renderscript;
 
 /** A script's {@code rs_matrix4x4}: 16 floats, column by column. Angles are in degrees. */
-public class Matrix4f {
-    private final float[] items = new float[16];
-
+public class Matrix4f extends SquareMatrix {
     /** Makes the identity. */
     public Matrix4f() {
-        Matrices.loadDiagonal(items, 1, 1, 1, 1);
+        super(4);
     }
 
     /** Copies the first 16 floats of an array. */
     public Matrix4f(float[] dataArray) {
-        System.arraycopy(dataArray, 0, items, 0, items.length);
-    }
-
-    /** Returns the matrix's own array. */
-    public float[] getArray() {
-        return items;
-    }
-
-    /** Returns the item in column {@code x} and row {@code y}. */
-    public float get(int x, int y) {
-        return items[x * 4 + y];
-    }
-
-    /** Sets the item in column {@code x} and row {@code y}. */
-    public void set(int x, int y, float v) {
-        items[x * 4 + y] = v;
-    }
-
-    /** Becomes the identity. */
-    public void loadIdentity() {
-        Matrices.loadDiagonal(items, 1, 1, 1, 1);
+        this();
+        loadItems(dataArray);
     }
 
     /** Becomes a copy of another. */
     public void load(Matrix4f src) {
-        System.arraycopy(src.items, 0, items, 0, items.length);
+        loadItems(src.items);
     }
 
     /** Becomes a product, of which it may itself be a factor. */
     public void loadMultiply(Matrix4f lhs, Matrix4f rhs) {
-        Matrices.loadProduct(items, 4, lhs.items, rhs.items);
+        loadProduct(lhs, rhs);
     }
 
     /** Multiplies on the right by another. */
@@ -49,20 +28,14 @@ public class Matrix4f {
         loadMultiply(this, rhs);
     }
 
-    /** Swaps its rows and columns. */
-    public void transpose() {
-        Matrices.transpose(items, 4);
-    }
-
     /** Becomes a rotation about an axis. As on Android, the caller makes the axis a unit vector. */
     public void loadRotate(float rot, float x, float y, float z) {
-        loadIdentity();
-        Matrices.setRotation(items, 4, rot, x, y, z);
+        loadRotation(rot, x, y, z);
     }
 
     /** Becomes a scaling. */
     public void loadScale(float x, float y, float z) {
-        Matrices.loadDiagonal(items, x, y, z, 1);
+        loadDiagonal(x, y, z, 1);
     }
 
     /** Becomes a translation. */
@@ -117,7 +90,7 @@ public class Matrix4f {
 
     /** Becomes the perspective projection of a frustum: left, right, bottom, top, near and far. */
     public void loadFrustum(float l, float r, float b, float t, float n, float f) {
-        Matrices.loadDiagonal(items, 2 * n / (r - l), 2 * n / (t - b), (f + n) / (n - f), 0);
+        loadDiagonal(2 * n / (r - l), 2 * n / (t - b), (f + n) / (n - f), 0);
         set(2, 0, (r + l) / (r - l));
         set(2, 1, (t + b) / (t - b));
         set(2, 3, -1);
@@ -142,7 +115,7 @@ public class Matrix4f {
 
     /** Becomes its inverse. If its determinant is within 1e-6 of 0, it stays as it is and returns false. */
     public boolean inverse() {
-        return Matrices.invert(items);
+        return invert();
     }
 
     /** As {@link #inverse}, and then transposes. */

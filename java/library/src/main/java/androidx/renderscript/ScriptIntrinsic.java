@@ -7,8 +7,12 @@ public abstract class ScriptIntrinsic extends Script {
     /** The slot of the allocation that is set before a launch: the input, or a histogram's bins. */
     static final int OPERAND = 0;
 
-    ScriptIntrinsic(RenderScript rs, String name) {
+    /** By slot. */
+    private final String[] operations;
+
+    ScriptIntrinsic(RenderScript rs, String name, String... operations) {
         super(rs);
+        this.operations = operations;
         adopt(rs.ownLarge(0, () -> Native.createIntrinsic(rs.device.handle, name)));
     }
 
@@ -18,18 +22,17 @@ public abstract class ScriptIntrinsic extends Script {
 
     final void setFloats(String parameter, float... values) {
         FieldPacker packer = new FieldPacker(values.length * Float.BYTES);
-        for (float value : values) {
-            packer.addF32(value);
-        }
+        packer.putFloats(values);
         rs.run(() -> Native.setParameter(handleFor(rs), parameter, packer.getData()));
     }
 
-    /** The operand stands for the inputs or the output, whichever is null. The caller holds the context's lock. */
-    final void run(String operation, Allocation[] inputs, Allocation output, int[] bounds) {
+    /** The operand stands for the inputs or the output, whichever is null. */
+    @Override
+    void launch(int slot, Allocation[] inputs, Allocation output, FieldPacker userData, int[] bounds) {
         if (inputs == null && output == null) {
             throw new RSIllegalArgumentException("The allocation is null");
         }
-        Native.runIntrinsic(handleFor(rs), operation, handles(inputs, rs), handleOrNull(output, rs), bounds);
+        Native.runIntrinsic(handleFor(rs), operations[slot], handles(inputs, rs), handleOrNull(output, rs), bounds);
     }
 
     @Override

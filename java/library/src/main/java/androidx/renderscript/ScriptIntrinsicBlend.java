@@ -1,5 +1,6 @@
 package androidx.renderscript;
 
+import java.util.Arrays;
 import java.util.Locale;
 
 /**
@@ -13,7 +14,8 @@ public class ScriptIntrinsicBlend extends ScriptIntrinsic {
     }
 
     private ScriptIntrinsicBlend(RenderScript rs) {
-        super(rs, "blend");
+        super(rs, "blend",
+                Arrays.stream(Mode.values()).map(mode -> mode.name().toLowerCase(Locale.ROOT)).toArray(String[]::new));
     }
 
     /** Makes an instance, which serves for every mode. */
@@ -251,6 +253,6 @@ public class ScriptIntrinsicBlend extends ScriptIntrinsic {
         if (inputs == null || output == null) {
             throw new RSIllegalArgumentException("A blend needs an input and an output");
         }
-        run(Mode.values()[slot].name().toLowerCase(Locale.ROOT), new Allocation[] {inputs[0], output}, output, bounds);
+        super.launch(slot, new Allocation[] {inputs[0], output}, output, userData, bounds);
     }
 }

@@ -1,9 +1,9 @@
 package androidx.renderscript;
 
 /** Multiplies each cell by a matrix and adds a vector, between any one to four lanes of bytes or floats. */
-public final class ScriptIntrinsicColorMatrix extends ScriptIntrinsic {
+public final class ScriptIntrinsicColorMatrix extends CellIntrinsic {
     private ScriptIntrinsicColorMatrix(RenderScript rs) {
-        super(rs, "color_matrix");
+        super(rs, "color_matrix", "transform");
     }
 
     /** Makes the identity, with nothing added. */
@@ -63,25 +63,5 @@ public final class ScriptIntrinsicColorMatrix extends ScriptIntrinsic {
             0, -0.39465f, 2.03211f,
             1.13983f, -0.5806f, 0,
         }));
-    }
-
-    /** Transforms the input into the output. */
-    public void forEach(Allocation ain, Allocation aout) {
-        forEach(ain, aout, null);
-    }
-
-    /** The same, over some cells. */
-    public void forEach(Allocation ain, Allocation aout, Script.LaunchOptions opt) {
-        forEach(0, ain, aout, null, opt);
-    }
-
-    /** Names the kernel for a script group. */
-    public Script.KernelID getKernelID() {
-        return kernel(0);
-    }
-
-    @Override
-    void launch(int slot, Allocation[] inputs, Allocation output, FieldPacker userData, int[] bounds) {
-        run("transform", inputs, output, bounds);
     }
 }

@@ -1,9 +1,9 @@
 package androidx.renderscript;
 
 /** A 5 x 5 convolution. Edges are clamped, and bytes are rounded and saturated. */
-public final class ScriptIntrinsicConvolve5x5 extends ScriptIntrinsic {
+public final class ScriptIntrinsicConvolve5x5 extends ImageIntrinsic {
     private ScriptIntrinsicConvolve5x5(RenderScript rs) {
-        super(rs, "convolve5x5");
+        super(rs, "convolve5x5", "convolve");
     }
 
     /** Makes a convolution that takes the mean, for one to four lanes of {@code U8} or {@code F32}. */
@@ -12,40 +12,10 @@ public final class ScriptIntrinsicConvolve5x5 extends ScriptIntrinsic {
         return new ScriptIntrinsicConvolve5x5(rs);
     }
 
-    /** Sets the image to read. */
-    public void setInput(Allocation ain) {
-        setVar(OPERAND, ain);
-    }
-
     /** Sets the 25 weights, row by row from the top left. */
     public void setCoefficients(float[] v) {
         float[] weights = new float[25];
         System.arraycopy(v, 0, weights, 0, weights.length);
         setFloats("coefficients", weights);
-    }
-
-    /** Convolves the input into another allocation of its type. */
-    public void forEach(Allocation aout) {
-        forEach(aout, null);
-    }
-
-    /** The same, over some cells of the output. */
-    public void forEach(Allocation aout, Script.LaunchOptions opt) {
-        forEach(0, (Allocation) null, aout, null, opt);
-    }
-
-    /** Names the kernel for a script group. */
-    public Script.KernelID getKernelID() {
-        return kernel(0);
-    }
-
-    /** Names the input for a script group. */
-    public Script.FieldID getFieldID_Input() {
-        return createFieldID(OPERAND, null);
-    }
-
-    @Override
-    void launch(int slot, Allocation[] inputs, Allocation output, FieldPacker userData, int[] bounds) {
-        run("convolve", inputs, output, bounds);
     }
 }

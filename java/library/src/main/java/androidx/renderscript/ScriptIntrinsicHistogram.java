@@ -6,7 +6,7 @@ public final class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     private static final int DOT = 1;
 
     private ScriptIntrinsicHistogram(RenderScript rs) {
-        super(rs, "histogram");
+        super(rs, "histogram", "count", "dot");
     }
 
     /** Makes an instance for one to four lanes of {@code U8}. */
@@ -64,10 +64,5 @@ public final class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     /** Names the bins for a script group, although Android calls them the input. */
     public Script.FieldID getFieldID_Input() {
         return createFieldID(OPERAND, null);
-    }
-
-    @Override
-    void launch(int slot, Allocation[] inputs, Allocation output, FieldPacker userData, int[] bounds) {
-        run(slot == DOT ? "dot" : "count", inputs, output, bounds);
     }
 }

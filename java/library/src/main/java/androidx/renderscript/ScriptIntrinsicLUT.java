@@ -3,7 +3,7 @@ package androidx.renderscript;
 import java.util.BitSet;
 
 /** Replaces each channel of a {@code uchar4} by its entry in that channel's table. */
-public final class ScriptIntrinsicLUT extends ScriptIntrinsic {
+public final class ScriptIntrinsicLUT extends CellIntrinsic {
     private static final String[] CHANNELS = {"red", "green", "blue", "alpha"};
 
     private final byte[][] tables = new byte[CHANNELS.length][256];
@@ -11,7 +11,7 @@ public final class ScriptIntrinsicLUT extends ScriptIntrinsic {
     private final BitSet changed = new BitSet();
 
     private ScriptIntrinsicLUT(RenderScript rs) {
-        super(rs, "lut");
+        super(rs, "lut", "lut");
         for (byte[] table : tables) {
             for (int index = 0; index < table.length; index++) {
                 table[index] = (byte) index;
@@ -44,21 +44,6 @@ public final class ScriptIntrinsicLUT extends ScriptIntrinsic {
         set(3, index, value);
     }
 
-    /** Maps the input into the output. */
-    public void forEach(Allocation ain, Allocation aout) {
-        forEach(ain, aout, null);
-    }
-
-    /** The same, over some cells. */
-    public void forEach(Allocation ain, Allocation aout, Script.LaunchOptions opt) {
-        forEach(0, ain, aout, null, opt);
-    }
-
-    /** Names the kernel for a script group. */
-    public Script.KernelID getKernelID() {
-        return kernel(0);
-    }
-
     private void set(int channel, int index, int value) {
         if ((index | value) >>> 8 != 0) {
             throw new RSIllegalArgumentException("An index and a value are 0 to 255, not " + index + " and " + value);
@@ -77,6 +62,6 @@ public final class ScriptIntrinsicLUT extends ScriptIntrinsic {
                 changed.clear(channel);
             }
         }
-        run("lut", inputs, output, bounds);
+        super.launch(slot, inputs, output, userData, bounds);
     }
 }

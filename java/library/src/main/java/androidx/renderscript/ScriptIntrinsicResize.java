@@ -3,7 +3,7 @@ package androidx.renderscript;
 /** Resamples an image with Catmull-Rom splines. */
 public final class ScriptIntrinsicResize extends ScriptIntrinsic {
     private ScriptIntrinsicResize(RenderScript rs) {
-        super(rs, "resize");
+        super(rs, "resize", "bicubic");
     }
 
     /** Makes an instance, which serves for every size. */
@@ -35,10 +35,5 @@ public final class ScriptIntrinsicResize extends ScriptIntrinsic {
     /** Names the input for a script group. */
     public Script.FieldID getFieldID_Input() {
         return createFieldID(OPERAND, null);
-    }
-
-    @Override
-    void launch(int slot, Allocation[] inputs, Allocation output, FieldPacker userData, int[] bounds) {
-        run("bicubic", inputs, output, bounds);
     }
 }

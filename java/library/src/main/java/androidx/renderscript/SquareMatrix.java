@@ -2,39 +2,74 @@ package androidx.renderscript;
 
 import java.util.Arrays;
 
-/** Arithmetic on square matrices of any order, stored column by column. */
-final class Matrices {
+/** A matrix of any order, stored column by column. Android has no such class. */
+public abstract class SquareMatrix {
     private static final float RADIANS_PER_DEGREE = (float) (Math.PI / 180);
 
-    private Matrices() {}
+    final float[] items;
+    private final int order;
 
-    static void loadDiagonal(float[] items, float... diagonal) {
+    /** Makes the identity. */
+    SquareMatrix(int order) {
+        this.order = order;
+        items = new float[order * order];
+        loadDiagonal(1, 1, 1, 1);
+    }
+
+    /** Returns the matrix's own array. */
+    public float[] getArray() {
+        return items;
+    }
+
+    /** Returns the item in column {@code x} and row {@code y}. */
+    public float get(int x, int y) {
+        return items[x * order + y];
+    }
+
+    /** Sets the item in column {@code x} and row {@code y}. */
+    public void set(int x, int y, float v) {
+        items[x * order + y] = v;
+    }
+
+    /** Becomes the identity. */
+    public void loadIdentity() {
+        loadDiagonal(1, 1, 1, 1);
+    }
+
+    final void loadItems(float[] source) {
+        System.arraycopy(source, 0, items, 0, items.length);
+    }
+
+    /** Takes as many of the numbers as its order. */
+    final void loadDiagonal(float... diagonal) {
         Arrays.fill(items, 0);
-        for (int i = 0; i < diagonal.length; i++) {
-            items[i * diagonal.length + i] = diagonal[i];
+        for (int i = 0; i < order; i++) {
+            items[i * order + i] = diagonal[i];
         }
     }
 
-    static void loadProduct(float[] items, int order, float[] left, float[] right) {
+    final void loadProduct(SquareMatrix left, SquareMatrix right) {
         float[] product = new float[items.length];
         for (int i = 0; i < product.length; i++) {
             int row = i % order;
             for (int k = 0; k < order; k++) {
-                product[i] += left[k * order + row] * right[i - row + k];
+                product[i] += left.items[k * order + row] * right.items[i - row + k];
             }
         }
-        System.arraycopy(product, 0, items, 0, items.length);
+        loadItems(product);
     }
 
-    static void transpose(float[] items, int order) {
+    /** Swaps its rows and columns. */
+    public void transpose() {
         float[] old = items.clone();
         for (int i = 0; i < items.length; i++) {
             items[i] = old[i % order * order + i / order];
         }
     }
 
-    /** Sets the first two rows and columns. */
-    static void setPlaneRotation(float[] items, int order, float degrees) {
+    /** Turns the first two axes. */
+    final void loadPlaneRotation(float degrees) {
+        loadIdentity();
         float angle = degrees * RADIANS_PER_DEGREE;
         items[0] = (float) Math.cos(angle);
         items[order] = (float) Math.sin(angle);
@@ -42,8 +77,9 @@ final class Matrices {
         items[order + 1] = items[0];
     }
 
-    /** Sets the first three rows and columns, by Rodrigues' formula. */
-    static void setRotation(float[] items, int order, float degrees, float... axis) {
+    /** Turns the first three axes, by Rodrigues' formula. */
+    final void loadRotation(float degrees, float... axis) {
+        loadIdentity();
         float angle = degrees * RADIANS_PER_DEGREE;
         float cos = (float) Math.cos(angle);
         float sin = (float) Math.sin(angle);
@@ -58,11 +94,11 @@ final class Matrices {
     }
 
     /** Inverts a matrix of order 4 by Cramer's rule, unless it is nearly singular. */
-    static boolean invert(float[] items) {
+    final boolean invert() {
         double determinant = 0;
         double[] adjugate = new double[16];
         for (int i = 0; i < 16; i++) {
-            adjugate[i] = cofactor(items, i % 4, i / 4);
+            adjugate[i] = cofactor(i % 4, i / 4);
         }
         for (int row = 0; row < 4; row++) {
             determinant += items[row] * adjugate[row * 4];
@@ -76,7 +112,7 @@ final class Matrices {
         return true;
     }
 
-    private static double cofactor(float[] items, int column, int row) {
+    private double cofactor(int column, int row) {
         double[] minor = new double[9];
         int count = 0;
         for (int i = 0; i < 16; i++) {

@@ -110,7 +110,7 @@ public class Type extends BaseObj {
                 throw new RSInvalidStateException("A YUV image has no Z dimension, faces or mip levels");
             }
             element.validate(rs);
-            return new Type(this);
+            return new Type(element, x, y, z, mipmaps, faces, yuv);
         }
 
         private static int dimension(String axis, int value) {
@@ -121,15 +121,15 @@ public class Type extends BaseObj {
         }
     }
 
-    private Type(Builder builder) {
-        super(builder.rs);
-        element = builder.element;
-        x = builder.x;
-        y = builder.y;
-        z = builder.z;
-        mipmaps = builder.mipmaps;
-        faces = builder.faces;
-        yuv = builder.yuv;
+    private Type(Element element, int x, int y, int z, boolean mipmaps, boolean faces, int yuv) {
+        super(element.rs);
+        this.element = element;
+        this.x = x;
+        this.y = y;
+        this.z = z;
+        this.mipmaps = mipmaps;
+        this.faces = faces;
+        this.yuv = yuv;
     }
 
     /** Makes a type of one dimension. */
@@ -214,18 +214,7 @@ public class Type extends BaseObj {
 
     /** The same with another width, whether or not the element has been destroyed since. */
     Type withWidth(int width) {
-        return new Type(this, width);
-    }
-
-    private Type(Type other, int width) {
-        super(other.rs);
-        element = other.element;
-        x = width;
-        y = other.y;
-        z = other.z;
-        mipmaps = other.mipmaps;
-        faces = other.faces;
-        yuv = other.yuv;
+        return new Type(element, width, y, z, mipmaps, faces, yuv);
     }
 
     /** A new native type, for the caller to release. */

@@ -4,6 +4,7 @@ use super::binning::Binning;
 use super::context::Context;
 use super::executable::Executable;
 use super::race::Race;
+use super::steering::Word;
 use rsc_ir::interface::{DataType, Input};
 use rsc_ir::{FunctionId, Module, Query, Service, Span};
 use std::sync::atomic::AtomicU64;
@@ -115,6 +116,8 @@ pub(crate) struct MachineCode {
     pub order: Option<rsc_ir::passes::CellOrder>,
     /// Whether a kernel's cells are the same wherever they lie.
     pub ignores_coordinates: bool,
+    /// The words that a kernel may be specialised on.
+    pub steering: Vec<Word>,
     pub largest_frame: usize,
     pub binning: Binning,
     /// The most stack that it can take, unless it may recurse.

@@ -6,6 +6,7 @@ use super::executable::Image;
 use super::fault::refusal;
 use super::machine::host_isa;
 use super::race::Race;
+use super::steering::Word;
 use super::translate::{self, Unit};
 use super::{Cause, Engine, MAX_STACK_BYTES};
 use cranelift_frontend::FunctionBuilderContext;
@@ -14,15 +15,15 @@ use rsc_ir::passes::Prepared;
 use std::sync::atomic::AtomicU64;
 
 impl MachineCode {
-    /// Needs the stack of [`rsc_ir::with_deep_stack`].
-    pub fn compile(engine: &Engine, export: Export, checked: bool) -> Result<Self, Cause> {
+    /// Needs the stack of [`rsc_ir::with_deep_stack`]. A kernel's code is for launches with these `words`.
+    pub fn compile(engine: &Engine, export: Export, checked: bool, words: &[(Word, u32)]) -> Result<Self, Cause> {
         let (shapes, span) = export.shapes(&engine.module);
         if shapes.iter().any(|shape| shape.pointers.len() > MAX_CURSORS) {
             return Err(refusal("too many inputs"));
         }
         let isa = host_isa()?;
         let prepared = Prepared::new(&engine.module, checked).with_slow_transcendentals();
-        let unit = Unit::new(engine, &*isa, &prepared, &shapes);
+        let unit = Unit::new(engine, &*isa, &prepared, &shapes, words);
         let mut image = Image::default();
         let mut builder = FunctionBuilderContext::new();
         let mut services = Vec::new();
@@ -70,6 +71,7 @@ impl MachineCode {
             picoseconds: AtomicU64::new(0),
             largest_frame,
             stack_bytes: (!unit.recursive).then(|| frames.iter().sum()),
+            steering: unit.steering,
             binning: unit.binning,
             _executable: executable,
         })

@@ -1,6 +1,6 @@
 //! Kernels and reductions: cuts a launch into pieces, and runs each piece row by row.
 
-use super::code::{EntryPoint, Export};
+use super::code::{EntryPoint, Export, MachineCode};
 use super::context::{Cursor, View};
 use super::pieces::{Pieces, Share};
 use super::thread::{Buffer, Run, Thread};
@@ -52,15 +52,32 @@ impl Engine {
         launch: &Launch<'_>,
         checked: bool,
     ) -> Result<(), Failure> {
-        let code = self.code(Export::Kernel(kernel), checked)?;
-        let run = Run::new(self, environment, &code, Some(launch.dimensions));
+        let general = self.code(Export::Kernel(kernel), checked)?;
+        let Some(settings) = self.settings(environment, &general) else {
+            return self.launch_code(environment, kernel, launch, &general);
+        };
+        let (slot, start) = (self.slot(Export::Kernel(kernel), checked), Instant::now());
+        let code = slot.variants().code(&settings).unwrap_or(general);
+        let result = self.launch_code(environment, kernel, launch, &code);
+        slot.variants().note_launch(&settings, start.elapsed());
+        result
+    }
+
+    fn launch_code(
+        &self,
+        environment: &dyn Environment,
+        kernel: usize,
+        launch: &Launch<'_>,
+        code: &MachineCode,
+    ) -> Result<(), Failure> {
+        let run = Run::new(self, environment, code, Some(launch.dimensions));
         let mut grid = Grid::new(environment, &code.entries[0], launch)?;
         let joined_width = if code.ignores_coordinates { grid.join_rows() } else { None };
         let threads = grid.threads(&run);
         let size = if grid.most_threads(&run) == 1 { grid.cells } else { grid.piece_size(threads as u64) };
         let user_bytes = self.module.kernels[kernel].user_data.as_ref().map(|ty| ty.size() as usize);
         let user_data = launch.user_data.zip(user_bytes);
-        let mut result = workers::with_stack_for(&code, || {
+        let mut result = workers::with_stack_for(code, || {
             grid.for_each_piece(&run, threads, size, &|thread, _, cells| {
                 let mut copy = user_data.map(|(data, bytes)| Buffer::holding(data, bytes)).transpose()?;
                 grid.run_cells(thread, cells, copy.as_mut())
@@ -125,6 +142,18 @@ impl Engine {
             thread.call_with(outconverter, &mut [&mut result, &mut total])?;
             Ok(result.contents().to_vec())
         })
+    }
+}
+
+impl MachineCode {
+    /// How long so many cells should take on all threads, going by the last launch, or else by a low guess.
+    pub(crate) fn time_for(&self, cells: u64) -> Duration {
+        const PICOSECONDS_FOR_AN_INSTRUCTION: u64 = 30;
+        let each = match self.picoseconds.load(Ordering::Relaxed) {
+            0 => self.cost * PICOSECONDS_FOR_AN_INSTRUCTION,
+            measured => measured,
+        };
+        Duration::from_nanos(cells.saturating_mul(each) / 1000 / cells.clamp(1, workers::count() as u64))
     }
 }
 

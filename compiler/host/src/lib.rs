@@ -25,10 +25,12 @@ mod race;
 mod row;
 mod script_memory;
 mod simd;
+mod steering;
 #[cfg(test)]
 mod tests;
 mod thread;
 mod translate;
+mod variants;
 mod workers;
 
 pub use code::Export;
@@ -38,12 +40,17 @@ pub use launch::Launch;
 pub use machine::probe;
 pub use optimize::PASSES;
 pub use script_memory::ScriptMemory;
+pub use variants::Settings;
 
 use code::MachineCode;
 use rsc_ir::{FunctionId, GlobalLayout, Module};
 use rustc_hash::FxHashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+use steering::Word;
 use thread::{Buffer, Run, Thread};
+use variants::Variants;
 
 /// The machine stack that a script's calls may take, on each thread.
 const MAX_STACK_BYTES: usize = 16 << 20;
@@ -94,20 +101,70 @@ impl Engine {
         self.code(export, checked).map(drop)
     }
 
+    /// The values to [`specialize`](Self::specialize) a ready kernel on before a launch of so many cells, if that
+    /// should pay. With `None` it is taken to.
+    pub fn settings_due(&self, environment: &dyn Environment, kernel: usize, cells: Option<u64>) -> Option<Settings> {
+        let slot = self.slot(Export::Kernel(kernel), false);
+        let general = slot.code.get()?;
+        let settings = self.settings(environment, general)?;
+        let launch = cells.map_or(std::time::Duration::MAX, |cells| general.time_for(cells));
+        slot.variants().is_due(&settings, launch).then_some(settings)
+    }
+
+    /// Compiles a kernel again for launches with these values, which then give the same results sooner.
+    pub fn specialize(&self, kernel: usize, settings: &Settings) {
+        let export = Export::Kernel(kernel);
+        let slot = self.slot(export, false);
+        let _compiling = slot.compiling.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(general) = slot.code.get().filter(|_| slot.variants().code(settings).is_none()) {
+            let words: Vec<_> = general.steering.iter().copied().zip(settings.0.iter().copied()).collect();
+            // A launch must not fail for want of code that is merely quicker.
+            let code = self.compile(&slot, export, false, &words).map_or_else(|_| general.clone(), Arc::new);
+            code.picoseconds.store(general.picoseconds.load(Relaxed), Relaxed);
+            slot.variants().keep(settings, code);
+        }
+    }
+
+    /// `None` if nothing steers the code.
+    fn settings(&self, environment: &dyn Environment, general: &MachineCode) -> Option<Settings> {
+        general.steering.first()?;
+        let globals = environment.globals();
+        let read = |&(global, word): &Word| {
+            let offset = (self.layout.offsets[global.index()] + word) as usize;
+            assert!(offset + 4 <= globals.len(), "the globals are another script's");
+            // SAFETY: The word lies in the globals, which the environment keeps valid.
+            unsafe { globals.cast::<u8>().add(offset).cast::<u32>().read_unaligned() }
+        };
+        Some(Settings(general.steering.iter().map(read).collect()))
+    }
+
     fn slot(&self, export: Export, checked: bool) -> Arc<Slot> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner).entry((export, checked)).or_default().clone()
     }
 
     fn code(&self, export: Export, checked: bool) -> Result<Arc<MachineCode>, Failure> {
         let slot = self.slot(export, checked);
+        if let Some(code) = slot.code.get() {
+            return Ok(code.clone());
+        }
         let _compiling = slot.compiling.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = slot.code.get() {
             return Ok(code.clone());
         }
-        let start = std::time::Instant::now();
-        let code = rsc_ir::with_deep_stack(|| MachineCode::compile(self, export, checked))?;
-        log::debug!("compiled {export:?} of `{}` in {:.1?}", self.module.name, start.elapsed());
+        let code = self.compile(&slot, export, checked, &[])?;
         Ok(slot.code.get_or_init(|| Arc::new(code)).clone())
+    }
+
+    fn compile(&self, slot: &Slot, export: Export, checked: bool, words: &[(Word, u32)]) -> Result<MachineCode, Cause> {
+        let start = Instant::now();
+        let code = rsc_ir::with_deep_stack(|| MachineCode::compile(self, export, checked, words));
+        let (name, time) = (&self.module.name, start.elapsed());
+        match words.len() {
+            0 => log::debug!("compiled {export:?} of `{name}` in {time:.1?}"),
+            count => log::debug!("specialised {export:?} of `{name}` on {count} words in {time:.1?}"),
+        }
+        slot.variants().note_compilation(time);
+        code
     }
 }
 
@@ -115,5 +172,12 @@ impl Engine {
 #[derive(Default)]
 struct Slot {
     code: OnceLock<Arc<MachineCode>>,
+    variants: Mutex<Variants>,
     compiling: Mutex<()>,
+}
+
+impl Slot {
+    fn variants(&self) -> MutexGuard<'_, Variants> {
+        self.variants.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }

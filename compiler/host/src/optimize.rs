@@ -6,6 +6,7 @@ use super::contract::fuse_products;
 use super::devirtualize::devirtualize;
 use super::factor::factor_sums;
 use super::simd::{self, Kernel, Output, Vectorized};
+use super::steering::Word;
 use rsc_ir::named_passes::Pass;
 use rsc_ir::passes::{Inlining, Prepared};
 use rsc_ir::{Assumptions, Function, FunctionId, Op};
@@ -24,7 +25,7 @@ fn likeliest_groups(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function>
     let (shapes, _) = Export::Kernel(kernel).shapes(prepared.module());
     let (function, unchanging) = optimize_entry(prepared, &shapes[0], true);
     let (binning, shared) = (Binning::of(&function, &unchanging), vec![false; unchanging.len()]);
-    let assumptions = Assumptions { unchanging, ..prepared.assumptions().clone() };
+    let assumptions = late_assumptions(prepared, unchanging);
     Some(vectorize(&shared, &function, &shapes[0], &assumptions, &binning).into_iter().next()?.function)
 }
 
@@ -51,6 +52,19 @@ pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &EntrySignature, op
     let optimized = prepared.optimize(&inlined, Inlining::Sensible, &assumptions);
     let optimized = factor_sums(&optimized, &assumptions).unwrap_or(optimized);
     (fuse_products(&optimized, &assumptions).unwrap_or(optimized), assumptions.unchanging)
+}
+
+/// For the passes after [`optimize_entry`]. A cell's result must not depend on which of their functions runs it.
+pub(crate) fn late_assumptions<'m>(prepared: &Prepared<'m>, unchanging: Vec<bool>) -> Assumptions<'m> {
+    Assumptions { unchanging, keeps_approximations: true, ..prepared.assumptions().clone() }
+}
+
+/// A kernel's function for launches in which some words of globals hold these values.
+pub(crate) fn specialize(function: &Function, assumptions: &Assumptions<'_>, words: &[(Word, u32)]) -> Function {
+    let words = words.iter().copied().collect();
+    let assumptions = Assumptions { words, unroll_budget: UNROLL_BUDGET, ..assumptions.clone() };
+    let known = rsc_ir::passes::optimize(function, &assumptions);
+    factor_sums(&known, &assumptions).unwrap_or(known)
 }
 
 /// The functions for groups of cells, if there can be any.

@@ -164,7 +164,7 @@ impl ContextBuilder {
         let choice = self.device.unwrap_or_else(DeviceChoice::from_env);
         let gpu = choice.open(options, policy, may_put_off, announce)?;
         let info = if choice.is_host() { DeviceInfo::of_host(DeviceInfo::HOST_INDEX).into() } else { OnceLock::new() };
-        let scheduler = Scheduler::new(gpu, self.events, self.checked);
+        let scheduler = Scheduler::new(gpu, tuning, self.events, self.checked);
         Ok(Context(Arc::new(Shared { scheduler, group_strategy, info })))
     }
 }

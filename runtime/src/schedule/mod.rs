@@ -15,7 +15,7 @@ use crate::engine::job::{Attempt, Events, Executor, Job, Outcome, Preparation, Q
 use crate::engine::vulkan::Gpu;
 use crate::memory::{Heap, Held, Instance, Reach, Root};
 use crate::program::Program;
-use crate::types::{Counters, LocalTime, Result};
+use crate::types::{Counters, LocalTime, Result, Tuning};
 pub(crate) use late_gpu::Announcer;
 use late_gpu::LateGpu;
 use order::Order;
@@ -37,12 +37,12 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(gpu: LateGpu, events: Events, checked: bool) -> Self {
+    pub fn new(gpu: LateGpu, tuning: Tuning, events: Events, checked: bool) -> Self {
         let scheduler = Self {
             heap: Heap::default(),
             local_time: LocalTime::default(),
             gpu,
-            host: Host::default(),
+            host: Host::new(tuning),
             events,
             checked,
             order: Order::default(),

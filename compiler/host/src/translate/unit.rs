@@ -7,12 +7,13 @@ use crate::code::EntrySignature;
 use crate::devirtualize::candidates;
 use crate::environment::moves_memory;
 use crate::executable::Symbol;
-use crate::optimize::{optimize_entry, vectorize};
+use crate::optimize::{late_assumptions, optimize_entry, specialize, vectorize};
 use crate::simd::Vectorized;
+use crate::steering::{Word, steering_words};
 use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use rsc_ir::passes::Prepared;
-use rsc_ir::{Assumptions, Function, FunctionId, Inst, Op, Query, Type};
+use rsc_ir::{Function, FunctionId, Inst, Op, Query, Type};
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 /// Some entry points, and every function that they may call.
@@ -30,6 +31,8 @@ pub(crate) struct Unit<'u> {
     pub unchanging: Vec<bool>,
     /// Empty unless the one entry point is a kernel's.
     pub binning: Binning,
+    /// Likewise.
+    pub steering: Vec<Word>,
     /// Whether the runtime may take back what it has said of regions during a run.
     pub memory_moves: bool,
 }
@@ -51,6 +54,7 @@ impl<'u> Unit<'u> {
         isa: &'u dyn TargetIsa,
         prepared: &'u Prepared<'u>,
         shapes: &[EntrySignature],
+        words: &[(Word, u32)],
     ) -> Self {
         let mut entries = Vec::new();
         let mut unchanging = vec![true; engine.module.globals.len()];
@@ -58,6 +62,14 @@ impl<'u> Unit<'u> {
             let (function, unwritten) = optimize_entry(prepared, shape, engine.optimize);
             unchanging.iter_mut().zip(unwritten).for_each(|(so_far, here)| *so_far &= here);
             entries.push(function);
+        }
+        let assumptions = late_assumptions(prepared, unchanging.clone());
+        let is_tuned_kernel = engine.optimize && matches!(shapes, [kernel] if kernel.for_cells);
+        let mut steering = Vec::new();
+        if !words.is_empty() {
+            entries[0] = specialize(&entries[0], &assumptions, words);
+        } else if is_tuned_kernel && !assumptions.checked {
+            steering = steering_words(&entries[0], &assumptions, &engine.shared);
         }
         let mut callees = BTreeMap::new();
         let mut calls = BTreeMap::new();
@@ -69,13 +81,9 @@ impl<'u> Unit<'u> {
                 pending.extend(&*calls.entry(id).or_insert(called_by(engine, function)));
             }
         }
-        let binning = match shapes {
-            [kernel] if kernel.for_cells && engine.optimize => Binning::of(&entries[0], &unchanging),
-            _ => Binning::default(),
-        };
+        let binning = if is_tuned_kernel { Binning::of(&entries[0], &unchanging) } else { Binning::default() };
         // An x86-64 with no instruction to round has none to shuffle or to multiply words either.
         let may_group = engine.optimize && !prepared.assumptions().checked && isa.has_round();
-        let assumptions = Assumptions { unchanging: unchanging.clone(), ..prepared.assumptions().clone() };
         let for_cells = shapes.iter().zip(&entries).find(|(shape, _)| shape.for_cells && may_group);
         let for_cells = for_cells.filter(|(shape, _)| prepared.cell_order(shape.function).is_none());
         let groups =
@@ -90,6 +98,7 @@ impl<'u> Unit<'u> {
             recursive: has_cycle(&calls),
             unchanging,
             binning,
+            steering,
             memory_moves: false,
         };
         let moves = &mut |inst: &Inst| matches!(inst.op, Op::Service(service) if moves_memory(service));

@@ -27,6 +27,12 @@ impl Builder<'_> {
     }
 
     pub(super) fn fold(&mut self, op: Op, args: &[Value], ty: Type) -> Option<Value> {
+        use UnaryOp::{Cos, Exp2, Log2, Rsqrt, Sin};
+        if matches!(op, Op::Unary(Exp2 | Log2 | Sin | Cos | Rsqrt))
+            && self.assumptions.is_some_and(|known| known.keeps_approximations)
+        {
+            return None;
+        }
         let constants: Option<SmallVec<[Constant; 4]>> = args.iter().map(|&arg| self.function.constant(arg)).collect();
         if let Some(constant) = constants.and_then(|constants| Constant::evaluate(op, &constants, ty)) {
             return Some(self.constant(constant));

@@ -19,6 +19,7 @@ use control::BlockState;
 use memory::Writes;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// What a pass may assume of the world around a function.
 #[derive(Clone, Debug)]
@@ -41,6 +42,8 @@ pub struct Assumptions<'m> {
     pub stops_endless_loops: bool,
     /// Whether logarithms, sines and their like take dozens of instructions, as on a processor.
     pub slow_transcendentals: bool,
+    /// Whether they are left to the engine even for constants, which it would not round alike.
+    pub keeps_approximations: bool,
     /// The [`GpuOp::Region`](crate::GpuOp::Region)s whose loads are better made in vain than branched round.
     pub speculated: Vec<u32>,
     /// Those whose stores are better sent out of range, and so dropped, than branched round.
@@ -61,9 +64,20 @@ impl<'m> Assumptions<'m> {
             window_budget: usize::MAX,
             stops_endless_loops: false,
             slow_transcendentals: false,
+            keeps_approximations: false,
             speculated: Vec::new(),
             dropped: Vec::new(),
         }
+    }
+
+    /// The bytes that a value is loaded from, if they are at a fixed place in an unchanging global.
+    pub fn unchanging_bytes(&self, function: &Function, value: Value) -> Option<(GlobalId, Range<u32>)> {
+        let (Op::Load, &[region, offset]) = function.op_of(value)? else { return None };
+        let KnownRegion::Global(global) = function.region_of(region) else { return None };
+        self.unchanging.get(global.index()).filter(|&&unchanging| unchanging)?;
+        let start = function.constant_bits(offset)? as u32;
+        let end = start.checked_add(function.ty(value).bytes())?.min(self.module[global].ty.size());
+        (start < end).then_some((global, start..end))
     }
 }
 

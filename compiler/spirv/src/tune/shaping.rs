@@ -6,7 +6,6 @@ use rsc_ir::passes::LoopShape;
 use rsc_ir::{Assumptions, Def, Effect, Function, GlobalId, GpuOp, Inst, KnownRegion, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 /// A branch over fewer instructions is not worth another shader.
 const LONG_BRANCH: usize = 64;
@@ -42,7 +41,7 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
                 return conditions.extend(is_long(function, inst).then_some(inst.args[0]));
             }
             Op::Gpu(GpuOp::Parameter(_)) => Some(Basis::Parameters),
-            Op::Load => unchanging_bytes(function, inst.results[0], assumptions).map(|_| Basis::UnchangingGlobals),
+            Op::Load => assumptions.unchanging_bytes(function, inst.results[0]).map(|_| Basis::UnchangingGlobals),
             op if op.effect() == Effect::Pure && !op.is_construct() => {
                 inst.args.iter().map(|&arg| basis_of(&bases, arg)).max()
             }
@@ -88,24 +87,11 @@ fn load_placings(function: &Function) -> impl Iterator<Item = Value> {
 fn words_behind(function: &Function, mut pending: Vec<Value>, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
     let (mut words, mut seen) = (BTreeSet::new(), FxHashSet::default());
     while let Some(value) = pending.pop() {
-        if let Some((global, bytes)) = unchanging_bytes(function, value, assumptions) {
+        if let Some((global, bytes)) = assumptions.unchanging_bytes(function, value) {
             words.extend((bytes.start & !3..bytes.end).step_by(4).map(|word| (global, word)));
         } else if let Some((_, args)) = function.op_of(value).filter(|_| seen.insert(value)) {
             pending.extend(args);
         }
     }
     words.into_iter().collect()
-}
-
-/// The bytes that a value is loaded from, if they are at a fixed place in an unchanging global.
-fn unchanging_bytes(
-    function: &Function,
-    value: Value,
-    assumptions: &Assumptions<'_>,
-) -> Option<(GlobalId, Range<u32>)> {
-    let (Op::Load, &[region, offset]) = function.op_of(value)? else { return None };
-    let KnownRegion::Global(global) = function.region_of(region) else { return None };
-    assumptions.unchanging.get(global.index()).filter(|&&unchanging| unchanging)?;
-    let start = function.constant_bits(offset)? as u32;
-    Some((global, start..start.checked_add(function.ty(value).bytes())?.min(assumptions.module[global].ty.size())))
 }

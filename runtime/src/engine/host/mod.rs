@@ -5,7 +5,7 @@ mod services;
 
 use crate::engine::job::{Attempt, Clock, Executor, Job, Outcome, Resources};
 use crate::memory::Instance;
-use crate::types::{Result, lock};
+use crate::types::{Result, Tuning, lock};
 use rsc_host::Export;
 use rsc_ir::{FunctionId, Routine};
 use run::{HostRun, explain};
@@ -15,12 +15,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 /// A context's use of the host engine.
-#[derive(Default)]
 pub(crate) struct Host {
+    tuning: Tuning,
     launches: AtomicU64,
 }
 
 impl Host {
+    pub fn new(tuning: Tuning) -> Self {
+        Self { tuning, launches: AtomicU64::new(0) }
+    }
+
     pub fn launches(&self) -> u64 {
         self.launches.load(Relaxed)
     }
@@ -53,8 +57,18 @@ impl Executor for Host {
                 move || program.host_code().prepare(export, checked).map_err(|it| explain(&program, &name, it));
             return Ok(Attempt::Unprepared(Box::new(prepare)));
         }
-        self.launches.fetch_add(1, Relaxed);
         let run = HostRun::new(resources, instance, Some(job));
+        if let (Export::Kernel(kernel), false) = (export, checked)
+            && let Some(settings) =
+                code.settings_due(&run, kernel, (self.tuning != Tuning::Eager).then(|| cells.count()))
+        {
+            let program = instance.program.clone();
+            return Ok(Attempt::Unprepared(Box::new(move || {
+                program.host_code().specialize(kernel, &settings);
+                Ok(())
+            })));
+        }
+        self.launches.fetch_add(1, Relaxed);
         let inputs: SmallVec<[u32; 8]> = job.inputs.iter().map(|input| job.handle(input)).collect();
         let launch = rsc_host::Launch {
             dimensions: job.shape.dimensions(),

@@ -3,6 +3,7 @@
 use super::binning::Binning;
 use super::context::Context;
 use super::executable::Executable;
+use super::joining::Indexed;
 use super::race::Race;
 use super::steering::Word;
 use rsc_ir::interface::{DataType, Input};
@@ -114,8 +115,8 @@ pub(crate) struct MachineCode {
     pub picoseconds: AtomicU64,
     /// The order that its cells must keep.
     pub order: Option<rsc_ir::passes::CellOrder>,
-    /// Whether a kernel's cells are the same wherever they lie.
-    pub ignores_coordinates: bool,
+    /// What must have packed rows for a kernel's to be [joined](crate::joining), if they can be.
+    pub indexed: Option<Vec<Indexed>>,
     /// The words that a kernel may be specialised on.
     pub steering: Vec<Word>,
     pub largest_frame: usize,

@@ -10,7 +10,6 @@ use super::steering::Word;
 use super::translate::{self, Unit};
 use super::{Cause, Engine, MAX_STACK_BYTES};
 use cranelift_frontend::FunctionBuilderContext;
-use rsc_ir::analysis::use_counts;
 use rsc_ir::passes::Prepared;
 use std::sync::atomic::AtomicU64;
 
@@ -60,9 +59,7 @@ impl MachineCode {
             return Err(Cause::TooDeep);
         }
         let order = shapes.iter().find_map(|shape| prepared.cell_order(shape.function));
-        let (kernel, uses) = (&unit.entries[0], use_counts(&unit.entries[0]));
         Ok(Self {
-            ignores_coordinates: order.is_none() && kernel.params().iter().take(3).all(|it| uses[it.index()] == 0),
             entries: shapes.iter().cloned().enumerate().map(entry).collect(),
             services,
             order,
@@ -72,6 +69,7 @@ impl MachineCode {
             largest_frame,
             stack_bytes: (!unit.recursive).then(|| frames.iter().sum()),
             steering: unit.steering,
+            indexed: unit.indexed.filter(|_| order.is_none()),
             binning: unit.binning,
             _executable: executable,
         })

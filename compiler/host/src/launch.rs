@@ -2,6 +2,7 @@
 
 use super::code::{EntryPoint, Export, MachineCode};
 use super::context::{Cursor, View};
+use super::joining::Indexed;
 use super::pieces::{Pieces, Share};
 use super::thread::{Buffer, Run, Thread};
 use super::{Access, Cause, Engine, Environment, Failure, workers};
@@ -72,7 +73,12 @@ impl Engine {
     ) -> Result<(), Failure> {
         let run = Run::new(self, environment, code, Some(launch.dimensions));
         let mut grid = Grid::new(environment, &code.entries[0], launch)?;
-        let joined_width = if code.ignores_coordinates { grid.join_rows() } else { None };
+        let is_packed = |&Indexed { holder, step }: &Indexed| {
+            let ask = |query| environment.query(self.read_word(environment, holder), query);
+            step.unwrap_or_else(|| ask(Query::CellBytes)).checked_mul(launch.ranges[0].end)
+                == Some(ask(Query::RowPitch))
+        };
+        let joined_width = code.indexed.as_ref().filter(|it| it.iter().all(is_packed)).and_then(|_| grid.join_rows());
         let threads = grid.threads(&run);
         let size = if grid.most_threads(&run) == 1 { grid.cells } else { grid.piece_size(threads as u64) };
         let user_bytes = self.module.kernels[kernel].user_data.as_ref().map(|ty| ty.size() as usize);

@@ -17,6 +17,7 @@ mod environment;
 mod executable;
 mod factor;
 mod fault;
+mod joining;
 mod launch;
 mod machine;
 mod optimize;
@@ -128,14 +129,14 @@ impl Engine {
     /// `None` if nothing steers the code.
     fn settings(&self, environment: &dyn Environment, general: &MachineCode) -> Option<Settings> {
         general.steering.first()?;
-        let globals = environment.globals();
-        let read = |&(global, word): &Word| {
-            let offset = (self.layout.offsets[global.index()] + word) as usize;
-            assert!(offset + 4 <= globals.len(), "the globals are another script's");
-            // SAFETY: The word lies in the globals, which the environment keeps valid.
-            unsafe { globals.cast::<u8>().add(offset).cast::<u32>().read_unaligned() }
-        };
-        Some(Settings(general.steering.iter().map(read).collect()))
+        Some(Settings(general.steering.iter().map(|&word| self.read_word(environment, word)).collect()))
+    }
+
+    fn read_word(&self, environment: &dyn Environment, (global, offset): Word) -> u32 {
+        let (globals, offset) = (environment.globals(), (self.layout.offsets[global.index()] + offset) as usize);
+        assert!(offset + 4 <= globals.len(), "the globals are another script's");
+        // SAFETY: The word lies in the globals, which the environment keeps valid.
+        unsafe { globals.cast::<u8>().add(offset).cast::<u32>().read_unaligned() }
     }
 
     fn slot(&self, export: Export, checked: bool) -> Arc<Slot> {

@@ -4,7 +4,7 @@ use rsc_ir::{Assumptions, BinaryOp, Def, Effect, ExitKind, Function, GlobalId, I
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
-/// A global, and a multiple of four within it.
+/// A global, and the offset of four bytes in it.
 pub(crate) type Word = (GlobalId, u32);
 
 /// What a value is computed from. Each takes in those before it.

@@ -7,6 +7,7 @@ use crate::code::EntrySignature;
 use crate::devirtualize::candidates;
 use crate::environment::moves_memory;
 use crate::executable::Symbol;
+use crate::joining::{Indexed, indexed_allocations};
 use crate::optimize::{late_assumptions, optimize_entry, specialize, vectorize};
 use crate::simd::Vectorized;
 use crate::steering::{Word, steering_words};
@@ -31,8 +32,9 @@ pub(crate) struct Unit<'u> {
     pub unchanging: Vec<bool>,
     /// Empty unless the one entry point is a kernel's.
     pub binning: Binning,
-    /// Likewise.
+    /// These two are as in [`MachineCode`](crate::code::MachineCode).
     pub steering: Vec<Word>,
+    pub indexed: Option<Vec<Indexed>>,
     /// Whether the runtime may take back what it has said of regions during a run.
     pub memory_moves: bool,
 }
@@ -64,13 +66,15 @@ impl<'u> Unit<'u> {
             entries.push(function);
         }
         let assumptions = late_assumptions(prepared, unchanging.clone());
-        let is_tuned_kernel = engine.optimize && matches!(shapes, [kernel] if kernel.for_cells);
+        let is_kernel = matches!(shapes, [kernel] if kernel.for_cells);
+        let is_tuned_kernel = is_kernel && engine.optimize;
         let mut steering = Vec::new();
         if !words.is_empty() {
             entries[0] = specialize(&entries[0], &assumptions, words);
         } else if is_tuned_kernel && !assumptions.checked {
             steering = steering_words(&entries[0], &assumptions, &engine.shared);
         }
+        let indexed = is_kernel.then(|| indexed_allocations(&entries[0], &assumptions, &engine.shared)).flatten();
         let mut callees = BTreeMap::new();
         let mut calls = BTreeMap::new();
         let mut pending: Vec<_> = entries.iter().flat_map(|entry| called_by(engine, entry)).collect();
@@ -99,6 +103,7 @@ impl<'u> Unit<'u> {
             unchanging,
             binning,
             steering,
+            indexed,
             memory_moves: false,
         };
         let moves = &mut |inst: &Inst| matches!(inst.op, Op::Service(service) if moves_memory(service));

@@ -46,28 +46,41 @@ impl Binning {
         if function.find(Function::BODY, is_opaque).is_some() {
             return Self::default();
         }
-        let (mut binning, unread) = (Self::default(), UnreadAtomics::of(function));
+        let (mut binning, mut atomics, unread) = (Self::default(), Vec::new(), UnreadAtomics::of(function));
         for access in accesses(function) {
             if !matches!(access.region, KnownRegion::Local(_) | KnownRegion::Null) {
                 let Some(origin) = origin(function, access.region_value, unchanging) else { return Self::default() };
-                binning.note(Use { origin, reach: access.reach(function), blind: unread.op(access.inst) }, access.inst);
+                let new = Use { origin, reach: access.reach(function), blind: unread.op(access.inst) };
+                if new.blind.is_some() && !matches!(origin, Origin::Parameter(_)) {
+                    atomics.push((new.clone(), access.inst));
+                }
+                binning.uses.insert(new);
+            }
+        }
+        for (atomic, inst) in atomics {
+            if !binning.uses.iter().any(|other| other.origin == atomic.origin && other.may_observe(&atomic)) {
+                binning.find_table(atomic, inst);
             }
         }
         binning
     }
 
-    fn note(&mut self, new: Use, inst: &Inst) {
-        if new.blind.is_some() && !matches!(new.origin, Origin::Parameter(_)) {
-            let known = self.tables.iter().position(|it| it.origin == new.origin && it.blind == new.blind);
-            if let Some(index) = known.or((self.tables.len() < MAX_TABLES).then_some(self.tables.len())) {
-                match self.tables.get_mut(index) {
-                    Some(Use { reach, .. }) => *reach = reach.start.min(new.reach.start)..reach.end.max(new.reach.end),
-                    None => self.tables.push(new.clone()),
-                }
-                self.sites.insert(inst.results[0], index);
+    fn find_table(&mut self, new: Use, inst: &Inst) {
+        let known = self.tables.iter().position(|it| it.origin == new.origin && it.blind == new.blind);
+        if let Some(index) = known.or((self.tables.len() < MAX_TABLES).then_some(self.tables.len())) {
+            match self.tables.get_mut(index) {
+                Some(Use { reach, .. }) => *reach = reach.start.min(new.reach.start)..reach.end.max(new.reach.end),
+                None => self.tables.push(new),
             }
+            self.sites.insert(inst.results[0], index);
         }
-        self.uses.insert(new);
+    }
+}
+
+impl Use {
+    /// Whether it could tell that atomics have been put off, were they in its region.
+    pub fn may_observe(&self, atomics: &Self) -> bool {
+        self.blind != atomics.blind && self.reach.start < atomics.reach.end && atomics.reach.start < self.reach.end
     }
 }
 

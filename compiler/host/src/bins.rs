@@ -30,9 +30,8 @@ impl Thread<'_> {
         for (index, table) in tables.iter().enumerate() {
             let (region, op) = (self.find(table.origin, parameters)?, table.blind.expect("a table is for atomics"));
             let mut is_observed = false;
-            for other in uses.iter().filter(|other| other.blind != table.blind) {
-                let overlaps = other.reach.start < table.reach.end && table.reach.start < other.reach.end;
-                is_observed |= overlaps && self.find(other.origin, parameters)? == region;
+            for other in uses.iter().filter(|other| other.may_observe(table)) {
+                is_observed |= self.find(other.origin, parameters)? == region;
             }
             if is_observed {
                 continue;

@@ -22,7 +22,8 @@ pub enum HostOp {
     Readable,
     /// Likewise, to write.
     Writable,
-    /// `() -> address, i32 bytes`: one of the thread's tables for atomics. It has no bytes unless it takes them all.
+    /// `() -> address, i32 bytes, i32`: one of the thread's tables for atomics. The last is its size if no atomic can
+    /// pass it by, and otherwise 0.
     Table(u8),
     /// `(address)`: a scalar of this many bytes, or a register that starts with them.
     Read(u8),

@@ -260,6 +260,14 @@ impl Vectorizer<'_> {
         true
     }
 
+    /// Gives up on the group unless each cell that is running is in a mask. Says whether it could.
+    pub(super) fn require_of_running(&mut self, passes: &[Value]) -> bool {
+        let fails = self.without(&self.flow.mask.clone(), passes);
+        let any_fails = self.any(&fails);
+        let holds = self.b.not(any_fails);
+        self.require(holds)
+    }
+
     fn require_here(&mut self, condition: Value) {
         let [x, _] = self.guards.xs.expect("the row is open");
         self.guards.tests_each_group |= self.b.function().constant_bits(condition) != Some(1);
@@ -338,16 +346,14 @@ impl Vectorizer<'_> {
 
     /// Leaves a cell that fails a check to the code that can report it.
     pub(super) fn check(&mut self, condition: Lanes) -> Result<()> {
-        let holds = match condition {
-            Lanes::Uniform(holds) if self.b.function().constant_bits(holds) != Some(0) => holds,
+        let is_in_time = match condition {
+            Lanes::Uniform(holds) if self.b.function().constant_bits(holds) != Some(0) => self.require(holds),
             lanes => {
                 let passes = self.vectors(&lanes);
-                let fails = self.without(&self.flow.mask.clone(), &passes);
-                let any_fails = self.any(&fails);
-                self.b.not(any_fails)
+                self.require_of_running(&passes)
             }
         };
-        if self.require(holds) { Ok(()) } else { Err(Stop::Refused("a check that follows a store")) }
+        if is_in_time { Ok(()) } else { Err(Stop::Refused("a check that follows a store")) }
     }
 }
 

@@ -8,7 +8,7 @@ use super::lanes::{Lanes, WORDS, across};
 use super::memory::REGISTER_BYTES;
 use super::shuffle::Picks;
 use super::{Vectorizer, WIDTH};
-use rsc_ir::{Builder, Op, Scalar, Type, Value, Values};
+use rsc_ir::{Op, Scalar, Type, Value, Values};
 
 /// Whether a vector of this type can be kept whole.
 pub(super) fn fits_register(ty: Type) -> bool {
@@ -92,19 +92,17 @@ impl Vectorizer<'_> {
         components_of(&(0..args[0].len()).map(of_cell).collect(), result.lanes.into())
     }
 
-    /// Reads a vector from so many bytes at each address, or gives zeros for a cell that is not `within` its region.
+    /// Reads a vector from so many bytes at each address, or gives zeros for a cell that is not `within` its region
+    /// if it is too late to give up.
     pub(super) fn load_whole(&mut self, addresses: &[Value], bytes: usize, within: Values, ty: Type) -> Vec<Lanes> {
-        let registers: Values = addresses.iter().map(|&address| self.read(address, 0, bytes, WORDS)).collect();
-        let strays = self.without(&self.flow.mask.clone(), &within);
-        // Clearing four cells costs no more than a branch round it.
-        let any_strays = if self.parts == 1 { self.b.bool(true) } else { self.any(&strays) };
-        let (types, zero) = (self.types_of(&registers), self.b.zero(WORDS));
-        let cleared = |this: &mut Self| {
-            let masks = this.whole(&[Lanes::Varying(within)]);
-            registers.iter().zip(masks).map(|(&register, mask)| this.b.select(mask, register, zero)).collect()
-        };
-        let registers =
-            Builder::choose_for(self, |this| &mut this.b, any_strays, &types, cleared, |_| registers.clone());
+        let mut registers: Values = addresses.iter().map(|&address| self.read(address, 0, bytes, WORDS)).collect();
+        if !self.require_of_running(&within) {
+            let (masks, zero) = (self.whole(&[Lanes::Varying(within)]), self.b.zero(WORDS));
+            registers
+                .iter_mut()
+                .zip(masks)
+                .for_each(|(register, mask)| *register = self.b.select(mask, *register, zero));
+        }
         let size = ty.scalar.bytes() as u8;
         let vector = |register| self.collect([0, 1, 2, 3].map(|lane| (register, lane * size)), ty.scalar);
         components_of(&registers.into_iter().map(vector).collect(), ty.lanes.into())

@@ -45,8 +45,10 @@ impl Translator<'_> {
             HostOp::Writable => return self.extent_if_ready(args[0], Access::Write)[..].into(),
             HostOp::Table(index) => {
                 let view = offset_of!(Context, tables) + usize::from(index) * size_of::<View>();
-                let bytes = offset_of!(Context, whole_tables) + 4 * usize::from(index);
-                return smallvec![self.field(I64, view + offset_of!(View, base)), self.field(I32, bytes)];
+                let whole = offset_of!(Context, whole_tables) + 4 * usize::from(index);
+                let fields =
+                    [(I64, view + offset_of!(View, base)), (I32, view + offset_of!(View, bytes)), (I32, whole)];
+                return fields.into_iter().map(|(ty, offset)| self.field(ty, offset)).collect();
             }
             HostOp::Read(bytes) => match (function.ty(inst.results[0]), self.place(args[0])) {
                 (ty, Place { address, displacement }) if ty == Scalar::I16.into() => {

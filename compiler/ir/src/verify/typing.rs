@@ -36,7 +36,7 @@ fn host_op_takes(op: HostOp, args: &[Type], results: &[Type]) -> bool {
         | (HostOp::Readable | HostOp::Writable, [Type::I32], [Type::I64, Type::I32])
         | (HostOp::Move, [Type::I64, Type::I64, Type::I32], [])
         | (HostOp::Fill, [Type::I64, Type::I32, Type::I32], [])
-        | (HostOp::Table(_), [], [Type::I64, Type::I32])
+        | (HostOp::Table(_), [], [Type::I64, Type::I32, Type::I32])
         | (HostOp::Gather(1 | 2 | 4), [Type::I64, Type::I64, Type::I64, Type::I64], [REGISTER]) => true,
         (HostOp::Saturate, [_, _, _, _], [REGISTER]) => args.iter().all(|ty| ty.lanes == 4 && ty.scalar.bytes() == 4),
         (HostOp::Read(bytes), [Type::I64], &[ty]) | (HostOp::Write(bytes), &[Type::I64, ty], []) => {

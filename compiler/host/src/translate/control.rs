@@ -12,13 +12,15 @@ const MAX_CONDITION_DEPTH: u32 = 4;
 
 /// Where exits lead.
 #[derive(Default)]
-pub(super) struct Targets {
+pub(super) struct Targets<'a> {
     /// By the body of a loop or a scope. A return is a break from the function's.
     breaks: FxHashMap<BlockId, ir::Block>,
     continues: FxHashMap<BlockId, ir::Block>,
+    /// See [`Translator::instructions`].
+    put_off: Vec<&'a Inst>,
 }
 
-impl Targets {
+impl Targets<'_> {
     pub fn end_of(&self, label: BlockId) -> ir::Block {
         self.breaks[&label]
     }
@@ -39,10 +41,7 @@ impl<'a> Translator<'a> {
         let after = self.block_taking(inst.results.iter().map(|&result| function.ty(result)));
         let starts: Vec<_> = inst.blocks.iter().map(|&block| self.start_of(block)).collect();
         match inst.op {
-            Op::If => {
-                let leaves = matches!(function[inst.blocks[0]].exit.kind, ExitKind::Break(_) | ExitKind::Return);
-                self.branch_on(inst.args[0], [starts[0], starts[1]], !leaves, MAX_CONDITION_DEPTH);
-            }
+            Op::If => self.branch_into(inst, [starts[0], starts[1]]),
             Op::Switch => {
                 let mut switch = Switch::new();
                 let mut seen = FxHashSet::default();
@@ -72,6 +71,11 @@ impl<'a> Translator<'a> {
         self.enter(after, &inst.results);
     }
 
+    fn branch_into(&mut self, branch: &Inst, starts: [ir::Block; 2]) {
+        let leaves = matches!(self.function[branch.blocks[0]].exit.kind, ExitKind::Break(_) | ExitKind::Return);
+        self.branch_on(branch.args[0], starts, !leaves, MAX_CONDITION_DEPTH);
+    }
+
     /// Branches on a condition that nearly always holds.
     pub(super) fn expect(&mut self, condition: Value, holds: ir::Block, fails: ir::Block) {
         self.branch_on(condition, [holds, fails], true, MAX_CONDITION_DEPTH);
@@ -81,6 +85,21 @@ impl<'a> Translator<'a> {
     /// target next, so the condition is turned round if it is `expected` to hold.
     fn branch_on(&mut self, condition: Value, [then, otherwise]: [ir::Block; 2], expected: bool, depth: u32) {
         let function = self.function;
+        if let Some(parts) = self.targets.put_off.pop_if(|parts| parts.results[0] == condition) {
+            let starts = [(); 2].map(|()| self.builder.create_block());
+            self.branch_into(parts, starts);
+            for (&arm, start) in parts.blocks.iter().zip(starts) {
+                self.builder.switch_to_block(start);
+                let (mark, yielded) = (self.known.mark(), function[arm].exit.args[0]);
+                self.instructions(arm, Some(yielded));
+                match function.constant_bits(yielded) {
+                    Some(holds) => self.jump(if holds != 0 { then } else { otherwise }, &[]),
+                    None => self.branch_on(yielded, [then, otherwise], expected, depth),
+                }
+                self.known.forget_since(mark);
+            }
+            return;
+        }
         // One that was settled before the loop takes a single test.
         match function.op_of(condition).filter(|_| depth > 0 && self.depths[condition.index()] == self.loop_depth) {
             Some((Op::Unary(UnaryOp::Not), &[a])) => self.branch_on(a, [otherwise, then], !expected, depth - 1),
@@ -114,15 +133,30 @@ impl<'a> Translator<'a> {
         self.bind(values, &params);
     }
 
-    fn block(&mut self, block: BlockId, after: ir::Block) {
+    /// An `if` that only gives the condition of the next branch, as for `a && b`, is put off, so that its arms can
+    /// go straight where that would. `last_condition` is that of a branch that follows the block.
+    fn instructions(&mut self, block: BlockId, last_condition: Option<Value>) {
         let function = self.function;
-        let mark = self.known.mark();
-        for (index, inst) in function.insts(block).enumerate() {
+        let mut insts = function.insts(block).enumerate().peekable();
+        while let Some((index, inst)) = insts.next() {
+            let condition = insts.peek().map_or(last_condition, |(_, next)| (next.op == Op::If).then(|| next.args[0]));
+            let yields = |&arm: &BlockId| function[arm].exit.kind == ExitKind::Yield;
             self.clear_locals_before(inst);
-            if !is_implied(function, inst, function.insts(block).skip(index + 1)) {
+            if inst.op == Op::If
+                && condition.is_some_and(|it| inst.results[..] == [it] && self.uses[it.index()] == 1)
+                && inst.blocks.iter().all(yields)
+            {
+                self.targets.put_off.push(inst);
+            } else if !is_implied(function, inst, function.insts(block).skip(index + 1)) {
                 self.instruction(inst);
             }
         }
+    }
+
+    fn block(&mut self, block: BlockId, after: ir::Block) {
+        let function = self.function;
+        let mark = self.known.mark();
+        self.instructions(block, None);
         self.known.forget_since(mark);
         let exit = &function[block].exit;
         let target = match exit.kind {

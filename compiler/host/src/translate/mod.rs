@@ -211,6 +211,7 @@ struct Translator<'a> {
     span: Span,
     /// By value; empty until it is translated, and for a constant.
     values: Vec<Parts>,
+    uses: Vec<u32>,
     tells_least_from_zero: Vec<bool>,
     /// By value, the loops around it.
     depths: Vec<u32>,
@@ -221,7 +222,7 @@ struct Translator<'a> {
     loop_depth: u32,
     /// In an entry point, each pointer parameter and its address.
     own: Vec<(Pointer, ir::Value)>,
-    targets: control::Targets,
+    targets: control::Targets<'a>,
     frame: locals::Frame,
     known: regions::Known,
     /// Takes a [`Stop`] and a span, notes them and returns.
@@ -252,6 +253,7 @@ impl<'a> Translator<'a> {
             imported: FxHashMap::default(),
             span: Span::NONE,
             values: vec![Parts::new(); function.value_count()],
+            uses: rsc_ir::analysis::use_counts(function),
             tells_least_from_zero: convert::tells_least_from_zero(function),
             depths: vec![0; function.value_count()],
             constants: FxHashMap::default(),

@@ -44,6 +44,12 @@ pub(super) fn convert(places: &Places<'_>, updates: &Updates<'_>, order: &mut Op
         let is_blind = updates.blind.contains(&update.loaded);
         let change =
             (!update.is_stale && axes != Some([false; 2])).then(|| change_of(source, updates, update)).flatten();
+        let reads_elsewhere = || reads.iter().any(|it| it.region_value == place.region && it.offset != place.offset);
+        if matches!(change, Some(Change::Computes(_))) && places.walks_numbered_line(place) && reads_elsewhere() {
+            // It is a filter in place, which would be wrong anyway if two cells had one line.
+            left_alone.insert(update.loaded);
+            continue;
+        }
         let is_native = change.as_ref().is_some_and(|change| is_native(change, ty));
         let is_extreme = matches!(&change, Some(Change::Folds(steps)) if steps.iter().all(|it| is_idempotent(it.0)));
         let is_watched = is_fixed

@@ -91,6 +91,16 @@ impl<'f> Places<'f> {
         self.terms(place.offset).is_none()
     }
 
+    /// Whether a loop walks along a row or a column that one of the cell's inputs numbers, as in a stack blur.
+    pub(super) fn walks_numbered_line(&self, place: Place) -> bool {
+        let terms = self.terms_over(place.offset, true).unwrap_or_default();
+        matches!(&terms[..], [a, b] | [b, a] if self.is_input(a.variable) && self.counters.contains_key(&b.variable))
+    }
+
+    fn is_input(&self, value: Value) -> bool {
+        matches!(self.function.op_of(value), Some((Op::Load, &[region, _])) if is_argument(self.function, region))
+    }
+
     /// Whether this is one address for every cell and every round.
     pub(super) fn is_fixed(&self, place: Place) -> bool {
         !self.varying.value(place.region) && self.terms(place.offset).is_some_and(|terms| terms.is_empty())
@@ -150,6 +160,10 @@ impl<'f> Places<'f> {
 
     /// An offset less what is uniform in it, if it moves steadily.
     fn terms(&self, offset: Value) -> Option<Vec<Term>> {
+        self.terms_over(offset, false)
+    }
+
+    fn terms_over(&self, offset: Value, takes_inputs: bool) -> Option<Vec<Term>> {
         let (function, mut terms) = (self.function, Vec::new());
         let mut pending = vec![Term { variable: offset, coefficient: 1, factors: Vec::new() }];
         for _ in 0..MAX_STEPS {
@@ -166,6 +180,7 @@ impl<'f> Places<'f> {
             let value = term.variable;
             match (function.def(value), function.op_of(value)) {
                 (Def::Parameter(Function::BODY, 0..3), _) => terms.push(term),
+                _ if takes_inputs && self.is_input(value) => terms.push(term),
                 _ if let Some(&[first, step]) = self.counters.get(&value).filter(|it| !self.varying.value(it[1])) => {
                     pending.push(part(first, 1));
                     terms.push(scaled(value, step));

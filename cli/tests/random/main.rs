@@ -29,6 +29,7 @@ mod programs;
 mod reference;
 mod rng;
 mod scans;
+mod settings;
 mod switches;
 mod types;
 mod vectors;
@@ -80,6 +81,12 @@ fn products_agree() {
 #[test]
 fn windows_agree() {
     compare::check_family(windows::generate, 24);
+}
+
+/// Loops, strides, divisors and modes that globals decide, and that change from launch to launch.
+#[test]
+fn settings_agree() {
+    compare::check_family(settings::generate, 18);
 }
 
 /// Nested minima, negations and other integer idioms, where drivers' peephole optimisers go wrong.

@@ -186,6 +186,8 @@ struct Grid<'a> {
     entry: &'a EntryPoint,
     ranges: [Range<u32>; 3],
     cells: u64,
+    /// The cells in a row, before any are joined.
+    width: u64,
     operands: Vec<Operand>,
 }
 
@@ -216,7 +218,7 @@ impl<'a> Grid<'a> {
                 pitches,
             });
         }
-        Ok(Self { entry, ranges, cells, operands })
+        Ok(Self { entry, width: ranges[0].len() as u64, ranges, cells, operands })
     }
 
     /// Makes one row of each slice's, if they follow one another in every operand. Gives the width that they had.
@@ -249,7 +251,7 @@ impl<'a> Grid<'a> {
     fn piece_size(&self, threads: u64) -> u64 {
         let least = if threads > 1 { self.cells / (4 * threads) } else { self.cells }.min(LONG_PIECE_CELLS);
         let pieces = if threads > 1 { threads * PIECES_FOR_A_THREAD } else { PIECES_ALONE };
-        let (size, width) = ((self.cells / pieces).max(least), self.ranges[0].len() as u64);
+        let (size, width) = ((self.cells / pieces).max(least), self.width);
         let unit = match size {
             _ if 8 * size >= width && self.cells >= threads * width => width,
             16.. => 16,

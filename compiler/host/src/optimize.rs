@@ -8,7 +8,7 @@ use super::factor::factor_sums;
 use super::simd::{self, Kernel, Output, Vectorized};
 use super::steering::Word;
 use rsc_ir::named_passes::Pass;
-use rsc_ir::passes::{Inlining, Prepared};
+use rsc_ir::passes::{Inlining, Prepared, split_exits};
 use rsc_ir::{Assumptions, Function, FunctionId, Op};
 
 /// Beyond this many instructions, inlining everything costs more time in Cranelift than it saves.
@@ -50,6 +50,7 @@ pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &EntrySignature, op
     }
     assumptions.unchanging = prepared.unchanging_globals(&inlined);
     let optimized = prepared.optimize(&inlined, Inlining::Sensible, &assumptions);
+    let optimized = split_exits(&optimized, &assumptions).unwrap_or(optimized);
     let optimized = factor_sums(&optimized, &assumptions).unwrap_or(optimized);
     (fuse_products(&optimized, &assumptions).unwrap_or(optimized), assumptions.unchanging)
 }

@@ -24,6 +24,7 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("sweep", |it, id| Some(swept(it.module()[id].clone()))),
     ("inline", |it, id| Some(it.optimize(&it.module()[id], Inlining::Everything, it.assumptions()))),
     ("prepare", |it, id| Some(it.function(id).clone())),
+    ("exits", |it, id| passes::split_exits(it.function(id), it.assumptions())),
     ("interior", |it, id| Interior::of(it.function(id), it.assumptions()).map(|interior| interior.function)),
 ];
 

@@ -5,7 +5,7 @@ use crate::cell::Script;
 use crate::floats::{complete_singles, narrow_doubles};
 use crate::legalize::legalize;
 use crate::tune::{balance_conversions, count_atomically, pack_lanes, pair_channels, pair_extremes};
-use crate::tune::{rebase_loops, scale_exponents, share_divisions, split_exits, widen};
+use crate::tune::{rebase_loops, scale_exponents, share_divisions, widen};
 use crate::wrap::shaders_of;
 use rsc_ir::named_passes::Pass;
 use rsc_ir::passes::{Prepared, sweep};
@@ -18,7 +18,6 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("pack", |it, id| pack_lanes(it.function(id), it.assumptions())),
     ("extremes", |it, id| pair_extremes(it.function(id), it.assumptions())),
     ("channels", |it, id| pair_channels(it.function(id), it.assumptions())),
-    ("exits", |it, id| split_exits(it.function(id), it.assumptions())),
     ("rebase", |it, id| rebase_loops(it.function(id), it.assumptions())),
     ("exponents", |it, id| scale_exponents(it.function(id), it.assumptions())),
     ("divisions", |it, id| {

@@ -14,6 +14,8 @@ use std::mem::offset_of;
 pub(super) const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// A longer copy calls Rust.
 const MAX_INLINE_BYTES: u32 = 128;
+/// Up to this many are cleared in a loop, since a call would drive values out of their registers on every path.
+const MAX_LOOP_BYTES: u32 = 4096;
 
 /// An address whose bytes are there to touch.
 #[derive(Clone, Copy)]
@@ -297,10 +299,24 @@ impl Translator<'_> {
     }
 
     pub(super) fn clear(&mut self, place: Place, bytes: u32) {
-        if bytes > MAX_INLINE_BYTES {
+        if bytes > MAX_LOOP_BYTES {
             let arguments = [self.address_of(place), self.uniform(I32, 0), self.uniform(I32, bytes.into())];
             self.call_rust(callbacks::fill as _, &arguments, &[]);
             return;
+        }
+        if bytes > MAX_INLINE_BYTES {
+            let (rest, looped) = (bytes % MAX_INLINE_BYTES, bytes - bytes % MAX_INLINE_BYTES);
+            let [round, done] = [(); 2].map(|()| self.builder.create_block());
+            let [first, end] = [place, place.plus(looped)].map(|place| self.address_of(place));
+            let address = self.builder.append_block_param(round, I64);
+            self.jump(round, &[first]);
+            self.builder.switch_to_block(round);
+            self.clear(Place::at(address), MAX_INLINE_BYTES);
+            let next = self.ins().iadd_imm_u(address, i64::from(MAX_INLINE_BYTES));
+            let more = self.ins().icmp(ir::condcodes::IntCC::NotEqual, next, end);
+            self.branch(more, round, &[next], done, &[]);
+            self.builder.switch_to_block(done);
+            return self.clear(place.plus(looped), rest);
         }
         for (offset, piece) in pieces(bytes) {
             let zeros = self.uniform(piece, 0);

@@ -3,6 +3,7 @@
 //! [`Prepared`] is the way in: it gives a module's functions in good order, ready for an engine's own lowering.
 
 mod effects;
+mod exits;
 mod prepare;
 mod promote;
 mod races;
@@ -12,6 +13,7 @@ mod switches;
 
 pub use crate::inspect::{Counter, ExitTest, LoopShape};
 pub use effects::escaping_globals;
+pub use exits::split_exits;
 pub use prepare::{Inlining, Prepared};
 pub(crate) use promote::promote;
 pub use races::CellOrder;

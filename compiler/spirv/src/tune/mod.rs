@@ -7,7 +7,6 @@ mod channels;
 mod conversions;
 mod counters;
 mod divisions;
-mod exits;
 mod exponents;
 mod extremes;
 mod forward;
@@ -29,7 +28,6 @@ pub(crate) use channels::pair_channels;
 pub(crate) use conversions::balance_conversions;
 pub(crate) use counters::count_atomically;
 pub(crate) use divisions::share_divisions;
-pub(crate) use exits::split_exits;
 pub(crate) use exponents::scale_exponents;
 pub(crate) use extremes::pair_extremes;
 pub(crate) use gather::Gathering;
@@ -158,7 +156,7 @@ impl Tuning {
         assumptions: &Assumptions<'_>,
         in_sequence: bool,
     ) -> Self {
-        if let Some(split) = split_exits(&cell.function, assumptions) {
+        if let Some(split) = rsc_ir::passes::split_exits(&cell.function, assumptions) {
             cell.function = split;
         }
         target.plan.shaping_words = shaping::words_of(&cell.function, assumptions);

@@ -203,9 +203,12 @@ class Case:
 
     def check(self) -> None:
         saved = [self.library.with_name(f"saved-{index}.npy") for index in range(len(self.files))]
-        self.run_rsc(*(word for index, file in enumerate(saved) for word in ("--save", f"@held.all_{index}={file}")))
+        saving = [word for index, file in enumerate(saved) for word in ("--save", f"@held.all_{index}={file}")]
+        call([*self.command, *saving], "faults")
+        before = [np.load(file) for file in saved]
+        self.run_rsc(*saving)
         found = [np.load(file) for file in saved]
-        if all(np.array_equal(own, np.load(file)) for own, file in zip(found, self.files, strict=True)):
+        if all(old.tobytes() == new.tobytes() for old, new in zip(before, found, strict=True)):
             raise Incomparable("no effect")
         if not all(map(agree, found, self.run_peer()[1])):
             raise Incomparable("results")
@@ -233,7 +236,9 @@ def prepare(rsc: str, path: Path, script: Any, kernel: Any, library: Path, size:
     text = re.sub(r"\bconst (?=\w+ \w+[,)])", "", text)
     peer.write_text(f"{text}\nAllocation *all_;\n{start}\n{launch}\n")
     contraction = f"-ffp-contract={'off' if script['precision'] == 'full' else 'fast'}"
-    call([*CLANG, contraction, peer, "-lm", "-o", library], "clang")
+    # Clang takes the width for a hint where it widens bytes.
+    is_too_wide = "ymm" in call([*CLANG, contraction, peer, "-S", "-o", "-"], "clang")
+    call([*CLANG, contraction, *["-mno-avx2"] * is_too_wide, peer, "-lm", "-o", library], "clang")
     command = [rsc, "run", path, held, "--device", "host", "--time", *options, *setup.steps]
     for divisor, margin in (1, 0), (1, MARGIN), (2, 1), (4, 1):
         area = margin, size[0] // divisor - margin, margin, size[1] // divisor - margin

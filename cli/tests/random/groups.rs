@@ -221,6 +221,11 @@ impl Kernel<'_> {
             4 => format!("{}({}, {})", rng.pick(&["min", "max"]), operand(), operand()),
             5 => format!("{} {} {}", operand(), rng.pick(&["+", "-", "*", "^", "&"]), operand()),
             6 => format!("({} * {} + {}) >> {}", wide(), wide(), rng.pick(&[0, 128, 600]), rng.pick(&[4, 8, 9])),
+            7 if rng.one_in(2) => {
+                let (extreme, sign, limit) = rng.pick(&[("min", '+', 255), ("max", '-', 0), ("min", '+', 254)]);
+                let other = rng.pick(&[wide(), format!("({} * {} >> 8)", wide(), wide()), format!("{} * 2", wide())]);
+                format!("{extreme}({} {sign} {other}, ({int}){limit})", wide())
+            }
             7 => format!("clamp({} {} {} * 2, ({int})0, ({int})255)", wide(), rng.pick(&["+", "-"]), wide()),
             8 => format!("({} - {} - {}) >> {}", wide(), wide(), wide(), rng.within(0..3)),
             9 => format!("{} * {} / {}", wide(), wide(), rng.pick(&["255", "3", "100", "(n * 2 + 1)", "width"])),

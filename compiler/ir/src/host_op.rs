@@ -56,6 +56,9 @@ pub enum NarrowOp {
     SMax,
     UMin,
     UMax,
+    /// These two are unsigned.
+    SaturatingAdd,
+    SaturatingSub,
     /// `(a * b + 0x4000) >> 15` of signed halves, which are not both the least.
     MulRound,
     /// The signed halves of `a` and then of `b`, each as the nearest of 0 to 255.

@@ -229,6 +229,8 @@ operations! {
     "host.narrow.add" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Add))],
     "host.narrow.sub" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Sub))],
     "host.narrow.mul" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Mul))],
+    "host.narrow.saturating_add" n => [Op::Host(HostOp::Narrow(n, NarrowOp::SaturatingAdd))],
+    "host.narrow.saturating_sub" n => [Op::Host(HostOp::Narrow(n, NarrowOp::SaturatingSub))],
     "host.narrow.mul_round" n => [Op::Host(HostOp::Narrow(n, NarrowOp::MulRound))],
     "host.narrow.pack" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Pack))],
     "host.narrow.shl" n => [Op::Host(HostOp::Narrow(n, NarrowOp::Shl))],

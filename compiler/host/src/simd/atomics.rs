@@ -86,23 +86,29 @@ impl Vectorizer<'_> {
         let updates = std::mem::take(&mut self.updates);
         self.guards.has_stored |= !updates.is_empty();
         for cell in 0..self.cells() {
-            for &Update { op, ref place, ref operand } in &updates {
-                let (address, operand) = match *place {
-                    Place::Scattered { table, ref offsets } => {
-                        (self.add_offsets(table, offsets[cell / WIDTH], 1)[cell % WIDTH], self.of_cell(operand, cell))
-                    }
-                    Place::Run(start) if cell.is_multiple_of(WIDTH) => {
-                        (self.b.add_i32(start, 4 * cell as i32), self.vectors(operand)[cell / WIDTH])
-                    }
-                    Place::Shared(address) if cell == 0 => (address, self.combine_cells(op, operand)),
-                    _ => continue,
-                };
+            // The addresses come first, so that they can share what they load.
+            let share = |update: &Update| Some((update.op, self.share_of(update, cell)?));
+            for (op, [address, operand]) in updates.iter().filter_map(share).collect::<Vec<_>>() {
                 let ty = self.b.ty(operand);
                 let old = self.read(address, 0, ty.bytes() as usize, ty);
                 let new = self.combine(op, old, operand);
                 self.write(address, 0, ty.bytes() as usize, new);
             }
         }
+    }
+
+    /// The address and the operand of what a cell does for an update, unless another does it for both.
+    fn share_of(&mut self, Update { op, place, operand }: &Update, cell: usize) -> Option<[Value; 2]> {
+        Some(match *place {
+            Place::Scattered { table, ref offsets } => {
+                [self.add_offsets(table, offsets[cell / WIDTH], 1)[cell % WIDTH], self.of_cell(operand, cell)]
+            }
+            Place::Run(start) if cell.is_multiple_of(WIDTH) => {
+                [self.b.add_i32(start, 4 * cell as i32), self.vectors(operand)[cell / WIDTH]]
+            }
+            Place::Shared(address) if cell == 0 => [address, self.combine_cells(*op, operand)],
+            _ => return None,
+        })
     }
 
     fn combine_cells(&mut self, op: AtomicOp, operand: &Lanes) -> Value {

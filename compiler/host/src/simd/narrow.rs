@@ -22,11 +22,7 @@ impl Vectorizer<'_> {
     pub(super) fn narrow_channels(&mut self, [r, g, b, a]: [Value; 4]) -> Option<Value> {
         let narrowing = &mut Narrowing { in_sequence: false, done: FxHashMap::default() };
         let mut pixels = |this: &mut Self, last| {
-            this.narrow(narrowing, &[r, g, b, last]).or_else(|| {
-                let (even, odd) = (this.narrow(narrowing, &[r, b])?, this.narrow(narrowing, &[g, last])?);
-                let odd = this.shift_halves(NarrowOp::Shl, odd, 8);
-                Some(this.b.or(even, odd))
-            })
+            this.narrow(narrowing, &[r, g, b, last]).or_else(|| this.through_halves(narrowing, [r, g, b, last]))
         };
         pixels(self, a).or_else(|| {
             // Alpha often goes its own way.
@@ -35,6 +31,40 @@ impl Vectorizer<'_> {
             let alpha = self.shuffle(std::array::from_fn(|byte| (byte % 4 == 3).then(|| (a, byte as u8 - 3))));
             Some(self.b.or(colour, alpha))
         })
+    }
+
+    /// Four vectors that hold no more than bytes, from two registers of halves.
+    fn through_halves(&mut self, narrowing: &mut Narrowing, [a, b, c, d]: [Value; 4]) -> Option<Value> {
+        if narrowing.in_sequence {
+            let halves = [self.narrow(narrowing, &[a, b])?, self.narrow(narrowing, &[c, d])?];
+            return Some(self.b.emit(Op::Host(HostOp::Narrow(2, NarrowOp::Pack)), &halves, WORDS));
+        }
+        let (even, odd) = (self.narrow(narrowing, &[a, c])?, self.narrow(narrowing, &[b, d])?);
+        let odd = self.shift_halves(NarrowOp::Shl, odd, 8);
+        Some(match self.b.function().with_constant(odd, BinaryOp::And) {
+            Some((unmasked, 0xff00_ff00)) => {
+                self.shuffle(std::array::from_fn(|byte| Some(([even, unmasked][byte % 2], byte as u8))))
+            }
+            _ => self.b.or(even, odd),
+        })
+    }
+
+    /// `min(x + y, 255)` or `max(x - y, 0)` of bytes, given the extreme's operation and operands.
+    fn saturated(&mut self, narrowing: &mut Narrowing, op: BinaryOp, a: &[Value], limits: &[Value]) -> Option<Value> {
+        let (inner, limit, saturating) = match op {
+            BinaryOp::SMin | BinaryOp::UMin => (BinaryOp::Add, 255, NarrowOp::SaturatingAdd),
+            BinaryOp::SMax => (BinaryOp::Sub, 0, NarrowOp::SaturatingSub),
+            _ => return None,
+        };
+        let is_wide = self.b.ty(a[0]).scalar > Scalar::I8;
+        (is_wide && limits.iter().all(|&it| self.b.function().constant_bits(it) == Some(limit))).then_some(())?;
+        let operands = self.operands(a, Op::Binary(inner))?;
+        operands.iter().flatten().all(|&value| self.b.bounds(value).int().within(0, 255)).then_some(())?;
+        let mut bytes = |values: &[Value]| {
+            self.narrow(narrowing, values).or_else(|| self.through_halves(narrowing, values.try_into().ok()?))
+        };
+        let args = [bytes(&operands[0])?, bytes(&operands[1])?];
+        Some(self.b.emit(Op::Host(HostOp::Narrow(1, saturating)), &args, WORDS))
     }
 
     /// The bytes of some vectors of words, which hold no more, in order.
@@ -217,6 +247,11 @@ impl Vectorizer<'_> {
                     _ => (NarrowOp::AShr, self.exact(narrowing, &a, true)?),
                 };
                 Some(self.shift_halves(op, a, count))
+            }
+            _ if lane == Scalar::I8
+                && let Some(register) = self.saturated(narrowing, op, &a, &b) =>
+            {
+                Some(register)
             }
             SMin | SMax | UMin | UMax => {
                 let is_natural = a.iter().chain(&b).all(|&value| self.b.bounds(value).int().non_negative());

@@ -125,6 +125,13 @@ impl Translator<'_> {
         }
         let moves_words = order.chunks(4).all(|word| word[0] % 4 == 0 && (word[0]..).take(4).eq(word.iter().copied()));
         let [a_bytes, b_bytes] = [a, b].map(|register| self.reinterpret(I8X16, register));
+        if !moves_words && (0..16).all(|byte| usize::from(order[byte] & !16) == byte) {
+            let mask = self.vector_constant(I8X16, &order.map(|pick| if pick < 16 { 0xff } else { 0 }));
+            return match self.isa().has_blendv_lowering(I8X16) {
+                true => self.ins().blendv(mask, a_bytes, b_bytes),
+                false => self.ins().bitselect(mask, a_bytes, b_bytes),
+            };
+        }
         if a != b || moves_words {
             let order = self.builder.func.dfg.immediates.push(order.as_slice().into());
             return self.ins().shuffle(a_bytes, b_bytes, order);
@@ -167,6 +174,8 @@ impl Translator<'_> {
         let result = match op {
             NarrowOp::Add => self.ins().iadd(a, b),
             NarrowOp::Sub => self.ins().isub(a, b),
+            NarrowOp::SaturatingAdd => self.ins().uadd_sat(a, b),
+            NarrowOp::SaturatingSub => self.ins().usub_sat(a, b),
             NarrowOp::Mul => self.ins().imul(a, b),
             NarrowOp::MulRound if self.isa().has_x86_pmulhrsw_lowering() => self.ins().x86_pmulhrsw(a, b),
             NarrowOp::MulRound => self.ins().sqmul_round_sat(a, b),

@@ -152,8 +152,9 @@ def intrinsics(bench: Bench, library: str | None) -> None:
             "@result",
         ]
         if in_place:
-            inputs = ["--in", bench.file("other", case.destination)] * 2
-            step = ["--kernel", f"{intrinsic}.src", *inputs, "--out", "@result", *step]
+            # As for the peers, each round starts with a copy from memory.
+            setup += ["--set", f"backdrop={bench.file('backdrop', case.destination)}"]
+            step = ["--kernel", f"{intrinsic}.src", *["--in", "@backdrop"] * 2, "--out", "@result", *step]
         source = bench.colour if case.source is None else case.source
         own, expected = bench.script(source, setup, step, untimed=int(in_place))
         peers = [case.peer, *([lambda out: toolkit.call(*case.toolkit(out))] if toolkit else [])]

@@ -42,23 +42,12 @@ impl GlobalMap {
 
     /// Makes the pointers to globals within a value of `global` point at the copies. Says whether each has one.
     pub fn relocate(&self, global: &Global, bytes: &mut [u8]) -> bool {
-        global_pointers(global, bytes).into_iter().all(|(at, target)| {
+        global.pointers_within(bytes).into_iter().all(|(at, target)| {
             let Some(copy) = self.0.get(&target) else { return false };
             bytes[at..].iter_mut().zip(copy.region().to_le_bytes()).for_each(|(byte, new)| *byte = new);
             true
         })
     }
-}
-
-/// The pointers to globals within a value of `global`: where the region is stored, and what it names.
-fn global_pointers(global: &Global, bytes: &[u8]) -> Vec<(usize, GlobalId)> {
-    let mut pointers = Vec::new();
-    global.ty.for_each_pointer(0, &mut |offset, _| {
-        let at = offset as usize + 4;
-        let region = u32::from_le_bytes(std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0)));
-        pointers.extend(GlobalId::from_region(region).map(|target| (at, target)));
-    });
-    pointers
 }
 
 /// Whether a kernel calls through a function pointer, whose number linking cannot find and change.
@@ -158,7 +147,7 @@ fn link(module: &mut Module, stage: &Stage<'_>) -> (FunctionId, GlobalMap) {
     while let Some(id) = pending.pop() {
         if let (Some(global), false) = (source.globals.get(id.index()), globals.0.contains_key(&id)) {
             globals.0.insert(id, GlobalId(module.globals.len() as u32));
-            pending.extend(global_pointers(global, &global.initial).into_iter().map(|(_, target)| target));
+            pending.extend(global.initial_targets());
             module.globals.push(Global { exported: false, span: move_span(global.span), ..global.clone() });
         }
     }

@@ -102,6 +102,22 @@ impl Global {
     pub fn initial_byte(&self, offset: u32) -> u8 {
         self.initial.get(offset as usize).copied().unwrap_or(0)
     }
+
+    /// The pointers to globals within a value of this one: where the region is stored, and what it names.
+    pub fn pointers_within(&self, bytes: &[u8]) -> Vec<(usize, GlobalId)> {
+        let mut pointers = Vec::new();
+        self.ty.for_each_pointer(0, &mut |offset, _| {
+            let at = offset as usize + 4;
+            let region = u32::from_le_bytes(std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0)));
+            pointers.extend(GlobalId::from_region(region).map(|target| (at, target)));
+        });
+        pointers
+    }
+
+    /// The globals that its initialiser points at.
+    pub fn initial_targets(&self) -> impl Iterator<Item = GlobalId> {
+        self.pointers_within(&self.initial).into_iter().map(|(_, target)| target)
+    }
 }
 
 /// Where each global lies in the one block of memory that holds an instance's globals, on either engine.

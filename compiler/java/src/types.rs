@@ -166,13 +166,12 @@ pub fn literal(ty: &DataType, byte_at: impl Fn(u32) -> u8) -> String {
         "NaN" => format!("{class}.NaN"),
         _ => digits + suffix,
     };
-    let spare_bits = 64 - 8 * ty.size();
     match *ty {
         DataType::Number(Number::F16, _) => format!("(short) {bits:#06x}"),
         DataType::Number(Number::F32, _) => float("Float", format!("{:?}", f32::from_bits(bits as u32)), "f"),
         DataType::Number(Number::F64, _) => float("Double", format!("{:?}", f64::from_bits(bits)), ""),
         DataType::Number(number, _) => {
-            let value = if number.is_signed_int() { (bits << spare_bits) as i64 >> spare_bits } else { bits as i64 };
+            let value = if number.is_signed_int() { number.scalar().signed(bits) } else { bits as i64 };
             format!("{value}{}", if primitive(number) == "long" { "L" } else { "" })
         }
         _ => (bits != 0).to_string(),

@@ -32,12 +32,11 @@ fn scalar(number: Number, bytes: &[u8]) -> String {
         "NaN" => format!("{ty}::NAN"),
         _ => digits,
     };
-    let spare_bits = 64 - 8 * bytes.len();
     match number {
         Number::F16 => format!("rs::f16::from_bits({bits:#06x})"),
         Number::F32 => float("f32", format!("{:?}", f32::from_bits(bits as u32))),
         Number::F64 => float("f64", format!("{:?}", f64::from_bits(bits))),
-        _ if number.is_signed_int() => ((bits << spare_bits) as i64 >> spare_bits).to_string(),
+        _ if number.is_signed_int() => number.scalar().signed(bits).to_string(),
         _ => bits.to_string(),
     }
 }

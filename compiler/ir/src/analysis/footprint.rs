@@ -85,7 +85,8 @@ impl Cell<'_> {
         let is_harmless = |inst: &Inst, position: usize| match inst.op {
             Op::Extract(_) | Op::Compare(_) | Op::Query(Query::Bytes) => true,
             op => {
-                op.accesses().iter().any(|it| it.0 == position) && self.holds(inst.args[position + 1], self.bytes(inst))
+                op.accesses().iter().any(|it| it.0 == position)
+                    && self.holds(inst.args[position + 1], self.function.access_bytes(inst))
             }
         };
         let mut own = true;
@@ -96,14 +97,6 @@ impl Cell<'_> {
             }
         });
         own
-    }
-
-    fn bytes(&self, access: &Inst) -> u32 {
-        match access.op {
-            Op::Copy(bytes) | Op::Zero(bytes) => bytes,
-            Op::Load => self.function.ty(access.results[0]).bytes(),
-            _ => self.function.ty(access.args[2]).bytes(),
-        }
     }
 
     /// Whether so many bytes at an offset lie within the cell.

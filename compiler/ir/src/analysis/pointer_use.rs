@@ -153,12 +153,9 @@ impl<'m> Flow<'m> {
                 .for_each(|&pointer| flow.add(function, pointer, &Origins::of(Origin::Arguments)));
         }
         for (id, global) in (0..).map(GlobalId).zip(&module.globals) {
-            global.ty.for_each_pointer(0, &mut |offset, _| {
-                let region = u32::from_le_bytes([4, 5, 6, 7].map(|at| global.initial_byte(offset + at)));
-                if let Some(target) = GlobalId::from_region(region).filter(|it| it.index() < module.globals.len()) {
-                    flow.store(&Origins::of(Origin::Global(id)), None, &Origins::of(Origin::Global(target)));
-                }
-            });
+            for target in global.initial_targets().filter(|it| it.index() < module.globals.len()) {
+                flow.store(&Origins::of(Origin::Global(id)), None, &Origins::of(Origin::Global(target)));
+            }
         }
         flow
     }

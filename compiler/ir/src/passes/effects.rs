@@ -1,18 +1,12 @@
 //! What a module's functions may do to its globals and its objects.
 
-use crate::{Function, FunctionId, GlobalId, KnownRegion, Module, Op, Service, Value};
+use crate::{Function, FunctionId, Global, KnownRegion, Module, Op, Service, Value};
 
 /// By global: whether its address goes anywhere but straight into an access, so that a pointer may lead to it.
 pub fn escaping_globals(module: &Module) -> Vec<bool> {
     let mut escapes = vec![false; module.globals.len()];
-    for global in &module.globals {
-        global.ty.for_each_pointer(0, &mut |offset, _| {
-            let region = u32::from_le_bytes([4, 5, 6, 7].map(|i| global.initial_byte(offset + i)));
-            if let Some(escaped) = GlobalId::from_region(region).and_then(|it| escapes.get_mut(it.index())) {
-                *escaped = true;
-            }
-        });
-    }
+    let targets = module.globals.iter().flat_map(Global::initial_targets);
+    targets.filter(|it| it.index() < module.globals.len()).for_each(|target| escapes[target.index()] = true);
     for function in &module.functions {
         // A pointer is often put together only to be taken apart, so it counts where it is used.
         let mut note = |value: Value| {

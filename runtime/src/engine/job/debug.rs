@@ -1,7 +1,6 @@
 //! `rsDebug` lines, in Android's format.
 
 use super::events::Events;
-use half::f16;
 use rsc_ir::DebugFormat;
 use rsc_ir::interface::Number;
 
@@ -57,13 +56,9 @@ fn numbers(number: Number, lanes: &[u64]) -> String {
 
 /// As C's `%d`, `%u` or `%f`.
 fn decimal(number: Number, bits: u64) -> String {
-    let spare = 64 - number.scalar().bits();
-    let float = match number {
-        Number::F16 => f16::from_bits(bits as u16).to_f64(),
-        Number::F32 => f32::from_bits(bits as u32).into(),
-        Number::F64 => f64::from_bits(bits),
-        _ if number.is_signed_int() => return ((bits << spare) as i64 >> spare).to_string(),
-        _ => return bits.to_string(),
-    };
-    if float.is_nan() { "nan".into() } else { format!("{float:.6}") }
+    match number.scalar() {
+        scalar if scalar.is_float() => format!("{:.6}", scalar.float(bits)).to_lowercase(),
+        scalar if number.is_signed_int() => scalar.signed(bits).to_string(),
+        _ => bits.to_string(),
+    }
 }

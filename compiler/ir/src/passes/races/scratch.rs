@@ -7,6 +7,7 @@ use super::CellOrder;
 use super::places::{Place, Places};
 use super::updates::Updates;
 use crate::inspect::{MemoryAccess, accesses};
+use crate::interface::DataType;
 use crate::passes::inline_into;
 use crate::rewrite::Rewriter;
 use crate::{Assumptions, Builder, Comparison, Function, GlobalId, Inst, KnownRegion, Local, Op, Type, Value};
@@ -15,6 +16,8 @@ use std::ops::Range;
 
 /// The most bytes of a global that a cell copies.
 const MAX_COPY_BYTES: u32 = 16 << 10;
+/// How far a choice among regions is followed.
+const MAX_DEPTH: u32 = 6;
 
 /// Part of a global that each cell copies.
 pub(super) struct Copy {
@@ -32,8 +35,9 @@ fn place(access: &MemoryAccess<'_>) -> Place {
 pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Option<CellOrder>) -> Vec<Copy> {
     let function = places.function;
     let mut all = accesses(function);
-    let has_opaque = all.iter().any(|it| it.region == KnownRegion::Unknown && places.is_shared(it.region_value));
     all.retain(|it| places.is_shared(it.region_value));
+    let has_pointer =
+        all.iter().any(|it| it.region == KnownRegion::Unknown && !is_allocation(places, it.region_value, 0));
     all.sort_by_key(|it| (it.region_value, it.reach(function).start));
     let updating: FxHashSet<*const Inst> = updates.all.iter().map(|it| std::ptr::from_ref(it.store)).collect();
     let mut copies = Vec::new();
@@ -69,7 +73,7 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
         }
         if let KnownRegion::Global(global) = first.region {
             let bytes = start as u32 & !15..end.min(places.assumptions.module[global].ty.size().into()) as u32;
-            let is_reached_otherwise = has_opaque && is_used_as_value(function, first.region_value);
+            let is_reached_otherwise = has_pointer && places.globals.escaping[global.index()];
             if !bytes.is_empty() && bytes.end - bytes.start <= MAX_COPY_BYTES && !is_reached_otherwise {
                 let constant = |it: &MemoryAccess<'_>| Some((function.constant_bits(it.offset)? as u32, it.bytes));
                 let is_plain = cluster.iter().all(|it| constant(it).is_some()) && end == bytes.end.into();
@@ -91,18 +95,22 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
     copies
 }
 
-/// Whether a region goes anywhere but straight into an access.
-fn is_used_as_value(function: &Function, region: Value) -> bool {
-    let mut is_used = false;
-    function.walk_blocks(Function::BODY, &mut |block| {
-        is_used |= function[block].exit.args.contains(&region);
-        for inst in function.insts(block).filter(|inst| !matches!(inst.op, Op::Binary(_) | Op::Compare(_))) {
-            // A region is a small constant, which an offset or a step may happen to equal.
-            let values = if inst.op == Op::Store { &inst.args[2..] } else { &inst.args[..] };
-            is_used |= (inst.op == Op::Store || inst.op.accesses().is_empty()) && values.contains(&region);
+/// Whether a region is sure to be no global, since it is loaded from one that holds handles or that only the host sets.
+fn is_allocation(places: &Places<'_>, region: Value, depth: u32) -> bool {
+    match places.function.op_of(region) {
+        Some((Op::Extract(1), parts) | (Op::Select, [_, parts @ ..])) => {
+            depth < MAX_DEPTH && parts.iter().all(|&part| is_allocation(places, part, depth + 1))
         }
-    });
-    is_used
+        Some((Op::Load, &[holder, _]))
+            if let KnownRegion::Global(id) = places.function.region_of(holder)
+                && let Some(global) = places.assumptions.module.globals.get(id.index()) =>
+        {
+            let mut holds_handles = global.ty.holds_pointers();
+            global.ty.for_each_pointer(0, &mut |_, ty| holds_handles &= matches!(ty, DataType::Object(_)));
+            holds_handles || !places.globals.written[id.index()] && global.initial_targets().next().is_none()
+        }
+        _ => false,
+    }
 }
 
 pub(super) fn give_copies(source: &Function, copies: &[Copy], assumptions: &Assumptions<'_>) -> Function {

@@ -51,7 +51,7 @@ pub(crate) struct Batch {
     pub(super) command_count: u32,
     pub(super) fence: Arc<Fence>,
     pool: vk::CommandPool,
-    /// Runs before `commands`, if the arena needs copies.
+    /// Runs before `commands`, if the arena needs copies or timestamps need resetting.
     head: vk::CommandBuffer,
     descriptor_pools: Vec<vk::DescriptorPool>,
     /// How many more descriptors the last pool has room for.
@@ -167,8 +167,6 @@ impl Batch {
         self.segments.push(Segment { timers: timers.to_vec(), closed: false });
         // The timed commands must not get a head start while earlier ones finish.
         let stages = PipelineStageFlags::COMPUTE_SHADER | PipelineStageFlags::TRANSFER;
-        // SAFETY: the command buffer is recording, and the pool has these queries.
-        unsafe { self.gpu.raw.cmd_reset_query_pool(self.commands, self.timestamps, first, 2) };
         self.barrier(self.commands, Barrier { before: stages, after: stages, accesses: AccessFlags::empty() });
         self.timestamp(first);
         Ok(())
@@ -183,7 +181,7 @@ impl Batch {
 
     fn timestamp(&self, query: u32) {
         let stage = PipelineStageFlags::BOTTOM_OF_PIPE;
-        // SAFETY: `open_segment` reset the query; timers are started only on queues that have timestamps.
+        // SAFETY: the head resets the query; timers are started only on queues that have timestamps.
         unsafe { self.gpu.raw.cmd_write_timestamp(self.commands, stage, self.timestamps, query) }
     }
 
@@ -199,6 +197,12 @@ impl Batch {
             return Ok(());
         }
         self.begin_commands(self.head)?;
+        // Just before a timestamp, NVIDIA's driver would add over a microsecond to the time that follows.
+        if !self.segments.is_empty() {
+            let count = 2 * self.segments.len() as u32;
+            // SAFETY: the command buffer is recording, and the pool has these queries.
+            unsafe { self.gpu.raw.cmd_reset_query_pool(self.head, self.timestamps, 0, count) };
+        }
         for (source, destination, size) in self.arena.copies() {
             let region = [vk::BufferCopy::default().size(size)];
             // SAFETY: both buffers have `size` bytes, and no other batch uses them.
@@ -214,7 +218,7 @@ impl Batch {
     }
 
     fn has_head(&self) -> bool {
-        self.arena.copies().next().is_some()
+        self.arena.copies().next().is_some() || !self.segments.is_empty()
     }
 
     /// Submits a sealed batch. The stream's lock guards the queue.

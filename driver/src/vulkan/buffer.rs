@@ -80,8 +80,8 @@ impl RawBuffer {
 /// Gives the memory and the index of its type.
 fn allocate(gpu: &Gpu, requirements: vk::MemoryRequirements, placement: Placement) -> Result<(Allocation, u32)> {
     let allowed = |index: &&u32| requirements.memory_type_bits & (1 << **index) != 0;
-    // A whole cache line each keeps neighbours apart, and suits the host's vector loads.
-    let alignment = if placement == Placement::Bulk { ATOM_BYTES } else { 64 };
+    // Whole atoms are also whole lines of any cache, so that a warp's aligned access takes one line and not two.
+    let alignment = ATOM_BYTES;
     for index in gpu.adapter.memory.of(placement).iter().filter(allowed) {
         let requirements = requirements.memory_type_bits(1 << index).alignment(requirements.alignment.max(alignment));
         let request = AllocationCreateDesc {

@@ -3,7 +3,8 @@
 
 use super::format::Format;
 use rsc_ir::{
-    BinaryOp, BlockId, Conversion, ExitKind, FloatOp, Function, Inst, Op, Precision, Scalar, Type, UnaryOp, Value,
+    BinaryOp, BlockId, Comparison, Conversion, ExitKind, FloatOp, Function, Inst, Op, Precision, Scalar, Type, UnaryOp,
+    Value,
 };
 
 /// Past every exponent.
@@ -123,7 +124,8 @@ impl Scale {
         let either = self.union(other);
         let sum = Self { most: either.most + 1, digits: FAR, ..either };
         if !either.may_be_negative {
-            return Self { may_be_zero: self.may_be_zero && other.may_be_zero, ..sum };
+            let least = self.floor().max(other.floor()).unwrap_or(sum.least);
+            return Self { least, may_be_zero: self.may_be_zero && other.may_be_zero, ..sum };
         }
         // Only a term that is about as large can cancel one that is never small.
         let floor = self.floor().max(other.floor()).map_or(-FAR, |floor| floor - either.digits - 1);
@@ -185,6 +187,13 @@ impl<'f> Scales<'f> {
         constant.or(self.derived[value.index()]).unwrap_or_else(|| Scale::any(Format::of(scalar)))
     }
 
+    /// Whether an instruction asks if a float is less than another, which it never is.
+    pub fn is_vain_test(&self, inst: &Inst) -> bool {
+        let (Op::Compare(Comparison::FLt), &[value, limit]) = (inst.op, &inst.args[..]) else { return false };
+        let (value, limit) = (self.get(value), self.get(limit));
+        !value.may_be_negative && !limit.may_be_special && value.floor().is_some_and(|floor| floor >= limit.most)
+    }
+
     fn block(&mut self, block: BlockId) {
         let function = self.function;
         for inst in function.insts(block) {
@@ -241,7 +250,9 @@ impl<'f> Scales<'f> {
             Op::Float(_, Precision::Relaxed) if scalar != Scalar::F64 => None,
             Op::Float(op, _) => {
                 let args: Vec<_> = inst.args.iter().map(|&arg| self.get(arg)).collect();
-                Some(Scale::of_arithmetic(op, Format::of(scalar), &args))
+                let scale = Scale::of_arithmetic(op, Format::of(scalar), &args);
+                let is_square = op == FloatOp::Mul && inst.args[0] == inst.args[1];
+                Some(Scale { may_be_negative: scale.may_be_negative && !is_square, ..scale })
             }
             Op::Unary(op @ (UnaryOp::FNeg | UnaryOp::FAbs)) => {
                 Some(Scale { may_be_negative: op == UnaryOp::FNeg, ..first? })

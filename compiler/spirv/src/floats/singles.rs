@@ -31,13 +31,17 @@ pub(crate) fn complete_singles(function: &mut Function, arithmetic: Arithmetic) 
             && source.ty(inst.results[0]) == Type::F32
             && arithmetic.division != Division::Exact
     };
-    if !arithmetic.flushes_subnormals && source.find(Function::BODY, &mut |inst| needs_rounding(inst)).is_none() {
+    let scales = Scales::of(source);
+    let is_changed = &mut |inst: &Inst| needs_rounding(inst) || scales.is_vain_test(inst);
+    if !arithmetic.flushes_subnormals && source.find(Function::BODY, is_changed).is_none() {
         return;
     }
-    let scales = Scales::of(source);
     let spoilt = if arithmetic.flushes_subnormals { spoilt_by_flushing(source, &scales) } else { Default::default() };
     let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
-        if inst.results.first().is_some_and(|result| spoilt.contains(result)) || needs_rounding(inst) {
+        if scales.is_vain_test(inst) {
+            let never = to.b.bool(false);
+            to.define(inst.results[0], &[never]);
+        } else if inst.results.first().is_some_and(|result| spoilt.contains(result)) || needs_rounding(inst) {
             let args = to.values(&inst.args);
             let result = compute(&mut to.b, &args, |args| {
                 if args[0].ty() == Type::F64 {

@@ -165,13 +165,14 @@ static float$N quick_cbrt(float$N v) {
     return copysign(quick_power(v, (float$N)0.33333334f), v);
 }
 
-// One Newton step squares the error of the estimate. Scaling keeps subnormals away from the hardware's logarithm.
+// One Newton step squares the error of the estimate. Scaling keeps subnormals away from the hardware's logarithm, and
+// the cube from overflowing.
 float$N cbrt(float$N v) {
     int$N tiny = fabs(v) < 0x1p-90f;
-    float$N scaled = v * select(tiny, 0x1p60f, 1.0f);
-    float$N root = quick_cbrt(scaled);
-    root = muladd(scaled / (root * root) - root, 0.33333334f, root);
-    return select(is_finite_and_nonzero(v), root * select(tiny, 0x1p-20f, 1.0f), v);
+    float$N scaled = v * select(tiny, 0x1p63f, 0.125f);
+    float$N root = quick_cbrt(scaled), square = root * root;
+    root = muladd(divide_roughly(muladd(square, -root, scaled), square), 0.33333334f, root);
+    return select(is_finite_and_nonzero(v), root * select(tiny, 0x1p-21f, 2.0f), v);
 }
 
 @end

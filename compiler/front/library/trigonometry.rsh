@@ -7,7 +7,12 @@
 #define _LARGE_ANGLE 6400.0f
 
 // Up to here, one multiplication gives an angle in turns to within 128 ULP of a sine near 1, the relaxed limit.
-#define _QUICK_ANGLE 100.0f
+#define _QUICK_ANGLE 50.0f
+
+// A back end makes this 1 if the hardware's sine and cosine are within 2^-21 of the truth, up to such an angle.
+static int has_fine_sine(void) {
+    return 0;
+}
 
 static uint multiply_high(uint a, uint b) = multiply_high;
 
@@ -120,12 +125,21 @@ static float$N turns_of_large(float$N angle) {
     return select(fabs(angle) < _INFINITY, flip_sign(turns, bits(angle)), _NAN);
 }
 
-static float$N turns_of(float$N angle) {
-    float$N turns = angle * 0.159154943f;
+// The same direction, as a quick angle. The first part of 2 pi has 8 bits, so that its product is exact.
+static float$N quick_angle(float$N angle) {
     int$N large = fabs(angle) > _QUICK_ANGLE;
-    if (any(large))
-        turns = select(large, turns_of_large(angle), turns);
-    return turns;
+    if (!any(large))
+        return angle;
+    float$N k = muladd(angle, 0.159154943f, _ROUNDER) - _ROUNDER;
+    float$N rest = muladd(k, -1.9353072e-3f, muladd(k, -6.28125f, angle));
+    int$N huge = fabs(angle) > 1e5f;
+    if (any(huge))
+        rest = select(huge, turns_of_large(angle) * 6.283185f, rest);
+    return select(large, rest, angle);
+}
+
+static float$N turns_of(float$N angle) {
+    return quick_angle(angle) * 0.159154943f;
 }
 
 // The same direction, as an angle that the hardware takes.
@@ -134,7 +148,7 @@ static float$N within_half_turn(float$N angle) {
     return (turns - rint(turns)) * 6.283185f;
 }
 
-// Vulkan lets the hardware's sine be 2^-11 off, far past the relaxed limit, so the quick forms are polynomials too.
+// Vulkan lets the hardware's sine be 2^-11 off, far past the relaxed limit, so most devices take polynomials too.
 // This one takes up to a quarter turn. It is exactly 1 there, and nowhere more.
 static float$N sine_of_quarter_turn(float$N turns) {
     return turns * horner(turns * turns, 6.2831855f, -4.1341763e1f, 8.160829e1f, -7.671898e1f, 4.0792656e1f);
@@ -205,18 +219,29 @@ static float$N without_negative_zero(float$N v) {
 @end
 
 @only relaxed
+// The hardware's error does not shrink with a small sine.
+static float$N sine_of_quick(float$N v) {
+    if (!has_fine_sine())
+        return sine_of_turns(v * 0.159154943f);
+    return select(fabs(v) < 0.09375f, muladd(v * v, -0.1666f, 1.0f) * v, hardware_sin(v));
+}
+
+static float$N cosine_of_quick(float$N v) {
+    return has_fine_sine() ? hardware_cos(v) : cosine_of_turns(v * 0.159154943f);
+}
+
 float$N sin(float$N v) {
-    return sine_of_turns(turns_of(v));
+    return sine_of_quick(quick_angle(v));
 }
 
 float$N cos(float$N v) {
-    return cosine_of_turns(turns_of(v));
+    return cosine_of_quick(quick_angle(v));
 }
 
 float$N sincos(float$N v, float$N *cosine) {
-    float$N turns = turns_of(v);
-    *cosine = cosine_of_turns(turns);
-    return sine_of_turns(turns);
+    float$N angle = quick_angle(v);
+    *cosine = cosine_of_quick(angle);
+    return sine_of_quick(angle);
 }
 
 @for F:Q in tan:quick_tan sinpi:quick_sinpi cospi:quick_cospi

@@ -3,7 +3,7 @@
 use crate::abi::{Device, Facts, Fallback, Plan, Routine};
 use crate::cell::Script;
 use crate::emit::{LimitError, emit};
-use crate::floats::{complete_singles, suit_subnormal_mode};
+use crate::floats::{complete_singles, suit_subnormal_mode, with_hardware_sine};
 use crate::legalize::{for_translators, legalize};
 use crate::memory::spread_over_banks;
 use crate::shader::Shader;
@@ -31,6 +31,7 @@ pub fn lower(
 ) -> Result<Variant, Fallback> {
     rsc_ir::with_deep_stack(|| {
         let device = &device.for_precision(module.precision);
+        let module = &*with_hardware_sine(module, device);
         let request = Request { optimize, source_lines: false, device, facts, entry_name: None };
         let (shaders, mut plan) = legal_shaders(&Script::new(module, optimize, device, facts), routine, &request)?;
         let modules = shaders.chunks(1).map(|alone| {

@@ -7,6 +7,7 @@ mod flushing;
 mod format;
 mod narrowing;
 mod scale;
+mod sine;
 mod singles;
 mod soft;
 mod term;
@@ -15,6 +16,7 @@ mod tests;
 
 pub(crate) use doubles::emulate_doubles;
 pub(crate) use narrowing::narrow_doubles;
+pub(crate) use sine::with_hardware_sine;
 pub(crate) use singles::{complete_singles, suit_subnormal_mode};
 
 use crate::abi::Device;

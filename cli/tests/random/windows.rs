@@ -27,6 +27,7 @@ pub fn generate(seed: u64) -> Case {
     });
     let votes = Buffer::new(format!("{prefix}votes"), Scalar::Int.times(1), &[256, height], || 0);
     let vote = format!("rsAtomicAdd((int *)rsGetElementAt({prefix}votes, p.x, y), p.y);");
+    let vote_anywhere = format!("rsAtomicAdd((int *)rsGetElementAt({prefix}votes, p.x, p.z % height), p.y);");
     let work = rng.pick(&[
         "r += p.x; g += p.y; b += p.z;",
         "r += p.x; g += p.y; b += p.z; a += p.w;",
@@ -40,9 +41,12 @@ pub fn generate(seed: u64) -> Case {
         "kept[p.x % 6] = p.y; for (int m = 0; m < 5; m++) for (int n = m + 1; n < 6; n++) \
          if (kept[n] < kept[m]) { a = kept[n]; kept[n] = kept[m]; kept[m] = a; }",
         &vote,
+        &vote_anywhere,
+        &vote_anywhere,
     ]);
     let (rows, columns) = (header(rng, "j", "y", "height"), header(rng, "i", "x", "width"));
     let kept = rng.pick(&["uchar", "char", "short", "ushort"]);
+    let guard = rng.pick(&["", "", "if (in < 80) return -in;", "if (in % 3 != 0 && x + in > 40)"]);
     let source = format!(
         "int {prefix}radius, {prefix}halves;
 int RS_KERNEL {prefix}kernel(int in, int x, int y) {{
@@ -50,7 +54,7 @@ const int radius = {prefix}radius, width = {width}, height = rsAllocationGetDimY
 const float step = {prefix}halves * 0.5f;
 int r = in, g = 0, b = 0, a = 0;
 {kept} kept[12] = {{0}};
-{rows} {columns} {{
+{guard} {rows} {columns} {{
 const uchar4 p = rsGetElementAt_uchar4({prefix}picture, clamp((int)i, 0, width - 1), clamp((int)j, 0, height - 1));
 {work}
 }}

@@ -4,7 +4,7 @@ use crate::abi::{Arithmetic, Device, Division, Facts, Features, Profile, Routine
 use crate::cell::Script;
 use crate::floats::{complete_singles, narrow_doubles};
 use crate::legalize::legalize;
-use crate::tune::{balance_conversions, count_atomically, pack_lanes, pair_channels, pair_extremes};
+use crate::tune::{balance_conversions, contract, count_atomically, pack_lanes, pair_channels, pair_extremes};
 use crate::tune::{rebase_loops, scale_exponents, share_divisions, widen};
 use crate::wrap::shaders_of;
 use rsc_ir::named_passes::Pass;
@@ -19,6 +19,7 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("extremes", |it, id| pair_extremes(it.function(id), it.assumptions())),
     ("channels", |it, id| pair_channels(it.function(id), it.assumptions())),
     ("rebase", |it, id| rebase_loops(it.function(id), it.assumptions())),
+    ("contraction", |it, id| contract(it.function(id), it.assumptions())),
     ("exponents", |it, id| scale_exponents(it.function(id), it.assumptions())),
     ("divisions", |it, id| {
         let mut function = it.function(id).clone();

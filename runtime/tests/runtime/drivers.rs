@@ -148,3 +148,44 @@ fn each_candidate_of_a_hot_kernel_gives_the_same_picture() -> Result<()> {
     assert!(pipelines[0] == pipelines[14] && pipelines[31] > pipelines[0] + 1, "{pipelines:?}");
     Ok(())
 }
+
+#[test]
+fn relaxed_and_sifted_candidates_give_the_same_bits() -> Result<()> {
+    let context = vulkan_builder().tuning(Tuning::Eager).deny_fallback(true).build()?;
+    let source = "#pragma rs_fp_relaxed
+        int rounds;
+        float RS_KERNEL light(uchar in, int x, int y) { return in * 0.1f * x - y * 0.3f + sqrt(x + 0.7f); }
+        float RS_KERNEL rare(uchar in, int x, int y) {
+            float sum = in;
+            for (int i = 0; in > 250 && i < rounds + in % 4; i++) sum = sum * 0.9f + x * 0.1f * (i - y * 0.3f) + sqrt(sum + 1e6f);
+            return sum;
+        }";
+    let (script, input) =
+        (script(&context, source), Allocation::from_slice(&context, (1024, 1024), &random_bytes(5, 1 << 20))?);
+    let output = Allocation::<f32>::new(&context, (1024, 1024))?;
+    script.set_as("rounds", &20)?;
+    for (kernel, candidates) in [("light", 2), ("rare", 6)] {
+        let launch =
+            || script.launch(kernel, &Launch::new().input(&input).output(&output)).and_then(|()| output.to_bytes());
+        let (first, before) = (launch()?, context.counters().pipelines);
+        for _ in 0..16 + 3 * candidates {
+            assert!(launch()? == first, "{kernel}");
+        }
+        assert_eq!(context.counters().pipelines - before, candidates - 1, "{kernel}");
+    }
+    Ok(())
+}
+
+#[test]
+fn only_nvidia_takes_relaxed_sines_from_the_hardware() {
+    use rsc_spirv::abi::{Device, Facts, Profile, Routine};
+    let source = "#pragma version(1)\n#pragma rs_fp_relaxed\nfloat RS_KERNEL wave(float in) { return sin(in); }";
+    let module = rsc_front::compile("wave.rscript".as_ref(), &Default::default(), |_: &_| Ok(source.into())).0.unwrap();
+    let has_sine = |vendor| {
+        let device = Device { vendor: Some(vendor), ..Profile::Desktop.device() };
+        let variant = rsc_spirv::lower(&module, true, Routine::Kernel(0), &device, &Facts::default()).unwrap();
+        // An `OpExtInst` with one operand, which is GLSL's `Sin`.
+        variant.spirv[0].windows(6).any(|words| words[0] == 6 << 16 | 12 && words[4] == 13)
+    };
+    assert_eq!([0x10de, 0x13b5].map(has_sine), [true, false]);
+}

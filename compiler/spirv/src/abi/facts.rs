@@ -1,6 +1,6 @@
 //! What is known only when a launch is issued.
 
-use super::{Device, Object, Slot, Tiling};
+use super::{Alternative, Device, Object, Slot};
 use rsc_ir::GlobalId;
 
 /// What a slot names, when that is not the start of an object.
@@ -37,7 +37,7 @@ pub struct Facts {
     /// About how many cells the launch has for each compute unit; see [`Plan::cells_per_unit`](super::Plan::cells_per_unit).
     pub cells_per_unit: Option<u32>,
     /// One of [`Plan::alternatives`](super::Plan::alternatives), in place of the compiler's own choice.
-    pub tiling: Option<Tiling>,
+    pub alternative: Option<Alternative>,
     /// Whether the launch is a single row, so that cells along y would be wasted.
     pub single_row: bool,
     /// Whether it has [`BROAD`](Self::BROAD) cells or more along both x and y, so that square workgroups waste little.

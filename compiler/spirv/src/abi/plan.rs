@@ -105,6 +105,19 @@ pub struct Tiling {
     pub workgroup_size: u32,
 }
 
+/// Another way to make a kernel's code, in which each cell computes the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Alternative {
+    /// This in place of the compiler's own choice.
+    Tiling(Tiling),
+    /// The cells that go on to long work are packed into whole warps.
+    Sifted,
+    /// They are not, and atomics go straight to their words.
+    Direct,
+    /// The code of `-O0`.
+    Untuned,
+}
+
 /// One entry point.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
@@ -168,13 +181,10 @@ pub struct Plan {
     /// The fewest cells for each compute unit with which this code fills a GPU, if cells take long. A launch with fewer
     /// should give [`Facts::cells_per_unit`](super::Facts::cells_per_unit).
     pub cells_per_unit: Option<u32>,
-    /// Where the compiler is unsure, other ways to cover a launch that may be faster, for
-    /// [`Facts::tiling`](super::Facts::tiling). Each cell computes the same in all of them.
-    pub alternatives: Vec<Tiling>,
-    /// Whether the untuned code is such a way too.
-    pub rivals_untuned: bool,
+    /// Where the compiler is unsure, what may be faster, for [`Facts::alternative`](super::Facts::alternative).
+    pub alternatives: Vec<Alternative>,
     /// Below so many cells for each compute unit, a launch is as long as one thread's code, and should give this for
-    /// [`Facts::tiling`](super::Facts::tiling).
+    /// [`Facts::alternative`](super::Facts::alternative).
     pub for_few_cells: Option<(u32, Tiling)>,
     /// The optional features that the code uses.
     pub needs: Features,
@@ -187,7 +197,7 @@ pub struct Plan {
 impl Plan {
     /// For code that is laid out in a way of its own, whatever tiling was chosen.
     pub(crate) fn keep_to_one_tiling(&mut self) {
-        (self.alternatives, self.rivals_untuned, self.for_few_cells) = Default::default();
+        (self.alternatives, self.for_few_cells) = Default::default();
     }
 
     /// The size of [`Resource::Scratch`] when the strided dispatches have this many workgroups in all.

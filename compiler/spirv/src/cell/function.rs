@@ -5,7 +5,7 @@ use super::{Lowering, Space, pointer};
 use crate::abi::Object;
 use rsc_ir::analysis::{MemoryAccess, accesses};
 use rsc_ir::interface::{DataType, Input};
-use rsc_ir::{Bounds, Builder, Function, FunctionId, MAX_DIMENSION, Op, Type, Value};
+use rsc_ir::{Bounds, Builder, Function, FunctionId, GpuOp, MAX_DIMENSION, Op, Type, Value};
 
 /// An input or the output.
 #[derive(Clone)]
@@ -40,6 +40,11 @@ impl CellFunction {
     /// Whether some region is decided while the shader runs, so that any access may be to any memory.
     pub(crate) fn is_opaque(&self) -> bool {
         first_dynamic(&self.function).is_some()
+    }
+
+    /// Whether its cells pass data to each other through atomics.
+    pub(crate) fn is_fenced(&self) -> bool {
+        self.function.find(Function::BODY, &mut |inst| inst.op == Op::Gpu(GpuOp::Fence)).is_some()
     }
 
     /// Whether every access to an operand lies within its own cell.

@@ -4,6 +4,7 @@
 mod bind;
 mod fences;
 mod function;
+mod list;
 mod lowering;
 mod obstacles;
 mod regions;
@@ -11,6 +12,7 @@ mod report;
 mod spaces;
 
 pub(crate) use function::{CellFunction, Operand, Signature, coordinate_function};
+pub(crate) use list::List;
 pub(crate) use lowering::{Lowering, Script};
 pub(crate) use obstacles::MAX_LOCAL_BYTES;
 pub(crate) use regions::{Source, Sources, Tracer, is_dynamic, plain_source};

@@ -4,6 +4,7 @@
 //! each cell's own accesses keep their order.
 
 mod channels;
+mod contraction;
 mod conversions;
 mod counters;
 mod divisions;
@@ -12,12 +13,14 @@ mod extremes;
 mod forward;
 mod gather;
 mod hoist;
+mod origins;
 mod output;
 mod pack;
 mod rebase;
 mod rounds;
 mod scan;
 mod shaping;
+mod sift;
 mod spread;
 mod stage;
 mod target;
@@ -25,6 +28,7 @@ mod tile;
 mod widen;
 
 pub(crate) use channels::pair_channels;
+pub(crate) use contraction::{contract, is_reproducible};
 pub(crate) use conversions::balance_conversions;
 pub(crate) use counters::count_atomically;
 pub(crate) use divisions::share_divisions;
@@ -34,15 +38,16 @@ pub(crate) use gather::Gathering;
 pub(crate) use output::keep_output_in_registers;
 pub(crate) use pack::pack_lanes;
 pub(crate) use rebase::rebase_loops;
+pub(crate) use sift::may_sift;
 pub(crate) use target::Target;
 pub(crate) use widen::widen;
 
-use crate::abi::Tiling;
+use crate::abi::{Alternative, Tiling};
 use crate::cell::{CellFunction, Operand};
 use rsc_ir::analysis::{Interior, accesses};
 use rsc_ir::passes::{AtOnce, unroll_partly};
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, Builder, Function, GpuOp, Inst, Op};
+use rsc_ir::{Assumptions, Builder, Function, Inst, Op, Precision};
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
@@ -54,6 +59,18 @@ pub(crate) struct Tuning {
     pub staged: Option<Function>,
     /// A simpler function for tiles that are away from the edges.
     pub interior: Option<Interior>,
+    /// What tiles run in place of the cell function, which then runs for the cells that they list.
+    pub sifting: Option<sift::Sifting>,
+}
+
+/// What a wrapper has settled about a thread's cells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    Free,
+    /// They run one after another.
+    InSequence,
+    /// See [`may_sift`].
+    Sifted,
 }
 
 /// How far loops do several rounds at a time, where there are enough threads.
@@ -118,12 +135,7 @@ fn lighten(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assum
 
 impl Tuning {
     pub(crate) fn one_cell(target: &Target<'_, '_>) -> Self {
-        Self {
-            tiling: Tiling { cells: [1, 1], max_width_log2: 5, workgroup_size: target.workgroup_size() },
-            team_log2: 0,
-            staged: None,
-            interior: None,
-        }
+        Self { tiling: target.plainest_tiling(), team_log2: 0, staged: None, interior: None, sifting: None }
     }
 
     /// Several threads for each cell, if the launch has too few cells and their loops can be shared.
@@ -149,19 +161,18 @@ impl Tuning {
         Some(Self { tiling, staged: Some(function), ..Self::one_cell(target) })
     }
 
-    /// With `in_sequence`, the cells of a tile run one after another.
     pub(crate) fn choose(
         target: &mut Target<'_, '_>,
         cell: &mut CellFunction,
         assumptions: &Assumptions<'_>,
-        in_sequence: bool,
+        order: Order,
     ) -> Self {
+        let in_sequence = order == Order::InSequence;
         if let Some(split) = rsc_ir::passes::split_exits(&cell.function, assumptions) {
             cell.function = split;
         }
         target.plan.shaping_words = shaping::words_of(&cell.function, assumptions);
-        let is_fenced = cell.function.find(Function::BODY, &mut |inst| inst.op == Op::Gpu(GpuOp::Fence)).is_some();
-        if cell.is_opaque() || is_fenced {
+        if cell.is_opaque() || cell.is_fenced() {
             return Self::one_cell(target);
         }
         lighten(target, &mut cell.function, assumptions);
@@ -172,6 +183,23 @@ impl Tuning {
         }
         if !in_sequence && let Some(tuning) = Self::in_teams(target, cell, assumptions) {
             return tuning;
+        }
+        let is_relaxed =
+            cell.function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)));
+        if !in_sequence && !target.facts.has_few_cells(target.device) && is_relaxed.is_none() {
+            target.plan.alternatives.push(Alternative::Untuned);
+        }
+        // Only the runtime times alternatives, and only it knows the device's maker.
+        let is_timed = target.device.vendor.is_some() && target.module.precision == Precision::Relaxed && !in_sequence;
+        if is_timed && let Some(contracted) = contract(&cell.function, assumptions) {
+            cell.function = contracted;
+        }
+        if order == Order::Sifted
+            && let Some((sifting, tiling)) = sift::sift(target, &cell.function, assumptions)
+        {
+            overlap_loads(target, &mut cell.function, assumptions);
+            target.wish_for_aliases();
+            return Self { tiling, sifting: Some(sifting), ..Self::one_cell(target) };
         }
         let staged = (!in_sequence).then(|| Self::as_product(target, cell, assumptions)).flatten();
         let mut interior = staged.is_none().then(|| Interior::of(&cell.function, assumptions)).flatten();

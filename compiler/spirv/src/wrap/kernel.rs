@@ -1,9 +1,9 @@
 //! A kernel's one entry point.
 
 use super::{EntryShape, Stages};
-use crate::abi::{Fallback, Grid};
+use crate::abi::{Alternative, Fallback, Grid};
 use crate::cell::{CellFunction, Signature, Spaces};
-use crate::tune::{self, Gathering, Tuning};
+use crate::tune::{self, Gathering, Order, Tuning};
 use rsc_ir::analysis::{MemoryAccess, accesses};
 use rsc_ir::interface::Kernel;
 use rsc_ir::passes::CellOrder;
@@ -34,16 +34,29 @@ impl Stages<'_> {
     ) -> Result<(), Fallback> {
         // Threads that all add floats to one word would each try again as often as there are threads.
         let is_optional = float_sum(&cell.function, &self.lowering.spaces, u64::MAX).is_none();
-        let gathers = self.lowering.script.tunes || !is_optional;
+        let (tunes, alternative) = (self.lowering.script.tunes, self.lowering.facts().alternative);
+        let may_sift = tunes && is_optional && tune::may_sift(&self.target(), &cell);
+        let gathers = !is_optional || tunes && !matches!(alternative, Some(Alternative::Sifted | Alternative::Direct));
         let gathering =
             gathers.then(|| Gathering::plan(&mut self.target(), &mut cell, assumptions, is_optional)).flatten();
         if let Some(span) = float_sum(&cell.function, &self.lowering.spaces, CONTENDED_BYTES) {
             self.lowering.plan.cell_order = Some(CellOrder { axes: [true; 2], span });
         }
-        let tuning = self.tuning(&mut cell, assumptions, false);
+        // Votes come from scattered cells. Other work may as well be under a mask, whose cells fill their warps anyway.
+        let votes =
+            gathering.is_none() && accesses(&cell.function).iter().any(|it| matches!(it.inst.op, Op::Atomic(_)));
+        let sifts = may_sift && alternative.map_or(votes, |it| it == Alternative::Sifted);
+        let tuning = self.tuning(&mut cell, assumptions, if sifts { Order::Sifted } else { Order::Free });
+        let plan = &mut self.lowering.plan;
+        if gathering.is_some() {
+            plan.keep_to_one_tiling();
+        }
+        let may_be_direct = sifts || is_optional && gathering.as_ref().is_some_and(|it| it.may_idle);
+        let others = [(may_be_direct, Alternative::Direct), (may_sift && !sifts, Alternative::Sifted)];
+        plan.alternatives
+            .extend(others.into_iter().filter(|it| it.0 && tune::is_reproducible(&cell.function)).map(|it| it.1));
         let shape = match &gathering {
             Some(gathering) => {
-                self.lowering.plan.keep_to_one_tiling();
                 EntryShape { workgroup_size: gathering.threads, ..EntryShape::new(Grid::Strided, &tuning) }
             }
             None => EntryShape::new(Grid::Tiled, &tuning),
@@ -55,16 +68,11 @@ impl Stages<'_> {
         self.add(b.finish(), shape)
     }
 
-    /// Decides how a thread runs a cell function. With `in_sequence`, its cells cannot run side by side.
-    pub(super) fn tuning(
-        &mut self,
-        cell: &mut CellFunction,
-        assumptions: &Assumptions<'_>,
-        in_sequence: bool,
-    ) -> Tuning {
+    /// Decides how a thread runs a cell function.
+    pub(super) fn tuning(&mut self, cell: &mut CellFunction, assumptions: &Assumptions<'_>, order: Order) -> Tuning {
         self.lowering.note_own_cells(cell);
         if self.lowering.script.tunes {
-            Tuning::choose(&mut self.target(), cell, assumptions, in_sequence)
+            Tuning::choose(&mut self.target(), cell, assumptions, order)
         } else {
             Tuning::one_cell(&self.target())
         }

@@ -2,8 +2,8 @@
 
 use super::EntryShape;
 use crate::abi::{Grid, Word};
-use crate::cell::{Lowering, built_in, pointer};
-use rsc_ir::{Axis, BinaryOp, Bounds, Builder, Comparison, ExitKind, GpuOp, MAX_DIMENSION, Type, Value, Values};
+use crate::cell::{List, Lowering, built_in};
+use rsc_ir::{Axis, BinaryOp, Bounds, Builder, Comparison, ExitKind, GpuOp, MAX_DIMENSION, Value, Values};
 
 /// How a dispatch lies over its cells, by axis.
 pub(super) struct CellLayout {
@@ -78,24 +78,21 @@ impl CellLayout {
         });
     }
 
-    /// Loops over the thread's share of the cells of the listed tiles that lie in the dispatch's range.
+    /// Loops over the thread's share of the cells that lie in the dispatch's range, of listed tiles of this size.
     pub(super) fn for_each_listed(
         &self,
         b: &mut Builder<'_>,
-        list: u32,
+        (list, cells): (List, [u32; 2]),
         threads: u32,
         mut body: impl FnMut(&mut Builder<'_>, Value, Value),
     ) {
-        let (start, [across, down, _]) = (b.i32(0), self.cells.map(i64::from));
-        let count = pointer(b, list, start);
-        let tiles = b.load(count, Type::I32);
+        let (tiles, [across, down]) = (list.length(b), cells.map(i64::from));
         let range = [built_in(b, GpuOp::LocalIndex), b.binary_int(BinaryOp::Mul, tiles, across * down), b.u32(threads)];
         let run = |b: &mut Builder<'_>, number, _: &[Value]| {
             let (tile, row) =
                 (b.binary_int(BinaryOp::UDiv, number, across * down), b.binary_int(BinaryOp::UDiv, number, across));
             let within = [b.binary_int(BinaryOp::URem, number, across), b.binary_int(BinaryOp::URem, row, down)];
-            let entry = list_entry(b, list, tile);
-            let (corner, mut inside) = (b.load(entry, Type::POINTER), b.bool(true));
+            let (corner, mut inside) = (list.get(b, tile), b.bool(true));
             let [x, y] = [0, 1].map(|axis| {
                 let first = b.extract(corner, axis as u8);
                 let coordinate = b.add(first, within[axis]);
@@ -149,11 +146,4 @@ impl CellLayout {
         b.exit(ExitKind::Continue(label), &next);
         b.close_loop(&[]);
     }
-}
-
-/// The place of a tile in a list of edge tiles.
-pub(super) fn list_entry(b: &mut Builder<'_>, list: u32, position: Value) -> Value {
-    let offset = b.binary_int(BinaryOp::Mul, position, 8);
-    let offset = b.add_i32(offset, 8);
-    pointer(b, list, offset)
 }

@@ -147,7 +147,7 @@ impl Stages<'_> {
         steps: &Steps,
         assumptions: &Assumptions<'_>,
     ) -> Result<(), Fallback> {
-        let tuning = self.tuning(cell, assumptions, true);
+        let tuning = self.tuning(cell, assumptions, tune::Order::InSequence);
         let workgroup_size = if steps.is_small() { self.target().workgroup_size() } else { LARGE_WORKGROUP_SIZE };
         let shape = EntryShape { workgroup_size, ..EntryShape::new(Grid::Strided, &tuning) };
         let share_bytes = steps.stride() * if steps.is_small() { 1 } else { shape.workgroup_size / 2 };

@@ -3,14 +3,14 @@
 //! A whole tile in the interior runs its cells side by side. The cells of any other run one at a time: in a loop, or,
 //! where every edge of an image has such tiles, shared out over the workgroup so that no thread is left with many.
 
-use super::layout::{CellLayout, list_entry};
+use super::layout::CellLayout;
 use super::{EntryShape, Stages};
 use crate::abi::{Grid, Word};
-use crate::cell::{CellFunction, Space, barrier, built_in, pointer, region};
+use crate::cell::{CellFunction, List, barrier, built_in};
 use crate::tune::{Tuning, widen};
 use rsc_ir::analysis::Guard;
 use rsc_ir::passes::inline_into;
-use rsc_ir::{AtomicOp, Axis, Builder, Comparison, GpuOp, Op, Query, Type, Value, Values};
+use rsc_ir::{Axis, Builder, Comparison, GpuOp, Query, Value, Values};
 
 impl Stages<'_> {
     /// Runs the cell function, with `more` as its last arguments, on each of the thread's cells.
@@ -28,7 +28,17 @@ impl Stages<'_> {
             if shape.team_log2 > 0 {
                 return self.run_cell_or_stand_in(b, &layout, corner, cell);
             }
-            self.run_tile(b, &layout, shape, corner, Work { cell, tuning, more });
+            let Some(sifting) = &tuning.sifting else {
+                return self.run_tile(b, &layout, shape, corner, Work { cell, tuning, more });
+            };
+            let first_try = CellFunction { function: sifting.function.clone(), operands: cell.operands.clone() };
+            sifting.list.clear(b);
+            self.run_tile(b, &layout, shape, corner, Work { cell: &first_try, tuning, more });
+            barrier(b);
+            layout.for_each_listed(b, (sifting.list, [1, 1]), shape.workgroup_size, |b, x, y| {
+                let arguments = self.arguments(b, cell, [x, y, corner[2]], more);
+                inline_into(b, &cell.function, &arguments);
+            });
         };
         match shape.grid {
             Grid::Strided => {
@@ -111,12 +121,11 @@ impl Stages<'_> {
             Values::new()
         });
         if let Some(list) = list {
-            layout.for_each_listed(b, list, shape.workgroup_size, one_cell);
+            layout.for_each_listed(b, (list, shape.cells), shape.workgroup_size, one_cell);
         }
     }
 
-    /// Makes a list, in workgroup memory, of the tiles that have cells but are not whole: their number, and from
-    /// offset 8 the x and y of each. Gives its space.
+    /// Lists the tiles that have cells but are not whole.
     fn list_edge_tiles(
         &mut self,
         b: &mut Builder<'_>,
@@ -124,20 +133,12 @@ impl Stages<'_> {
         shape: EntryShape,
         corner: [Value; 3],
         is_whole: Value,
-    ) -> u32 {
-        let list = self.lowering.spaces.number(Space::Workgroup(0, 8 + 8 * shape.workgroup_size));
-        let (zero, one, thread) = (b.i32(0), b.i32(1), built_in(b, GpuOp::LocalIndex));
-        let (count, is_first) = (pointer(b, list, zero), b.compare(Comparison::Eq, thread, zero));
-        b.when(is_first, |b| b.store(count, zero));
-        barrier(b);
+    ) -> List {
+        let list = List::new(&mut self.lowering.spaces, shape.workgroup_size);
+        list.clear(b);
         let starts_inside = [0, 1].map(|axis| b.compare(Comparison::SLt, corner[axis], layout.end[axis]));
         let is_edge = starts_inside.into_iter().fold(b.not(is_whole), |all, one| b.and(all, one));
-        b.when(is_edge, |b| {
-            let region = region(b, list);
-            let position = b.emit(Op::Atomic(AtomicOp::Add), &[region, zero, one], Type::I32);
-            let (entry, place) = (list_entry(b, list, position), b.construct(&corner[..2]));
-            b.store(entry, place);
-        });
+        b.when(is_edge, |b| list.add(b, [corner[0], corner[1]]));
         barrier(b);
         list
     }

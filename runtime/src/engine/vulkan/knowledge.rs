@@ -8,7 +8,7 @@ use crate::engine::job::Job;
 use crate::program::Program;
 use crate::types::Tuning;
 use rsc_ir::{GlobalId, Query};
-use rsc_spirv::abi::{Facts, Object, Pointee, Tiling};
+use rsc_spirv::abi::{Alternative, Facts, Object, Pointee};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -26,9 +26,7 @@ pub(super) enum Knowledge {
     /// The values of the plan's shaping words.
     Values(Values),
     /// One of the plan's alternatives, or its tiling for few cells.
-    Tiling(Tiling),
-    /// That tuning may do harm.
-    Untuned,
+    Alternative(Alternative),
 }
 
 /// What seldom changes from one launch of a kernel to the next. A part that would gain nothing is left empty.
@@ -134,13 +132,12 @@ impl Knowledge {
                 }
                 reasons.join(" and ")
             }
-            &Self::Tiling(tiling) => {
-                facts.tiling = Some(tiling);
-                format!("it may be faster with {tiling:?}")
-            }
-            Self::Untuned => {
-                (facts.aliases, facts.values) = (None, Vec::new());
-                "it may be faster untuned".into()
+            &Self::Alternative(alternative) => {
+                facts.alternative = Some(alternative);
+                if alternative == Alternative::Untuned {
+                    (facts.aliases, facts.values) = (None, Vec::new());
+                }
+                format!("it may be faster as {alternative:?}")
             }
             Self::Values(values) => {
                 facts.values = code.plan.shaping_words.iter().copied().zip(values.iter().copied()).collect();

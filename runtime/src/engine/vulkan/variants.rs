@@ -15,7 +15,7 @@ use crate::engine::job::{Deferred, Job};
 use crate::program::Program;
 use crate::types::{Result, Tuning};
 use rsc_ir::Routine;
-use rsc_spirv::abi::{Facts, Fallback, Object, Plan};
+use rsc_spirv::abi::{Alternative, Facts, Fallback, Object};
 use rsc_spirv::{Profile, Variant};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -144,7 +144,7 @@ impl VariantTree {
         let found = self.shaders().paths.find(job)?;
         if let Some(knowledge) = self.learn(gpu, job, &found) {
             let only_for_speed =
-                matches!(knowledge, Knowledge::Layout(_) | Knowledge::Values(_) | Knowledge::Tiling(_));
+                matches!(knowledge, Knowledge::Layout(_) | Knowledge::Values(_) | Knowledge::Alternative(_));
             let child = self.child(gpu, job, knowledge);
             let tried = child.launch(gpu, job, effort, depth + 1)?;
             child.used |= !matches!(tried, Answer::Unprepared(_));
@@ -166,7 +166,7 @@ impl VariantTree {
         }
         match code.await_pipelines(gpu)? {
             Some(obstacle) => Ok(obstacle),
-            None if candidates(&code.plan) == 1 || self.facts.tiling.is_some() || !gpu.holds_trials() => {
+            None if code.plan.alternatives.is_empty() || self.facts.alternative.is_some() || !gpu.holds_trials() => {
                 code.record(gpu, job, &found, effort)
             }
             None => self.launch_candidate(gpu, job, &found, effort, depth),
@@ -184,11 +184,11 @@ impl VariantTree {
     ) -> Result<Answer> {
         self.trial.read_times(effort.waits)?;
         let (count, kind) =
-            (candidates(&self.shaders().plan), (job.cells.extents(), effort.estimate.operations as u64));
+            (1 + self.shaders().plan.alternatives.len(), (job.cells.extents(), effort.estimate.operations as u64));
         let Choice { candidate, timed } = self.trial.choose(count, kind, job.name());
         let timer = timed.then(|| gpu.device.start_timer());
-        let tiling = candidate.checked_sub(1).map(|index| self.shaders().plan.alternatives.get(index).copied());
-        let tried = match tiling.map(|it| it.map_or(Knowledge::Untuned, Knowledge::Tiling)) {
+        let alternative = candidate.checked_sub(1).map(|index| self.shaders().plan.alternatives[index]);
+        let tried = match alternative.map(Knowledge::Alternative) {
             Some(knowledge) => self.child(gpu, job, knowledge).launch(gpu, job, effort, depth + 1)?,
             None => self.shaders_mut().record(gpu, job, found, effort)?,
         };
@@ -211,13 +211,13 @@ impl VariantTree {
         if let Some(correction) = Knowledge::correction(gpu, job, code, facts, found) {
             return Some(correction);
         }
-        if !self.optimize || facts.tiling.is_some() {
+        if !self.optimize || facts.alternative.is_some() {
             return None;
         }
         if let Some((least, tiling)) = plan.for_few_cells
             && gpu.cells_per_unit(job.cells.count(), false).is_some_and(|cells| cells < least)
         {
-            return Some(Knowledge::Tiling(tiling));
+            return Some(Knowledge::Alternative(Alternative::Tiling(tiling)));
         }
         let layout = LaunchLayout::of(gpu, job, code, facts, self.compared.is_some(), found);
         if layout != LaunchLayout::default() {
@@ -256,12 +256,7 @@ impl VariantTree {
         let (mut facts, mut compared) = (self.facts.clone(), self.compared.clone());
         let reason = knowledge.add_to(gpu, job, code, &mut facts, &mut compared);
         log::info!("`{}` gets a variant, because {reason}", job.name());
-        let optimize = self.optimize && *knowledge != Knowledge::Untuned;
+        let optimize = self.optimize && *knowledge != Knowledge::Alternative(Alternative::Untuned);
         Self::new(gpu, &job.instance.program, job.routine, optimize, facts, compared)
     }
-}
-
-/// The plan itself, its alternatives, and perhaps the untuned code.
-fn candidates(plan: &Plan) -> usize {
-    1 + plan.alternatives.len() + usize::from(plan.rivals_untuned)
 }

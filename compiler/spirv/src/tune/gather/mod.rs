@@ -4,6 +4,7 @@ mod bins;
 mod columns;
 
 use super::Target;
+use super::rounds::is_closed;
 use crate::cell::{CellFunction, barrier, built_in, region};
 use bins::Bins;
 use columns::Columns;
@@ -11,7 +12,7 @@ use rsc_ir::analysis::{MemoryAccess, UnreadAtomics, accesses};
 use rsc_ir::passes::sweep;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
-    Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, KnownRegion, Op, Type, Value, Values,
+    Assumptions, AtomicOp, BinaryOp, Builder, Comparison, Function, GpuOp, Inst, KnownRegion, Op, Type, Value, Values,
 };
 use std::ops::Range;
 
@@ -48,6 +49,8 @@ pub(crate) struct Gathering {
     arrangement: Arrangement,
     /// The threads in a workgroup.
     pub threads: u32,
+    /// Whether each atomic is under a condition, so that a launch may make next to none.
+    pub may_idle: bool,
 }
 
 fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f>> {
@@ -119,7 +122,7 @@ impl Gathering {
         let source = &cell.function;
         source.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Atomic(_))).filter(|_| !cell.is_opaque())?;
         // An atomic that announces a store must not be put off.
-        if source.find(Function::BODY, &mut |inst| inst.op == Op::Gpu(GpuOp::Fence)).is_some() {
+        if cell.is_fenced() {
             return None;
         }
         // A thread that gathers takes many cells, whose loops a driver may count together.
@@ -130,6 +133,9 @@ impl Gathering {
         let tables = Some(tables(target, source)).filter(|tables| !tables.is_empty())?;
         let is_large = tables.iter().map(|it| it.bytes).sum::<u64>() >= LARGE_TABLE_BYTES && is_light(source);
         let threads = if is_large { target.workgroup_size_up_to(LARGE_WORKGROUP) } else { target.workgroup_size() };
+
+        let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(_));
+        let may_idle = !source.insts(Function::BODY).take_while(|inst| is_closed(source, inst)).any(is_atomic);
 
         let rewriter = Rewriter::new(source, Builder::like(source).assuming(assumptions));
         // Columns take so much memory that smaller workgroups would leave a compute unit short of threads.
@@ -147,7 +153,7 @@ impl Gathering {
         };
         cell.function = function;
         sweep(&mut cell.function);
-        Some(Self { arrangement, threads })
+        Some(Self { arrangement, threads, may_idle })
     }
 
     /// What comes before the workgroup's cells.

@@ -5,14 +5,16 @@ mod patterns;
 mod work;
 
 pub(super) use patterns::walks_columns;
-pub(super) use work::most_rounds;
+pub(super) use work::{most_rounds, own_rounds};
 
 use super::Target;
-use crate::abi::{SMALL_LOCAL_BYTES, Tiling};
-use crate::cell::CellFunction;
-use patterns::{Origin, Pattern, Step, memory_cost, origins, shared_loads};
+use super::contraction::is_reproducible;
+use super::origins::{Origin, origins};
+use crate::abi::{Alternative, SMALL_LOCAL_BYTES, Tiling};
+use crate::cell::{CellFunction, Space};
+use patterns::{Pattern, Step, memory_cost, shared_loads};
 use rsc_ir::analysis::{AffineForms, accesses, use_counts};
-use rsc_ir::{Function, Op, Precision};
+use rsc_ir::{Function, Op};
 use work::Work;
 
 #[rustfmt::skip]
@@ -55,11 +57,15 @@ impl Model {
             forms.define_own_cell(offset, cell.operands.get(position).and_then(|it| it.bytes));
         }
         let (all, mut work) = (accesses(function), Work::of(function, &forms.varying));
-        work.size += crate::floats::software_cost(function, target.device) as f32;
+        work.size.0[3] += crate::floats::software_cost(function, target.device) as f32;
         let origins = origins(function, &forms.varying[0]);
+        let is_nearby = |space| matches!(target.spaces[space], Space::Workgroup(..));
+        let gathers = all.iter().any(|it| matches!(it.inst.op, Op::Atomic(_)) && it.space().is_some_and(is_nearby));
         let far = all.iter().zip(&work.apart).filter(|(it, _)| it.space().is_some());
         let patterns: Vec<_> = far
-            .map(|(it, &apart)| Pattern::of(target, function, &mut forms, it, origins[it.offset.index()], apart))
+            .map(|(it, &apart)| {
+                Pattern::of(target, function, &mut forms, it, origins[it.offset.index()], apart, gathers)
+            })
             .collect();
         Self {
             shared: [0, 1].map(|axis| shared_loads(&patterns, axis).count()),
@@ -127,6 +133,12 @@ impl Model {
             .any(|it| it.weight > 1.0 && matches!(it.steps, [Step::Near(_), Step::Far | Step::Irregular]))
     }
 
+    /// Whether much of a cell's work depends on x alone.
+    fn shares_down_columns(&self) -> bool {
+        let [_, by_column, _, by_cell] = self.work.instructions.0;
+        by_column > (by_cell / 4.0).max(THREAD_COST)
+    }
+
     fn is_warp(&self) -> bool {
         self.patterns.iter().any(|it| it.crosses_rows)
     }
@@ -155,8 +167,10 @@ impl Model {
         let total =
             THREAD_COST + self.work.instructions.in_tile(tile) + memory_cost(&self.patterns, tile, self.stores_bytes);
         // Cells that loop apart gain nothing from each other, and a thread waits for the sum of them.
-        let penalty = if self.work.has_divergent_loop { 1.15 } else { DOUBLING_PENALTY };
-        total.max(cells) / cells * penalty.powf(cells.log2())
+        let penalty = |axis: usize| {
+            if self.work.loops_apart[axis] { 1.15 } else { DOUBLING_PENALTY }.powi(tile[axis].ilog2() as i32)
+        };
+        total.max(cells) / cells * penalty(0) * penalty(1)
     }
 
     /// What is live at once, and the part of a window that is kept for the cells that have yet to use it.
@@ -199,9 +213,9 @@ impl Model {
             () => 16,
         };
         if let Some((cells, threads)) = target.facts.cells_per_unit.zip(self.threads_per_unit(target)) {
-            // With few waves of threads, the last one's wait for four scattered loads or more is much of the launch.
-            let waits = self.samples()
-                && !self.is_light()
+            // With few waves of threads, the last one's wait for four scattered words or more is much of the launch.
+            let sampled = self.patterns.iter().filter(|it| it.origin == Origin::Sampling && !it.writes);
+            let waits = sampled.map(|it| it.bytes).sum::<u32>() >= 16
                 && !self.work.has_loop
                 && cells < 8 * target.device.family().threads_per_unit;
             most = most.min(self.least_cells().max(if waits { 1 } else { (cells + threads / 2) / threads }));
@@ -218,9 +232,9 @@ impl Model {
         let max_width_log2 = match () {
             () if self.patterns.iter().any(|it| it.writes && it.is_transposed() && it.weight == 1.0) => 2,
             // Cells close together tend to loop alike, and a squarish warp reads few rows either way.
-            () if self.work.has_divergent_loop && !self.samples() || self.is_transposed() || self.is_warp() => 3,
+            () if self.work.loops_apart[0] && !self.samples() || self.is_transposed() || self.is_warp() => 3,
             () if self.is_product() || self.is_wide_window() || self.is_window_by_rows() => 4,
-            () if self.shared[1] > 0 || cells == [1, 1] || self.samples() => 5,
+            () if self.shared[1] > 0 || cells[0] == 1 || self.samples() => 5,
             () => 8,
         };
         // A launch of few threads is cut small enough that every unit gets several workgroups.
@@ -241,7 +255,7 @@ impl Model {
         if is_irregular {
             let widths = [best.max_width_log2 - 1, best.max_width_log2 + 1];
             alternatives.extend(widths.map(|max_width_log2| Tiling { max_width_log2, ..best }));
-        } else if self.work.has_divergent_loop || self.patterns.iter().any(is_steered) {
+        } else if self.work.has_divergent_loop() || self.patterns.iter().any(is_steered) {
             let widths = [3, 5, 8].into_iter().filter(|&it| it != best.max_width_log2);
             alternatives.extend(widths.map(|max_width_log2| Tiling { max_width_log2, ..best }));
         }
@@ -251,8 +265,10 @@ impl Model {
         if !is_irregular && self.shares() && best.max_width_log2 > 4 {
             alternatives.push(Tiling { max_width_log2: 4, workgroup_size: best.workgroup_size.min(128), ..best });
         }
-        if is_irregular || (is_gather || self.shares()) && best.cells != [1, 1] {
+        if is_irregular || is_gather || self.shares() || self.work.has_divergent_loop() {
             alternatives.extend(other_tiles.into_iter().flatten().map(|cells| self.tiling(target, cells)));
+        }
+        if is_irregular || (is_gather || self.shares()) && best.cells != [1, 1] {
             alternatives.push(Tiling { workgroup_size: best.workgroup_size / 2, ..best });
         }
         alternatives
@@ -285,10 +301,17 @@ pub(super) fn choose(
             || (cells <= most_cells && (down == 1 || may_be_tall))
                 && !model.leaves_gaps(tile[0])
                 && (tile[0] <= 2 || !model.is_wide_window())
-                && model.work.size * cells as f32 <= most_size
+                && model.work.size.in_tile(tile) <= most_size
                 && (in_sequence || cells <= family.reordered_cells || model.registers(tile) <= family.registers as f32)
     };
-    let is_likely = |tile: &[u32; 2]| tile[1] == 1 || model.shared[1] > 0 || model.is_transposed() || model.samples();
+    let is_likely = |tile: &[u32; 2]| {
+        tile[1] == 1
+            || model.shared[1] > 0
+            || model.is_transposed()
+            || model.samples()
+            || model.shares_down_columns()
+            || model.patterns.iter().any(|it| it.scatters && it.is_atomic)
+    };
     let mut tiles: Vec<_> =
         TILES.into_iter().filter(is_likely).filter(fits).map(|tile| (model.cost(tile), tile)).collect();
     tiles.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -304,15 +327,25 @@ pub(super) fn choose(
         let tiling = model.tiling(target, [model.least_cells(), 1]);
         target.plan.for_few_cells = Some((family.threads_per_unit / 2, tiling));
     }
-    // A driver may fuse relaxed arithmetic in another way for another tile.
-    let is_relaxed =
-        cell.function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)));
-    let smaller = tiles.iter().map(|it| it.1).find(|tile| tile[0] * tile[1] < cells);
-    let taller =
-        [1, 2].into_iter().map(|by| [best.cells[0] / by, 2 * best.cells[1]]).find(|it| TILES.contains(it) && fits(it));
-    target.plan.alternatives =
-        model.alternatives(target, best, if is_relaxed.is_none() { [smaller, taller] } else { [None; 2] });
-    // Much of what the driver makes of the code is past foreseeing. Few cells take too long untuned to try that.
-    target.plan.rivals_untuned = is_relaxed.is_none() && !target.facts.has_few_cells(target.device);
-    target.facts.tiling.unwrap_or(best)
+    let is_offered = |tile: &[u32; 2]| TILES.contains(tile) && fits(tile);
+    let other_tiles = match best.cells {
+        [1, 1] => [[[4, 1], [2, 1]], [[1, 4], [1, 2]]].map(|tiles| tiles.into_iter().find(is_offered)),
+        [across, down] => [
+            tiles.iter().map(|it| it.1).find(|tile| tile[0] * tile[1] < cells),
+            [[across, 2 * down], [across / 2, 2 * down]].into_iter().find(is_offered),
+        ],
+    };
+    let is_reproducible = is_reproducible(&cell.function);
+    let mut alternatives = model.alternatives(target, best, if is_reproducible { other_tiles } else { [None; 2] });
+    // Much of what the driver makes of the code is past foreseeing. Few cells take too long in the plainest way to try it.
+    let plainest =
+        Some(target.plainest_tiling()).filter(|it| is_reproducible && *it != best && !alternatives.contains(it));
+    alternatives.extend(plainest.filter(|_| {
+        !target.facts.has_few_cells(target.device) && !target.plan.alternatives.contains(&Alternative::Untuned)
+    }));
+    target.plan.alternatives.extend(alternatives.into_iter().map(Alternative::Tiling));
+    match target.facts.alternative {
+        Some(Alternative::Tiling(tiling)) => tiling,
+        _ => best,
+    }
 }

@@ -1,8 +1,9 @@
 //! How each access to an allocation moves from cell to cell, and what a tile's accesses cost.
 
 use crate::tune::Target;
-use rsc_ir::analysis::{Affine, AffineForms, MemoryAccess, Varying, accesses};
-use rsc_ir::{BinaryOp, Conversion, Function, Op};
+use crate::tune::origins::Origin;
+use rsc_ir::analysis::{Affine, AffineForms, MemoryAccess, accesses};
+use rsc_ir::{BinaryOp, Function, Op};
 use rustc_hash::FxHashSet;
 use std::hash::BuildHasher;
 
@@ -27,32 +28,6 @@ pub(super) enum Step {
     Irregular,
 }
 
-/// What an offset that differs along x is computed from. Each takes in those before it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Origin {
-    /// Integer arithmetic on the coordinates, so that most neighbours reach neighbouring bytes.
-    Coordinates,
-    /// A float that is cut to an integer, as when a picture is scaled.
-    Sampling,
-    Data,
-}
-
-/// By value.
-pub(super) fn origins(function: &Function, along_x: &Varying) -> Vec<Origin> {
-    let mut origins = vec![Origin::Coordinates; function.value_count()];
-    function.walk(Function::BODY, &mut |inst| {
-        let own = match inst.op {
-            Op::Load | Op::Atomic(_) => Origin::Data,
-            Op::Convert(Conversion::FloatToSigned | Conversion::FloatToUnsigned) => Origin::Sampling,
-            _ => Origin::Coordinates,
-        };
-        let origin = inst.args.iter().map(|arg| origins[arg.index()]).fold(own, Origin::max);
-        let values = inst.results.iter().chain(inst.blocks.iter().flat_map(|&block| &function[block].params));
-        values.filter(|&&it| along_x.value(it)).for_each(|it| origins[it.index()] = origin);
-    });
-    origins
-}
-
 pub(super) struct Pattern {
     fingerprint: u64,
     fingerprint_steps: [u64; 2],
@@ -62,6 +37,9 @@ pub(super) struct Pattern {
     pub stride: Option<u32>,
     /// Whether a step along x may lead to any other row, as in a warp.
     pub crosses_rows: bool,
+    /// Whether it writes words of an allocation irregularly. Those of neighbouring cells most likely still lie close.
+    pub scatters: bool,
+    pub is_atomic: bool,
     pub bytes: u32,
     pub lanes: f32,
     pub writes: bool,
@@ -98,6 +76,7 @@ impl Pattern {
         access: &MemoryAccess<'_>,
         origin: Origin,
         apart: [bool; 2],
+        gathers: bool,
     ) -> Self {
         let form = forms.form(access.offset);
         let steps = [0, 1].map(|axis| step(forms, &form.step(axis)));
@@ -112,6 +91,8 @@ impl Pattern {
             Some((Op::Binary(BinaryOp::Mul), args)) => args.iter().any(|&it| target.is_row_pitch(function, it)),
             _ => false,
         };
+        let is_atomic = matches!(access.inst.op, Op::Atomic(_));
+        let is_object = access.space().is_some_and(|space| target.spaces.object(space).is_some());
         let crosses_rows = form.step(0).terms.iter().any(|term| term.0.1.is_some_and(is_row));
         let value = access.inst.results.first().or(access.inst.args.get(2));
         Self {
@@ -121,12 +102,18 @@ impl Pattern {
             // Which way a warp runs depends on where it is, so no shape of tile suits it better.
             origin: if crosses_rows && origin == Origin::Sampling { Origin::Data } else { origin },
             stride: constant(&form.step(0)).filter(|&bytes| bytes <= 256),
-            crosses_rows,
+            crosses_rows: crosses_rows && !is_atomic,
+            scatters: steps[0] == Step::Irregular
+                && access.writes
+                && access.bytes >= 4
+                && is_object
+                && !(is_atomic && gathers),
+            is_atomic,
             bytes: access.bytes,
             lanes: value.map_or(1.0, |&value| function.ty(value).lanes.into()),
             writes: access.writes,
             apart,
-            merges: is_aligned && !(apart.contains(&true) && access.writes) && !matches!(access.inst.op, Op::Atomic(_)),
+            merges: is_aligned && !(apart.contains(&true) && access.writes) && !is_atomic,
             weight: if access.within_loop.is_some() { super::work::ROUNDS } else { 1.0 },
         }
     }
@@ -149,10 +136,8 @@ impl Pattern {
             // These never merge, so the wider a tile, the more lines each access of a warp is spread over.
             let run_bytes = (self.bytes * tile[0]) as f32;
             let spread = match (self.steps[0], self.origin) {
+                _ if self.scatters => SPLIT_WRITE_FACTOR * tile[0] as f32,
                 (Step::Irregular, Origin::Sampling) => 0.75 + 0.25 * tile[0] as f32,
-                (Step::Irregular, Origin::Coordinates) if self.writes && self.bytes >= 4 => {
-                    SPLIT_WRITE_FACTOR * tile[0] as f32
-                }
                 (Step::Irregular, Origin::Coordinates) => (run_bytes / 16.0).max(1.0),
                 _ => 1.0,
             };

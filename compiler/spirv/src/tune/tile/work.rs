@@ -2,7 +2,7 @@
 
 use rsc_ir::analysis::{Varying, accesses};
 use rsc_ir::passes::LoopShape;
-use rsc_ir::{BinaryOp, BlockId, FloatOp, Function, GpuOp, KnownRegion, Op, Precision, Scalar, Value};
+use rsc_ir::{BinaryOp, BlockId, FloatOp, Function, GpuOp, Inst, KnownRegion, Op, Precision, Scalar, Value};
 
 /// How many rounds a loop is taken to have.
 pub(super) const ROUNDS: f32 = 16.0;
@@ -23,9 +23,10 @@ pub(super) struct Work {
     /// The instructions that run, counted by lane.
     pub instructions: ByAxes,
     /// The instructions that are written.
-    pub size: f32,
+    pub size: ByAxes,
     pub has_loop: bool,
-    pub has_divergent_loop: bool,
+    /// By axis, whether cells that lie along it may go round a loop apart.
+    pub loops_apart: [bool; 2],
     /// By access, in source order, and by axis: whether cells that lie along it reach the access one at a time.
     pub apart: Vec<[bool; 2]>,
     /// By instruction, in source order: the registers that are live after it.
@@ -56,7 +57,8 @@ struct Survey<'f> {
 impl Work {
     pub(super) fn of(function: &Function, varying: &[Varying; 2]) -> Self {
         let (instructions, apart, live) = Default::default();
-        let work = Self { instructions, size: 0.0, has_loop: false, has_divergent_loop: false, apart, live };
+        let work =
+            Self { instructions, size: ByAxes::default(), has_loop: false, loops_apart: [false; 2], apart, live };
         let lives = vec![Life::default(); function.value_count()];
         let mut is_address = vec![false; function.value_count()];
         let mut pending: Vec<_> = accesses(function).iter().map(|access| access.offset).collect();
@@ -78,6 +80,10 @@ impl Work {
             work.live[position].0.iter_mut().zip(before).for_each(|(change, before)| *change += before);
         }
         work
+    }
+
+    pub(super) fn has_divergent_loop(&self) -> bool {
+        self.loops_apart.contains(&true)
     }
 
     /// The most registers that are live at once, when a tile's cells run side by side.
@@ -130,7 +136,7 @@ impl Survey<'_> {
             let inner_apart =
                 [0, 1].map(|axis| apart_along[axis] || inst.op.is_construct() && self.varying[axis].diverges(inst));
             self.work.has_loop |= is_loop;
-            self.work.has_divergent_loop |= is_loop && inner_apart.contains(&true);
+            self.work.loops_apart = [0, 1].map(|axis| self.work.loops_apart[axis] || is_loop && inner_apart[axis]);
             self.work.apart.extend(inst.op.accesses().iter().map(|_| apart_along));
             self.loops.extend(is_loop.then(|| (self.now, Vec::new())));
             let inner_weight = if is_loop { weight * ROUNDS } else { weight };
@@ -146,10 +152,10 @@ impl Survey<'_> {
             let is_long_division = function.ty(result).scalar == Scalar::I64
                 && matches!(inst.op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem));
             let lanes = f32::from(function.ty(result).lanes) * if is_long_division { 100.0 } else { 1.0 };
-            let axes = if apart { 3 } else { self.axes(result) };
+            let axes = self.axes(result) | usize::from(apart_along[0]) | usize::from(apart_along[1]) << 1;
             let is_rounded = matches!(inst.op, Op::Float(FloatOp::Div | FloatOp::Sqrt, Precision::Full));
             self.work.instructions.0[axes] += weight * lanes * if is_rounded { ROUNDED_DIVISION } else { 1.0 };
-            self.work.size += lanes;
+            self.work.size.0[axes] += lanes;
         }
         self.now += 1;
         self.need(&function[block].exit.args);
@@ -158,16 +164,18 @@ impl Survey<'_> {
 
 /// The most rounds of all the loops in a block together, as far as their counters' bounds tell.
 pub(in crate::tune) fn most_rounds(function: &Function, block: BlockId) -> u32 {
-    let of_inst = |inst: &rsc_ir::Inst| {
+    let of_inst = |inst: &Inst| {
         let within = inst.blocks.iter().map(|&nested| most_rounds(function, nested)).fold(0, u32::saturating_add);
-        if inst.op != Op::Loop {
-            return within;
-        }
-        let rounds = LoopShape::of(function, inst).test.filter(|test| test.step != 0).map_or(u64::MAX, |test| {
-            let counter = function.bounds(function[inst.blocks[0]].params[test.parameter]).int();
-            (counter.max.abs_diff(counter.min) / test.step.unsigned_abs()).saturating_add(1)
-        });
-        u32::try_from(rounds).unwrap_or(u32::MAX).saturating_mul(within.saturating_add(1))
+        if inst.op == Op::Loop { own_rounds(function, inst).saturating_mul(within.saturating_add(1)) } else { within }
     };
     function.insts(block).map(of_inst).fold(0, u32::saturating_add)
+}
+
+/// The most rounds of one loop, with those that it holds left out.
+pub(in crate::tune) fn own_rounds(function: &Function, inst: &Inst) -> u32 {
+    let rounds = LoopShape::of(function, inst).test.filter(|test| test.step != 0).map_or(u64::MAX, |test| {
+        let counter = function.bounds(function[inst.blocks[0]].params[test.parameter]).int();
+        (counter.max.abs_diff(counter.min) / test.step.unsigned_abs()).saturating_add(1)
+    });
+    u32::try_from(rounds).unwrap_or(u32::MAX)
 }

@@ -156,8 +156,9 @@ fn contests(supply: &Supply, path: &Path) -> Result<Vec<(String, [Contender; 2])
         screen(&programs[1], &text, kernel)?;
         let [tuned, plain] = programs.each_ref().map(|program| Contender::new(supply, program, &text, kernel));
         let pair = [tuned?, plain?];
-        (0..SETTLING_LAUNCHES).try_for_each(|_| pair[0].launch())?;
+        // The two share their allocations, so the runtime settles on what the timed launches will find there.
         pair[1].launch()?;
+        (0..SETTLING_LAUNCHES).try_for_each(|_| pair[0].launch())?;
         Ok((format!("{}: {}", module.name, kernel.name), pair))
     };
     Ok(module.kernels.iter().filter_map(|kernel| contest(kernel).ok()).collect())

@@ -40,6 +40,8 @@ pub struct Facts {
     pub alternative: Option<Alternative>,
     /// Whether the launch is a single row, so that cells along y would be wasted.
     pub single_row: bool,
+    /// Whether every cell's z is 0.
+    pub is_flat: bool,
     /// Whether it has [`BROAD`](Self::BROAD) cells or more along both x and y, so that square workgroups waste little.
     pub is_broad: bool,
 }

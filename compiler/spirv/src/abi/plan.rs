@@ -112,7 +112,7 @@ pub enum Alternative {
     Tiling(Tiling),
     /// The cells that go on to long work are packed into whole warps.
     Sifted,
-    /// They are not, and atomics go straight to their words.
+    /// They are not, atomics go straight to their words, and each thread has one cell.
     Direct,
     /// The code of `-O0`.
     Untuned,

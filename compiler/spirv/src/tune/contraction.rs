@@ -2,27 +2,50 @@
 //! anew for each tile, and no timing may choose between codes whose results differ.
 
 use super::origins::{Origin, origins};
-use rsc_ir::analysis::{Varying, use_counts};
+use rsc_ir::analysis::{Varying, accesses, use_counts};
 use rsc_ir::passes::sweep;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
-    Assumptions, BinaryOp, Builder, Conversion, FloatOp, Function, Inst, Op, Precision, Scalar, UnaryOp, Value,
+    Assumptions, BinaryOp, Builder, Conversion, FloatOp, Function, Inst, KnownRegion, Op, Precision, Scalar, UnaryOp,
+    Value,
 };
 use rustc_hash::FxHashSet;
 
-/// Gives the function with no relaxed sums or products, if it has any.
+/// With more operations than this, and so many for each load, the driver's algebra gains more than any tile would.
+const LONG_ARITHMETIC: usize = 256;
+const ARITHMETIC_PER_LOAD: usize = 32;
+
+/// Gives the function with no relaxed sums or products, unless it has none or the driver would do better.
 pub(crate) fn contract(source: &Function, assumptions: &Assumptions<'_>) -> Option<Function> {
     use FloatOp::{Add, Mul, MulAdd, Sub};
     let loose = |inst: &Inst| match inst.op {
         Op::Float(op @ (Add | Sub | Mul | MulAdd), Precision::Relaxed) => Some(op),
         _ => None,
     };
-    source.find(Function::BODY, &mut |inst| loose(inst).is_some())?;
+    let (mut operations, mut loads) = (0, 0);
+    source.walk(Function::BODY, &mut |inst| {
+        operations += loose(inst).map_or(0, |_| usize::from(source.ty(inst.results[0]).lanes));
+        loads += usize::from(inst.op == Op::Load && matches!(source.region_of(inst.args[0]), KnownRegion::Bound(_)));
+    });
+    // A loop through a table that all cells share waits for each load, unless the driver is free to reorder it.
+    let varying = Varying::across_cells(source, source.params().iter().copied());
+    let looped: Vec<_> =
+        accesses(source).into_iter().filter(|it| it.within_loop.is_some() && it.space().is_some()).collect();
+    let walks_table = !looped.is_empty() && looped.iter().all(|it| !varying.value(it.offset));
+    if operations == 0 || walks_table || operations > LONG_ARITHMETIC + ARITHMETIC_PER_LOAD * loads {
+        return None;
+    }
     let (uses, along_x) = (use_counts(source), Varying::across_cells(source, source.params().first().copied()));
     let product = |value: Value| source.inst_of(value).filter(|it| loose(it) == Some(Mul));
     let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
         let Some(mut op) = loose(inst) else { return to.copy(inst) };
         let mut args = to.values(&inst.args);
+        let zero = args.iter().position(|&it| to.b.function().constant_bits(it) == Some(0));
+        match (op, zero) {
+            (Mul, Some(side)) => return to.define(inst.results[0], &[args[side]]),
+            (Add, Some(side)) | (Sub, Some(side @ 1)) => return to.define(inst.results[0], &[args[1 - side]]),
+            _ => {}
+        }
         // Of two products, one that a row's cells or other sums share is kept. The later is most likely a running sum's term.
         let sides =
             [1, 0].into_iter().filter(|_| matches!(op, Add | Sub) && source.ty(inst.args[0]).scalar == Scalar::F32);

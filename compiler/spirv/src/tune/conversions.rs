@@ -10,6 +10,7 @@ use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
     BinaryOp, Bounds, Builder, Conversion, FloatOp, Function, GpuOp, Inst, Op, Precision, Type, UnaryOp, Value,
 };
+use rustc_hash::FxHashSet;
 
 /// How many instructions of float arithmetic take as long as one that converts, and as one on integers or bits.
 const SLOW_COST: f32 = 8.0;
@@ -20,6 +21,17 @@ fn converted_byte(function: &Function, inst: &Inst) -> Option<(Value, i64)> {
     let Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat) = inst.op else { return None };
     let value =
         Some(inst.args[0]).filter(|&it| function.ty(it) == Type::I32 && function.ty(inst.results[0]) == Type::F32)?;
+    byte_of(function, value)
+}
+
+/// The same for both operands of a subtraction, if they lie alike in their words.
+fn subtracted_bytes(function: &Function, inst: &Inst) -> Option<[(Value, i64); 2]> {
+    let (Op::Float(FloatOp::Sub, _), &[a, b]) = (inst.op, &inst.args[..]) else { return None };
+    let [a, b] = [a, b].map(|value| converted_byte(function, function.inst_of(value)?));
+    Some([a?, b?]).filter(|[a, b]| a.1 == b.1)
+}
+
+fn byte_of(function: &Function, value: Value) -> Option<(Value, i64)> {
     match (function.with_constant(value, BinaryOp::And), function.with_constant(value, BinaryOp::LShr)) {
         (Some((masked, 255)), _) => match function.with_constant(masked, BinaryOp::LShr) {
             Some((word, shift @ (8 | 16))) => Some((word, shift as i64 / 8)),
@@ -50,7 +62,7 @@ fn saturated_float(function: &Function, inst: &Inst) -> Option<Value> {
 /// How many bytes of each word, from the lowest, are best converted by arithmetic.
 fn arithmetic_bytes(function: &Function, saturates: bool) -> i64 {
     use {BinaryOp::*, UnaryOp::*};
-    let (mut all, mut slow, mut integer, mut bytes) = (0.0, 0.0, 0.0, [0.0; 4]);
+    let (mut all, mut slow, mut integer, mut bytes, mut saved) = (0.0, 0.0, 0.0, [0.0; 4], [0.0; 4]);
     function.walk(Function::BODY, &mut |inst| {
         let (own, own_slow, own_integer) = match inst.op {
             _ if let Some((_, byte)) = converted_byte(function, inst) => {
@@ -58,6 +70,11 @@ fn arithmetic_bytes(function: &Function, saturates: bool) -> i64 {
                 // Either way, its shift and its mask go.
                 let extraction = if byte % 3 == 0 { 1.0 } else { 2.0 };
                 (-extraction, 0.0, -extraction)
+            }
+            // By arithmetic, the difference of two bytes saves a subtraction.
+            Op::Float(FloatOp::Sub, _) if let Some([_, (_, byte)]) = subtracted_bytes(function, inst) => {
+                saved[byte as usize] += 1.0;
+                (1.0, 0.0, 0.0)
             }
             _ if saturates && saturated_float(function, inst).is_some() => (-1.0, 0.0, -1.0),
             Op::Unary(Exp2 | Log2 | Sin | Cos | Rsqrt | Floor | Ceil | Trunc | RoundEven)
@@ -75,8 +92,9 @@ fn arithmetic_bytes(function: &Function, saturates: bool) -> i64 {
     let time = |count: usize| {
         let (by_arithmetic, converted): (f32, f32) = (bytes[..count].iter().sum(), bytes[count..].iter().sum());
         let masks = by_arithmetic + if count > 2 { bytes[2] } else { 0.0 };
+        let subtractions = (by_arithmetic - saved[..count].iter().sum::<f32>()).max(by_arithmetic / 2.0);
         let units =
-            [all + masks + by_arithmetic + converted, (slow + converted) * SLOW_COST, (integer + masks) * INTEGER_COST];
+            [all + masks + subtractions + converted, (slow + converted) * SLOW_COST, (integer + masks) * INTEGER_COST];
         units.iter().map(|it| it.powi(6)).sum::<f32>()
     };
     (0..=4).min_by(|&a, &b| time(a).total_cmp(&time(b))).unwrap_or(0) as i64
@@ -86,25 +104,39 @@ fn arithmetic_bytes(function: &Function, saturates: bool) -> i64 {
 pub(crate) fn balance_conversions(function: &mut Function, device: &Device) {
     let (source, saturates) = (&*function, device.features.saturating_bytes);
     let saturated = |inst: &Inst| saturated_float(source, inst).filter(|_| saturates);
-    let is_changed = &mut |inst: &Inst| converted_byte(source, inst).is_some() || saturated(inst).is_some();
-    if !device.is_nvidia() || source.find(Function::BODY, is_changed).is_none() {
+    if !device.is_nvidia() {
         return;
     }
+    // The driver takes a middle byte out in one instruction only if asked to. One that goes into another word needs none.
+    let mut repacked = FxHashSet::<Value>::default();
+    source.walk(Function::BODY, &mut |inst| {
+        repacked.extend(inst.args.iter().filter(|_| matches!(inst.op, Op::Binary(BinaryOp::Shl | BinaryOp::Or))));
+    });
+    let middle_byte = |inst: &Inst| {
+        let result = inst.results.first().filter(|&&it| source.ty(it) == Type::I32 && !repacked.contains(&it))?;
+        byte_of(source, *result).filter(|it| it.1 % 3 != 0)
+    };
     let by_arithmetic = arithmetic_bytes(source, saturates);
     let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
-        let result = match (converted_byte(source, inst), saturated(inst)) {
-            (Some((word, byte)), _) if byte < by_arithmetic => by_mask(to.value(word), byte, &mut to.b),
-            (Some((word, byte)), _) => {
-                let operands = [to.value(word), to.b.i32(8 * byte as i32)];
-                let field = to.b.emit(Op::Gpu(GpuOp::Byte), &operands, Type::I32);
-                to.b.assume(field, Bounds::i32(0, 255, 0));
+        let result = if let Some((word, byte)) = converted_byte(source, inst) {
+            if byte < by_arithmetic {
+                let operands = biased(to.value(word), byte, &mut to.b);
+                to.b.float_op(FloatOp::Sub, Precision::Full, &operands)
+            } else {
+                let field = take_byte(to.value(word), byte, &mut to.b);
                 to.b.convert(Conversion::UnsignedToFloat, field, Type::F32)
             }
-            (_, Some(float)) => {
-                let bits = to.b.bitcast(to.value(float), Type::I32);
-                to.b.emit(Op::Gpu(GpuOp::SaturatedByte), &[bits], Type::I32)
-            }
-            _ => return to.copy(inst),
+        } else if let Some(bytes) = subtracted_bytes(source, inst).filter(|it| it[0].1 < by_arithmetic) {
+            // The powers cancel, as in the differences of a bilinear sample.
+            let operands = bytes.map(|(word, byte)| biased(to.value(word), byte, &mut to.b)[0]);
+            to.b.float_op(FloatOp::Sub, Precision::Full, &operands)
+        } else if let Some(float) = saturated(inst) {
+            let bits = to.b.bitcast(to.value(float), Type::I32);
+            to.b.emit(Op::Gpu(GpuOp::SaturatedByte), &[bits], Type::I32)
+        } else if let Some((word, byte)) = middle_byte(inst) {
+            take_byte(to.value(word), byte, &mut to.b)
+        } else {
+            return to.copy(inst);
         };
         to.b.assume(result, source.bounds(inst.results[0]));
         to.define(inst.results[0], &[result]);
@@ -113,14 +145,21 @@ pub(crate) fn balance_conversions(function: &mut Function, device: &Device) {
     sweep(function);
 }
 
-fn by_mask(word: Value, byte: i64, b: &mut Builder<'_>) -> Value {
+fn take_byte(word: Value, byte: i64, b: &mut Builder<'_>) -> Value {
+    let operands = [word, b.i32(8 * byte as i32)];
+    let field = b.emit(Op::Gpu(GpuOp::Byte), &operands, Type::I32);
+    b.assume(field, Bounds::i32(0, 255, 0));
+    field
+}
+
+/// A power of two plus a byte, and that power.
+fn biased(word: Value, byte: i64, b: &mut Builder<'_>) -> [Value; 2] {
     // A significand has room for the two low bytes where they are.
     let (half, position) = (b.binary_int(BinaryOp::LShr, word, (byte & 2) * 8), (byte & 1) * 8);
     let (masked, power) = (b.binary_int(BinaryOp::And, half, 255 << position), (1 << (23 - position)) as f32);
     let exponent = in_register(b, power.to_bits());
     let bits = b.or(masked, exponent);
-    let operands = [b.bitcast(bits, Type::F32), b.float(Type::F32, power.into())];
-    b.float_op(FloatOp::Sub, Precision::Full, &operands)
+    [b.bitcast(bits, Type::F32), b.float(Type::F32, power.into())]
 }
 
 /// A constant that the driver cannot see. One instruction has room for a mask, and for a register to join it with.

@@ -37,8 +37,9 @@ impl Stages<'_> {
         let (tunes, alternative) = (self.lowering.script.tunes, self.lowering.facts().alternative);
         let may_sift = tunes && is_optional && tune::may_sift(&self.target(), &cell);
         let gathers = !is_optional || tunes && !matches!(alternative, Some(Alternative::Sifted | Alternative::Direct));
-        let gathering =
-            gathers.then(|| Gathering::plan(&mut self.target(), &mut cell, assumptions, is_optional)).flatten();
+        let gathering = gathers
+            .then(|| Gathering::plan(&mut self.target(), &mut cell, assumptions, is_optional, may_sift))
+            .flatten();
         if let Some(span) = float_sum(&cell.function, &self.lowering.spaces, CONTENDED_BYTES) {
             self.lowering.plan.cell_order = Some(CellOrder { axes: [true; 2], span });
         }
@@ -56,10 +57,11 @@ impl Stages<'_> {
         plan.alternatives
             .extend(others.into_iter().filter(|it| it.0 && tune::is_reproducible(&cell.function)).map(|it| it.1));
         let shape = match &gathering {
-            Some(gathering) => {
-                EntryShape { workgroup_size: gathering.threads, ..EntryShape::new(Grid::Strided, &tuning) }
-            }
-            None => EntryShape::new(Grid::Tiled, &tuning),
+            Some(gathering) => EntryShape {
+                workgroup_size: gathering.threads,
+                ..EntryShape::new(Grid::Strided, &tuning, self.lowering.facts())
+            },
+            None => EntryShape::new(Grid::Tiled, &tuning, self.lowering.facts()),
         };
         let mut b = Builder::new(name, &[], &[]).assuming(assumptions);
         gathering.iter().for_each(|it| it.start(&mut b));

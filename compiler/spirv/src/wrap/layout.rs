@@ -5,9 +5,13 @@ use crate::abi::{Grid, Word};
 use crate::cell::{List, Lowering, built_in};
 use rsc_ir::{Axis, BinaryOp, Bounds, Builder, Comparison, ExitKind, GpuOp, MAX_DIMENSION, Value, Values};
 
+/// What a workgroup may span on one axis: 1024 threads of 16 cells.
+const MOST_CELLS_ACROSS: u32 = 1 << 14;
+
 /// How a dispatch lies over its cells, by axis.
 pub(super) struct CellLayout {
     pub cells: [u32; 3],
+    is_flat: bool,
     pub begin: [Value; 3],
     pub end: [Value; 3],
     /// The corner of the first tile.
@@ -22,10 +26,13 @@ pub(super) struct CellLayout {
 impl CellLayout {
     pub(super) fn new(lowering: &mut Lowering<'_>, b: &mut Builder<'_>, shape: EntryShape) -> Self {
         let cells = [shape.cells[0], shape.cells[1], 1];
-        let begin = Axis::ALL.map(|axis| lowering.word(b, Word::Begin(axis)));
-        let end = Axis::ALL.map(|axis| lowering.word(b, Word::End(axis)));
+        let is_flat = lowering.facts().is_flat;
+        let [begin, end] = [(Word::Begin as fn(_) -> _, 0), (Word::End, 1)].map(|(word, flat)| {
+            Axis::ALL.map(|axis| if is_flat && axis == Axis::Z { b.i32(flat) } else { lowering.word(b, word(axis)) })
+        });
         let origin = [0, 1, 2].map(|axis| b.binary_int(BinaryOp::And, begin[axis], -i64::from(cells[axis])));
         let (thread, width_log2) = (built_in(b, GpuOp::LocalIndex), lowering.word(b, Word::WidthLog2));
+        let width_log2 = if shape.has_fixed_width { b.u32(shape.max_width_log2) } else { width_log2 };
         let (tiles, zero) = (shape.workgroup_size >> shape.team_log2, b.i32(0));
         let thread = if shape.team_log2 > 0 { b.binary_int(BinaryOp::And, thread, (tiles - 1).into()) } else { thread };
         let (width_log2, size_log2) = (if tiles > 1 { width_log2 } else { zero }, b.u32(tiles.ilog2()));
@@ -35,6 +42,7 @@ impl CellLayout {
         let column_bits = b.binary_int(BinaryOp::Xor, row_start, -1);
         Self {
             cells,
+            is_flat,
             begin,
             end,
             origin,
@@ -47,12 +55,16 @@ impl CellLayout {
     /// The first cell of the thread's tile, when its workgroup is at this place.
     pub(super) fn corner(&self, b: &mut Builder<'_>, group: [Value; 3]) -> [Value; 3] {
         [0, 1, 2].map(|axis| {
+            if self.is_flat && axis == 2 {
+                return self.begin[axis];
+            }
             let first = b.binary(BinaryOp::Shl, group[axis], self.threads_log2[axis]);
             let thread = b.add(first, self.thread[axis]);
             let offset = b.binary_int(BinaryOp::Mul, thread, self.cells[axis].into());
             let corner = b.add(self.origin[axis], offset);
-            // This changes no tile that has a cell to run, and shows that no coordinate near one wraps.
-            b.binary_int(BinaryOp::UMin, corner, MAX_DIMENSION.into())
+            // No workgroup starts past the last cell, so no coordinate near a tile wraps.
+            b.assume(corner, Bounds::i32(0, (MAX_DIMENSION + MOST_CELLS_ACROSS) as i32, self.cells[axis].ilog2()));
+            corner
         })
     }
 

@@ -111,7 +111,7 @@ impl Stages<'_> {
         let converts = !is_plain_copy(steps);
         let scratch_bytes = steps.stride() + if converts { steps.result_bytes } else { 0 };
         self.lowering.plan.scratch = (scratch_bytes, 0);
-        let single = EntryShape::new(Grid::Single, &Tuning::one_cell(&self.target()));
+        let single = EntryShape::new(Grid::Single, &Tuning::one_cell(&self.target()), self.lowering.facts());
 
         let mut b = Builder::new(&format!("{name}.init"), &[], &[]).assuming(assumptions);
         let thread = built_in(&mut b, GpuOp::LocalIndex);
@@ -149,7 +149,7 @@ impl Stages<'_> {
     ) -> Result<(), Fallback> {
         let tuning = self.tuning(cell, assumptions, tune::Order::InSequence);
         let workgroup_size = if steps.is_small() { self.target().workgroup_size() } else { LARGE_WORKGROUP_SIZE };
-        let shape = EntryShape { workgroup_size, ..EntryShape::new(Grid::Strided, &tuning) };
+        let shape = EntryShape { workgroup_size, ..EntryShape::new(Grid::Strided, &tuning, self.lowering.facts()) };
         let share_bytes = steps.stride() * if steps.is_small() { 1 } else { shape.workgroup_size / 2 };
         self.lowering.plan.scratch = (steps.result_bytes + share_bytes, share_bytes);
         let scratch = self.lowering.spaces.number(Space::Scratch);

@@ -1,6 +1,6 @@
 //! The entry points of one routine, as they are written.
 
-use crate::abi::{Entry, Fallback, Grid, Tiling};
+use crate::abi::{Entry, Facts, Fallback, Grid, Tiling};
 use crate::cell::Lowering;
 use crate::memory::lower_memory;
 use crate::shader::Shader;
@@ -19,14 +19,22 @@ pub(super) struct EntryShape {
 }
 
 impl EntryShape {
-    pub(super) fn new(grid: Grid, tuning: &Tuning) -> Self {
+    pub(super) fn new(grid: Grid, tuning: &Tuning, facts: &Facts) -> Self {
         let Tiling { cells, max_width_log2, workgroup_size } = tuning.tiling;
+        let max_width_log2 = max_width_log2.min(workgroup_size.ilog2());
+        // A thread finds its cells sooner if it knows the width, and a broad launch has room for a squarish workgroup.
+        let spans = [cells[0] << max_width_log2, cells[1] * (workgroup_size >> max_width_log2)];
+        let fits = facts.is_broad
+            && grid == Grid::Tiled
+            && tuning.team_log2 == 0
+            && max_width_log2 <= 5
+            && spans.iter().all(|&it| it <= Facts::BROAD);
         Self {
             grid,
             workgroup_size,
             cells,
             max_width_log2,
-            has_fixed_width: tuning.staged.is_some(),
+            has_fixed_width: tuning.staged.is_some() || fits,
             team_log2: tuning.team_log2,
         }
     }

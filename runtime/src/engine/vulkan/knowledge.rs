@@ -18,6 +18,8 @@ pub(super) enum Knowledge {
     /// These of the plan's pointers, by position, are not what it took them for.
     Pointers(SmallVec<[(usize, Pointee); 4]>),
     NoUserData,
+    /// That some cell's z is not 0.
+    Depth,
     /// These objects are too large for one binding, and need so many.
     Banks(Vec<(Object, u32)>),
     /// The bytes in a cell of each input or output whose element is not the kernel's own type.
@@ -47,6 +49,9 @@ impl Knowledge {
         let (plan, program) = (&code.plan, &job.instance.program);
         if job.user_data.is_none() && !facts.no_user_data && program.signature(job.routine).user_data.is_some() {
             return Some(Self::NoUserData);
+        }
+        if facts.is_flat && job.cells.end[2] > 1 {
+            return Some(Self::Depth);
         }
         let mut foreign = foreign_cells(job);
         foreign.retain(|cell| !facts.cell_bytes.contains(cell));
@@ -90,6 +95,10 @@ impl Knowledge {
             Self::NoUserData => {
                 facts.no_user_data = true;
                 "it has no user data".into()
+            }
+            Self::Depth => {
+                facts.is_flat = false;
+                "the launch has depth".into()
             }
             Self::Banks(oversized) => {
                 facts.banks.retain(|(object, _)| oversized.iter().all(|(other, _)| other != object));
@@ -155,15 +164,20 @@ impl LaunchLayout {
     pub fn of(gpu: &Gpu, job: &Job<'_>, code: &Shaders, facts: &Facts, has_compared: bool, found: &[Found]) -> Self {
         let tall = code.plan.stages.iter().any(|entry| entry.cells[1] > 1);
         let single_row = tall && !facts.single_row && job.cells.extents()[1..] == [1, 1];
-        let is_broad = code.plan.gains_from_breadth
-            && !facts.is_broad
-            && (gpu.tuning == Tuning::Eager || job.cells.extents()[..2].iter().all(|&cells| cells >= Facts::BROAD));
-        let mut layout = Self { single_row, is_broad, ..Self::default() };
+        let mut layout = Self { single_row, ..Self::default() };
         if let (Some(needed), None) = (code.plan.cells_per_unit, facts.cells_per_unit) {
             layout.cells_per_unit = gpu
                 .cells_per_unit(job.cells.count(), job.cells.extents()[1..] == [1, 1])
                 .filter(|&cells| cells < needed);
         }
+        let is_broad = job.cells.extents()[..2].iter().all(|&cells| cells >= Facts::BROAD);
+        // A short launch feels what each thread spends on its place, and gets a variant anyway.
+        layout.is_broad = !facts.is_broad
+            && if code.plan.gains_from_breadth {
+                is_broad || gpu.tuning == Tuning::Eager
+            } else {
+                is_broad && layout.cells_per_unit.is_some()
+            };
         if code.plan.cell_sizes.iter().all(|object| facts.cell_bytes.iter().all(|(known, _)| known != object)) {
             let cell_bytes = |held| job.resources.heap.objects.query(held, Query::CellBytes);
             layout

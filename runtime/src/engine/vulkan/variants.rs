@@ -53,7 +53,7 @@ enum Progress {
 
 impl VariantTree {
     pub fn general(gpu: &Gpu, program: &Program, routine: Routine, checked: bool, optimize: bool) -> Self {
-        Self::new(gpu, program, routine, optimize, Facts { checked, ..Facts::default() }, None)
+        Self::new(gpu, program, routine, optimize, Facts { checked, is_flat: optimize, ..Facts::default() }, None)
     }
 
     fn new(

@@ -28,6 +28,9 @@ const LIGHT_CELL: usize = 128;
 /// The most cells that a strided thread takes: 256 tiles of 16.
 const MAX_CELLS_OF_THREAD: u32 = 4096;
 
+/// So many atomics on one table were most likely a loop.
+const MANY_VOTES: usize = 16;
+
 /// How many tables are considered. Each takes a pass over the accesses.
 const MAX_TABLES: usize = 64;
 
@@ -118,6 +121,7 @@ impl Gathering {
         cell: &mut CellFunction,
         assumptions: &Assumptions<'_>,
         is_optional: bool,
+        may_sift: bool,
     ) -> Option<Self> {
         let source = &cell.function;
         source.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Atomic(_))).filter(|_| !cell.is_opaque())?;
@@ -131,6 +135,12 @@ impl Gathering {
             return None;
         }
         let tables = Some(tables(target, source)).filter(|tables| !tables.is_empty())?;
+        // A few cells that each vote all over a large table gain more by being sifted.
+        let is_voted =
+            |it: &Table<'_>| it.atomics.len() >= MANY_VOTES || it.atomics.iter().any(|it| it.within_loop.is_some());
+        if may_sift && tables.iter().any(|it| it.bytes > WORKGROUP_BYTES.into() && is_voted(it)) {
+            return None;
+        }
         let is_large = tables.iter().map(|it| it.bytes).sum::<u64>() >= LARGE_TABLE_BYTES && is_light(source);
         let threads = if is_large { target.workgroup_size_up_to(LARGE_WORKGROUP) } else { target.workgroup_size() };
 

@@ -35,6 +35,8 @@ const THREAD_COST: f32 = 40.0;
 const DOUBLING_PENALTY: f32 = 1.04;
 /// The loads that a cell of a 7 x 7 window shares with the next.
 const WIDE_WINDOW_LOADS: usize = 42;
+/// With more, as in an unrolled search, cells side by side run out of registers for conditions.
+const MANY_SELECTIONS: u32 = 100;
 /// The registers that a thread needs for finding its cells, and for addresses.
 const THREAD_REGISTERS: f32 = 6.0;
 
@@ -92,7 +94,10 @@ impl Model {
         let is_table = |it: &Pattern| it.steps == [Step::Stays; 2];
         let has_window = [0, 1].into_iter().any(|axis| !shared_loads(&self.patterns, axis).all(is_table));
         let costs_more = |it: &Pattern| !it.writes && (it.bytes <= 8 || is_table(it));
-        self.shares() && self.work.has_loop || has_window && self.patterns.iter().any(costs_more)
+        let [once, by_column, by_row, by_cell] = self.work.instructions.0;
+        once + by_column + by_row > by_cell.max(LONG_CELL)
+            || self.shares() && self.work.has_loop
+            || has_window && self.patterns.iter().any(costs_more)
     }
 
     fn is_transposed(&self) -> bool {
@@ -206,6 +211,7 @@ impl Model {
             return 1;
         }
         let mut most = match () {
+            () if self.work.selections > MANY_SELECTIONS => self.least_cells(),
             () if self.streams_wide_cells() => self.least_cells().max(2),
             () if self.turns_words() && !self.shares() => 4,
             () if self.is_product() || self.is_transposed() => 64,
@@ -346,6 +352,7 @@ pub(super) fn choose(
     target.plan.alternatives.extend(alternatives.into_iter().map(Alternative::Tiling));
     match target.facts.alternative {
         Some(Alternative::Tiling(tiling)) => tiling,
+        Some(Alternative::Direct) => target.plainest_tiling(),
         _ => best,
     }
 }

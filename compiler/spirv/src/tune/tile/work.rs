@@ -25,6 +25,8 @@ pub(super) struct Work {
     /// The instructions that are written.
     pub size: ByAxes,
     pub has_loop: bool,
+    /// The selections by a condition of each cell's own.
+    pub selections: u32,
     /// By axis, whether cells that lie along it may go round a loop apart.
     pub loops_apart: [bool; 2],
     /// By access, in source order, and by axis: whether cells that lie along it reach the access one at a time.
@@ -57,8 +59,15 @@ struct Survey<'f> {
 impl Work {
     pub(super) fn of(function: &Function, varying: &[Varying; 2]) -> Self {
         let (instructions, apart, live) = Default::default();
-        let work =
-            Self { instructions, size: ByAxes::default(), has_loop: false, loops_apart: [false; 2], apart, live };
+        let work = Self {
+            instructions,
+            size: ByAxes::default(),
+            has_loop: false,
+            selections: 0,
+            loops_apart: [false; 2],
+            apart,
+            live,
+        };
         let lives = vec![Life::default(); function.value_count()];
         let mut is_address = vec![false; function.value_count()];
         let mut pending: Vec<_> = accesses(function).iter().map(|access| access.offset).collect();
@@ -153,6 +162,7 @@ impl Survey<'_> {
                 && matches!(inst.op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem));
             let lanes = f32::from(function.ty(result).lanes) * if is_long_division { 100.0 } else { 1.0 };
             let axes = self.axes(result) | usize::from(apart_along[0]) | usize::from(apart_along[1]) << 1;
+            self.work.selections += u32::from(inst.op == Op::Select && !apart && self.axes(inst.args[0]) == 3);
             let is_rounded = matches!(inst.op, Op::Float(FloatOp::Div | FloatOp::Sqrt, Precision::Full));
             self.work.instructions.0[axes] += weight * lanes * if is_rounded { ROUNDED_DIVISION } else { 1.0 };
             self.work.size.0[axes] += lanes;

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 const SCREENED_SIZE: [u32; 2] = [256, 192];
 const SCREENED_TIME: Duration = Duration::from_millis(20);
 /// The launches after which the runtime has settled on its code.
-const SETTLING_LAUNCHES: usize = 64;
+const SETTLING_LAUNCHES: usize = 96;
 const RUNS: usize = 21;
 
 /// Makes the allocations for one context. Scripts share them.

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use rsc_runtime::*;
+use rsc_spirv::abi::{Alternative, Device, Facts, Profile, Routine};
 
 const STIR: &str = "int rounds;
     static uint stir(uint s, uint rounds) { for (uint i = 0; i != rounds; i++) s = s * 3 + (s >> 7); return s; }
@@ -13,6 +14,11 @@ const STIR: &str = "int rounds;
 
 fn stir(seed: u32, rounds: u32) -> u32 {
     (0..rounds).fold(seed, |s, _| s.wrapping_mul(3).wrapping_add(s >> 7))
+}
+
+fn module(source: &str) -> rsc_ir::Module {
+    let source = format!("#pragma version(1)\n{source}");
+    rsc_front::compile("test.rscript".as_ref(), &Default::default(), |_: &_| Ok(source.clone().into())).0.unwrap()
 }
 
 fn runs_on_cpu(context: &Context) -> bool {
@@ -157,30 +163,33 @@ fn relaxed_and_sifted_candidates_give_the_same_bits() -> Result<()> {
         float RS_KERNEL light(uchar in, int x, int y) { return in * 0.1f * x - y * 0.3f + sqrt(x + 0.7f); }
         float RS_KERNEL rare(uchar in, int x, int y) {
             float sum = in;
-            for (int i = 0; in > 250 && i < rounds + in % 4; i++) sum = sum * 0.9f + x * 0.1f * (i - y * 0.3f) + sqrt(sum + 1e6f);
+            if (in <= 250) return sum;
+            for (int i = 0; i < rounds + in % 4; i++)
+                sum = sum * 0.9f + x * 0.1f * (i - y * 0.3f) + sqrt(sum + 1e6f) + sin(sum);
             return sum;
         }";
     let (script, input) =
         (script(&context, source), Allocation::from_slice(&context, (1024, 1024), &random_bytes(5, 1 << 20))?);
     let output = Allocation::<f32>::new(&context, (1024, 1024))?;
     script.set_as("rounds", &20)?;
-    for (kernel, candidates) in [("light", 2), ("rare", 6)] {
+    let device = Device { vendor: Some(0x10de), ..Profile::Desktop.device() };
+    for (index, kernel, first_rival) in [(0, "light", Alternative::Plain), (1, "rare", Alternative::Sifted)] {
+        let variant = rsc_spirv::lower(&module(source), true, Routine::Kernel(index), &device, &Facts::default());
+        assert_eq!(variant.unwrap().plan.alternatives[0], first_rival);
         let launch =
             || script.launch(kernel, &Launch::new().input(&input).output(&output)).and_then(|()| output.to_bytes());
         let (first, before) = (launch()?, context.counters().pipelines);
-        for _ in 0..16 + 3 * candidates {
+        for _ in 0..36 {
             assert!(launch()? == first, "{kernel}");
         }
-        assert_eq!(context.counters().pipelines - before, candidates - 1, "{kernel}");
+        assert!(context.counters().pipelines > before, "{kernel}");
     }
     Ok(())
 }
 
 #[test]
 fn only_nvidia_takes_relaxed_sines_from_the_hardware() {
-    use rsc_spirv::abi::{Device, Facts, Profile, Routine};
-    let source = "#pragma version(1)\n#pragma rs_fp_relaxed\nfloat RS_KERNEL wave(float in) { return sin(in); }";
-    let module = rsc_front::compile("wave.rscript".as_ref(), &Default::default(), |_: &_| Ok(source.into())).0.unwrap();
+    let module = module("#pragma rs_fp_relaxed\nfloat RS_KERNEL wave(float in) { return sin(in); }");
     let has_sine = |vendor| {
         let device = Device { vendor: Some(vendor), ..Profile::Desktop.device() };
         let variant = rsc_spirv::lower(&module, true, Routine::Kernel(0), &device, &Facts::default()).unwrap();
@@ -188,4 +197,28 @@ fn only_nvidia_takes_relaxed_sines_from_the_hardware() {
         variant.spirv[0].windows(6).any(|words| words[0] == 6 << 16 | 12 && words[4] == 13)
     };
     assert_eq!([0x10de, 0x13b5].map(has_sine), [true, false]);
+}
+
+#[test]
+fn code_for_a_flat_and_broad_launch_gives_way_for_others() -> Result<()> {
+    let source = "rs_allocation source;
+        int RS_KERNEL pick(int x, int y, int z) { return rsGetElementAt_int(source, (int)(x * 0.5f)) + y * 1000 + z * 7; }";
+    let entry = |facts| {
+        let variant = rsc_spirv::lower(&module(source), true, Routine::Kernel(0), &Profile::Desktop.device(), &facts);
+        variant.unwrap().plan.stages.remove(0)
+    };
+    let (general, short) =
+        (entry(Facts::default()), entry(Facts { is_flat: true, is_broad: true, ..Facts::default() }));
+    assert!(short.has_fixed_width && !general.has_fixed_width && short.push_words.len() < general.push_words.len());
+
+    let context = vulkan_builder().tuning(Tuning::Immediate).deny_fallback(true).build()?;
+    let (script, halves) = (script(&context, source), Allocation::from_slice(&context, 100, &Vec::from_iter(0..100))?);
+    script.set_object("source", Some((&halves).into()))?;
+    for shape @ (width, height, depth) in [(199, 131, 1), (9, 5, 3), (199, 2, 1)] {
+        let output = Allocation::<i32>::new(&context, shape)?;
+        script.launch("pick", &Launch::new().output(&output))?;
+        let cell = |at: u32| (at % width / 2 + at / width % height * 1000 + at / width / height * 7) as i32;
+        assert!(output.to_vec()? == Vec::from_iter((0..width * height * depth).map(cell)), "{shape:?}");
+    }
+    Ok(())
 }

@@ -112,8 +112,8 @@ pub enum Alternative {
     Tiling(Tiling),
     /// The cells that go on to long work are packed into whole warps.
     Sifted,
-    /// They are not, atomics go straight to their words, and each thread has one cell.
-    Direct,
+    /// One cell for each thread, with nothing tuned but its arithmetic.
+    Plain,
     /// The code of `-O0`.
     Untuned,
 }

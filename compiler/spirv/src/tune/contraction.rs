@@ -46,7 +46,7 @@ pub(crate) fn contract(source: &Function, assumptions: &Assumptions<'_>) -> Opti
             (Add, Some(side)) | (Sub, Some(side @ 1)) => return to.define(inst.results[0], &[args[1 - side]]),
             _ => {}
         }
-        // Of two products, one that a row's cells or other sums share is kept. The later is most likely a running sum's term.
+        // Of two products, one that a row's cells or other sums share is kept, or else the first.
         let sides =
             [1, 0].into_iter().filter(|_| matches!(op, Add | Sub) && source.ty(inst.args[0]).scalar == Scalar::F32);
         let fused = sides.filter_map(|side| Some((side, product(inst.args[side])?)));

@@ -133,9 +133,27 @@ fn lighten(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assum
     }
 }
 
+/// Makes the plainest code that computes the same an alternative, since much of what a driver makes of the tuned code is
+/// past foreseeing. Says whether that code is the one wanted.
+fn offer_plain_code(target: &mut Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) -> bool {
+    let is_relaxed =
+        function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed))).is_some();
+    // Only the runtime times alternatives, and only it knows the device's maker.
+    let is_timed = target.device.vendor.is_some() && target.module.precision == Precision::Relaxed;
+    if is_timed && let Some(contracted) = contract(function, assumptions) {
+        *function = contracted;
+    }
+    // Few cells take too long that way.
+    if !target.facts.has_few_cells(target.device) && (!is_relaxed || is_reproducible(function)) {
+        target.plan.alternatives.push(if is_relaxed { Alternative::Plain } else { Alternative::Untuned });
+    }
+    target.facts.alternative == Some(Alternative::Plain)
+}
+
 impl Tuning {
     pub(crate) fn one_cell(target: &Target<'_, '_>) -> Self {
-        Self { tiling: target.plainest_tiling(), team_log2: 0, staged: None, interior: None, sifting: None }
+        let tiling = Tiling { cells: [1, 1], max_width_log2: 5, workgroup_size: target.workgroup_size() };
+        Self { tiling, team_log2: 0, staged: None, interior: None, sifting: None }
     }
 
     /// Several threads for each cell, if the launch has too few cells and their loops can be shared.
@@ -184,15 +202,8 @@ impl Tuning {
         if !in_sequence && let Some(tuning) = Self::in_teams(target, cell, assumptions) {
             return tuning;
         }
-        let is_relaxed =
-            cell.function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed)));
-        if !in_sequence && !target.facts.has_few_cells(target.device) && is_relaxed.is_none() {
-            target.plan.alternatives.push(Alternative::Untuned);
-        }
-        // Only the runtime times alternatives, and only it knows the device's maker.
-        let is_timed = target.device.vendor.is_some() && target.module.precision == Precision::Relaxed && !in_sequence;
-        if is_timed && let Some(contracted) = contract(&cell.function, assumptions) {
-            cell.function = contracted;
+        if !in_sequence && offer_plain_code(target, &mut cell.function, assumptions) {
+            return Self::one_cell(target);
         }
         if order == Order::Sifted
             && let Some((sifting, tiling)) = sift::sift(target, &cell.function, assumptions)

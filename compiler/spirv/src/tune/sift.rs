@@ -19,6 +19,8 @@ use rsc_ir::{Assumptions, Builder, Effect, ExitKind, Function, Inst, KnownRegion
 const CELLS: u32 = 2;
 /// Fewer instructions are not worth the barriers.
 const LONG_WORK: u32 = 200;
+/// The most rounds that a loop is taken to have.
+const ROUNDS: u32 = 16;
 /// What a driver makes of one atomic.
 const ATOMIC_WORK: u32 = 10;
 /// The most instructions by which a first try goes on past one test, to make another.
@@ -26,17 +28,13 @@ const FURTHER_WORK: u32 = 48;
 
 /// About how many instructions some take.
 fn work(function: &Function, insts: &[&Inst]) -> u32 {
-    let mut total = 0_u32;
-    for &inst in insts {
+    let of_one = |inst: &&Inst| {
+        let own = if matches!(inst.op, Op::Atomic(_)) { ATOMIC_WORK } else { 1 };
         let nested = inst.blocks.iter().map(|&block| work(function, &function.insts(block).collect::<Vec<_>>()));
-        let rounds = if inst.op == Op::Loop { own_rounds(function, inst).min(16) } else { 1 };
-        total = total.saturating_add(
-            nested
-                .fold(if matches!(inst.op, Op::Atomic(_)) { ATOMIC_WORK } else { 1 }, u32::saturating_add)
-                .saturating_mul(rounds),
-        );
-    }
-    total
+        let rounds = if inst.op == Op::Loop { own_rounds(function, inst).min(ROUNDS) } else { 1 };
+        nested.fold(own, u32::saturating_add).saturating_mul(rounds)
+    };
+    insts.iter().map(of_one).fold(0, u32::saturating_add)
 }
 
 /// Where long work starts that data keeps some cells from, if they have no effect before it.

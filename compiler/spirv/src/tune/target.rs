@@ -1,6 +1,6 @@
 //! What tuning knows of the device and the launch.
 
-use crate::abi::{Device, Facts, Plan, Tiling, Word};
+use crate::abi::{Device, Facts, Plan, Word};
 use crate::cell::Spaces;
 use rsc_ir::{Function, GpuOp, Module, Op, Query, Value};
 
@@ -25,11 +25,6 @@ impl Target<'_, '_> {
 
     pub(super) fn workgroup_size_up_to(&self, threads: u32) -> u32 {
         threads.min(1 << self.device.max_workgroup_size.ilog2())
-    }
-
-    /// One cell for each thread.
-    pub(super) fn plainest_tiling(&self) -> Tiling {
-        Tiling { cells: [1, 1], max_width_log2: 5, workgroup_size: self.workgroup_size() }
     }
 
     pub(super) fn is_row_pitch(&self, function: &Function, value: Value) -> bool {

@@ -36,7 +36,7 @@ impl Stages<'_> {
         let is_optional = float_sum(&cell.function, &self.lowering.spaces, u64::MAX).is_none();
         let (tunes, alternative) = (self.lowering.script.tunes, self.lowering.facts().alternative);
         let may_sift = tunes && is_optional && tune::may_sift(&self.target(), &cell);
-        let gathers = !is_optional || tunes && !matches!(alternative, Some(Alternative::Sifted | Alternative::Direct));
+        let gathers = !is_optional || tunes && !matches!(alternative, Some(Alternative::Sifted | Alternative::Plain));
         let gathering = gathers
             .then(|| Gathering::plan(&mut self.target(), &mut cell, assumptions, is_optional, may_sift))
             .flatten();
@@ -49,13 +49,14 @@ impl Stages<'_> {
         let sifts = may_sift && alternative.map_or(votes, |it| it == Alternative::Sifted);
         let tuning = self.tuning(&mut cell, assumptions, if sifts { Order::Sifted } else { Order::Free });
         let plan = &mut self.lowering.plan;
-        if gathering.is_some() {
+        if let Some(gathering) = &gathering {
+            let plain = plan.alternatives.iter().copied().find(|it| !matches!(it, Alternative::Tiling(_)));
             plan.keep_to_one_tiling();
+            plan.alternatives.extend(plain.filter(|_| is_optional && gathering.may_idle));
         }
-        let may_be_direct = sifts || is_optional && gathering.as_ref().is_some_and(|it| it.may_idle);
-        let others = [(may_be_direct, Alternative::Direct), (may_sift && !sifts, Alternative::Sifted)];
-        plan.alternatives
-            .extend(others.into_iter().filter(|it| it.0 && tune::is_reproducible(&cell.function)).map(|it| it.1));
+        if may_sift && !sifts && tune::is_reproducible(&cell.function) {
+            plan.alternatives.insert(0, Alternative::Sifted);
+        }
         let shape = match &gathering {
             Some(gathering) => EntryShape {
                 workgroup_size: gathering.threads,

@@ -10,13 +10,13 @@ const HOT_LAUNCHES: u32 = 2;
 const HOT_CELLS: u64 = 16 << 20;
 /// A trial starts again if so many launches in a row are not of its kind.
 const MOST_STRANGERS: u32 = 32;
-const SAMPLES: u32 = 2;
-/// The launches between two tries of other candidates, so that most launches never feel the trial.
+const SAMPLES: u32 = 3;
+/// The launches between two tries of other candidates. The leader takes them, so that most launches never feel the trial.
 const REST: u32 = 2;
 /// A candidate that is this much slower than the best gets no further sample.
 const HOPELESS: f64 = 1.2;
 /// What another candidate must gain to be more than noise.
-const MARGIN: f64 = 1.03;
+const MARGIN: f64 = 1.02;
 
 /// What must be equal for two launches' times to be compared: their extents, and the work of a cell.
 pub(super) type LaunchKind = ([u32; 3], u64);
@@ -78,23 +78,32 @@ impl Trial {
         }
         if self.rest > 0 {
             self.rest -= 1;
-            return Choice::default();
+            return Choice { candidate: self.leader(), timed: false };
         }
-        let seconds = |candidate: usize| self.candidates[candidate].1.map(|time| time.as_secs_f64());
-        let best = (0..count).filter_map(seconds).fold(f64::INFINITY, f64::min);
+        let best = self.seconds(self.leader()).unwrap_or(f64::INFINITY);
         let is_open =
-            |&it: &usize| self.candidates[it].0 < SAMPLES && seconds(it).is_none_or(|own| own <= best * HOPELESS);
+            |&it: &usize| self.candidates[it].0 < SAMPLES && self.seconds(it).is_none_or(|own| own <= best * HOPELESS);
         if let Some(candidate) = (0..count).filter(is_open).min_by_key(|&it| self.candidates[it].0) {
             return Choice { candidate, timed: true };
         }
         if self.unread.is_empty() {
-            let is_clear = seconds(0).is_none_or(|own| own > best * MARGIN);
-            let winner = (0..count).find(|&it| is_clear && seconds(it) == Some(best)).unwrap_or(0);
+            let winner = self.leader();
             let times: Vec<_> = self.candidates.iter().map(|(_, time)| *time).collect();
             log::info!("`{name}` keeps candidate {winner}, of those that took {times:?}");
             self.winner = Some(winner);
         }
-        Choice { candidate: self.winner.unwrap_or(0), timed: false }
+        Choice { candidate: self.leader(), timed: false }
+    }
+
+    fn seconds(&self, candidate: usize) -> Option<f64> {
+        self.candidates[candidate].1.map(|time| time.as_secs_f64())
+    }
+
+    /// The quickest so far, if it is clearly quicker than the compiler's own choice.
+    fn leader(&self) -> usize {
+        let times = (1..self.candidates.len()).filter_map(|it| Some((it, self.seconds(it)?)));
+        let best = times.min_by(|a, b| a.1.total_cmp(&b.1));
+        best.filter(|best| self.seconds(0).is_some_and(|own| own > best.1 * MARGIN)).map_or(0, |best| best.0)
     }
 
     pub fn issued(&mut self, candidate: usize, timing: rsc_driver::Timing) {
@@ -104,7 +113,7 @@ impl Trial {
 
     fn note_try(&mut self, candidate: usize) {
         self.candidates[candidate].0 += 1;
-        self.rest = if candidate == 0 { 0 } else { REST };
+        self.rest = if candidate == self.leader() { 0 } else { REST };
     }
 
     /// For a candidate that the device will not run.
@@ -141,7 +150,7 @@ mod tests {
     fn the_quickest_wins_and_the_hopeless_run_once() {
         let mut trial = Trial::default();
         let chosen = choices(&mut trial, &[Some(100), Some(300), None, Some(90)]);
-        assert_eq!(chosen, [0, 0, 0, 1, 0, 0, 2, 3, 0, 0, 0, 3, 0, 0, 3, 3]);
+        assert_eq!(chosen, [0, 0, 0, 1, 0, 0, 2, 3, 3, 3, 0, 3, 3, 3, 0, 3]);
         assert_eq!(trial.choose(4, ([64, 64, 1], 40), "kernel"), Choice::default(), "a thumbnail is another matter");
     }
 

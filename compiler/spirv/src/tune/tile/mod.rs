@@ -58,8 +58,8 @@ impl Model {
         for (position, &offset) in function.params()[3..].iter().enumerate() {
             forms.define_own_cell(offset, cell.operands.get(position).and_then(|it| it.bytes));
         }
-        let (all, mut work) = (accesses(function), Work::of(function, &forms.varying));
-        work.size.0[3] += crate::floats::software_cost(function, target.device) as f32;
+        let (all, mut work) = (accesses(function), Work::of(function, &forms.varying, target.module.precision));
+        work.size += crate::floats::software_cost(function, target.device) as f32;
         let origins = origins(function, &forms.varying[0]);
         let is_nearby = |space| matches!(target.spaces[space], Space::Workgroup(..));
         let gathers = all.iter().any(|it| matches!(it.inst.op, Op::Atomic(_)) && it.space().is_some_and(is_nearby));
@@ -247,6 +247,9 @@ impl Model {
         let threads = target.facts.cells_per_unit.map_or(u32::MAX, |count| count / (cells[0] * cells[1]));
         let workgroup_size = (1 << (threads / 4).max(32).ilog2()).min(target.workgroup_size());
         let workgroup_size = workgroup_size.min(if self.turns_words() { 128 } else { u32::MAX });
+        // Where all threads are resident at once anyway, this tells a driver that each may take more registers.
+        let is_resident = self.work.has_loop && threads < target.device.family().threads_per_unit / 4;
+        let workgroup_size = if is_resident { 32 } else { workgroup_size };
         let with_locals = target.device.threads_with_locals_nearby(self.local_bytes, 0);
         let workgroup_size = workgroup_size.min(with_locals.unwrap_or(u32::MAX));
         Tiling { cells, max_width_log2, workgroup_size }
@@ -258,6 +261,9 @@ impl Model {
         let is_gather = self.patterns.iter().any(|it| it.steps.contains(&Step::Irregular));
         let is_steered = |it: &Pattern| it.steps[0] == Step::Irregular && (it.writes || it.origin != Origin::Data);
         let mut alternatives = Vec::new();
+        if is_irregular || is_gather || self.shares() || self.work.has_divergent_loop() {
+            alternatives.extend(other_tiles.into_iter().flatten().map(|cells| self.tiling(target, cells)));
+        }
         if is_irregular {
             let widths = [best.max_width_log2 - 1, best.max_width_log2 + 1];
             alternatives.extend(widths.map(|max_width_log2| Tiling { max_width_log2, ..best }));
@@ -270,9 +276,6 @@ impl Model {
         }
         if !is_irregular && self.shares() && best.max_width_log2 > 4 {
             alternatives.push(Tiling { max_width_log2: 4, workgroup_size: best.workgroup_size.min(128), ..best });
-        }
-        if is_irregular || is_gather || self.shares() || self.work.has_divergent_loop() {
-            alternatives.extend(other_tiles.into_iter().flatten().map(|cells| self.tiling(target, cells)));
         }
         if is_irregular || (is_gather || self.shares()) && best.cells != [1, 1] {
             alternatives.push(Tiling { workgroup_size: best.workgroup_size / 2, ..best });
@@ -307,7 +310,7 @@ pub(super) fn choose(
             || (cells <= most_cells && (down == 1 || may_be_tall))
                 && !model.leaves_gaps(tile[0])
                 && (tile[0] <= 2 || !model.is_wide_window())
-                && model.work.size.in_tile(tile) <= most_size
+                && model.work.size * cells as f32 <= most_size
                 && (in_sequence || cells <= family.reordered_cells || model.registers(tile) <= family.registers as f32)
     };
     let is_likely = |tile: &[u32; 2]| {
@@ -341,18 +344,8 @@ pub(super) fn choose(
             [[across, 2 * down], [across / 2, 2 * down]].into_iter().find(is_offered),
         ],
     };
-    let is_reproducible = is_reproducible(&cell.function);
-    let mut alternatives = model.alternatives(target, best, if is_reproducible { other_tiles } else { [None; 2] });
-    // Much of what the driver makes of the code is past foreseeing. Few cells take too long in the plainest way to try it.
-    let plainest =
-        Some(target.plainest_tiling()).filter(|it| is_reproducible && *it != best && !alternatives.contains(it));
-    alternatives.extend(plainest.filter(|_| {
-        !target.facts.has_few_cells(target.device) && !target.plan.alternatives.contains(&Alternative::Untuned)
-    }));
+    let alternatives =
+        model.alternatives(target, best, if is_reproducible(&cell.function) { other_tiles } else { [None; 2] });
     target.plan.alternatives.extend(alternatives.into_iter().map(Alternative::Tiling));
-    match target.facts.alternative {
-        Some(Alternative::Tiling(tiling)) => tiling,
-        Some(Alternative::Direct) => target.plainest_tiling(),
-        _ => best,
-    }
+    if let Some(Alternative::Tiling(tiling)) = target.facts.alternative { tiling } else { best }
 }

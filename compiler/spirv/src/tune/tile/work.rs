@@ -23,7 +23,7 @@ pub(super) struct Work {
     /// The instructions that run, counted by lane.
     pub instructions: ByAxes,
     /// The instructions that are written.
-    pub size: ByAxes,
+    pub size: f32,
     pub has_loop: bool,
     /// The selections by a condition of each cell's own.
     pub selections: u32,
@@ -48,6 +48,8 @@ struct Survey<'f> {
     function: &'f Function,
     varying: &'f [Varying; 2],
     work: Work,
+    /// What a multiply-add counts for in the size: in a relaxed script, it stands for two instructions.
+    fused_size: f32,
     lives: Vec<Life>,
     /// By value: whether it is an access's offset, or a sum within one.
     is_address: Vec<bool>,
@@ -57,17 +59,11 @@ struct Survey<'f> {
 }
 
 impl Work {
-    pub(super) fn of(function: &Function, varying: &[Varying; 2]) -> Self {
+    pub(super) fn of(function: &Function, varying: &[Varying; 2], precision: Precision) -> Self {
+        let fused_size = if precision == Precision::Relaxed { 2.0 } else { 1.0 };
         let (instructions, apart, live) = Default::default();
-        let work = Self {
-            instructions,
-            size: ByAxes::default(),
-            has_loop: false,
-            selections: 0,
-            loops_apart: [false; 2],
-            apart,
-            live,
-        };
+        let work =
+            Self { instructions, size: 0.0, has_loop: false, selections: 0, loops_apart: [false; 2], apart, live };
         let lives = vec![Life::default(); function.value_count()];
         let mut is_address = vec![false; function.value_count()];
         let mut pending: Vec<_> = accesses(function).iter().map(|access| access.offset).collect();
@@ -76,7 +72,7 @@ impl Work {
             pending.extend(terms.iter().filter(|_| !is_address[value.index()]));
             is_address[value.index()] = true;
         }
-        let mut survey = Survey { function, varying, work, lives, is_address, now: 0, loops: Vec::new() };
+        let mut survey = Survey { function, varying, work, fused_size, lives, is_address, now: 0, loops: Vec::new() };
         survey.block(Function::BODY, 1.0, [false; 2]);
         let Survey { mut work, lives, now, .. } = survey;
         work.live = vec![ByAxes::default(); now + 1];
@@ -165,7 +161,8 @@ impl Survey<'_> {
             self.work.selections += u32::from(inst.op == Op::Select && !apart && self.axes(inst.args[0]) == 3);
             let is_rounded = matches!(inst.op, Op::Float(FloatOp::Div | FloatOp::Sqrt, Precision::Full));
             self.work.instructions.0[axes] += weight * lanes * if is_rounded { ROUNDED_DIVISION } else { 1.0 };
-            self.work.size.0[axes] += lanes;
+            self.work.size +=
+                lanes * if matches!(inst.op, Op::Float(FloatOp::MulAdd, _)) { self.fused_size } else { 1.0 };
         }
         self.now += 1;
         self.need(&function[block].exit.args);

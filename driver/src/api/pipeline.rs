@@ -61,6 +61,9 @@ impl Device {
         if gpu.needs(Workaround::ClampIndices) {
             patched.clamp_indices();
         }
+        if gpu.needs(Workaround::NoMemoryBarriers) {
+            patched.drop_memory_barriers();
+        }
         if patched.entry.has_loops && self.loop_limit()?.is_some() {
             patched.watch_loops(self.loop_report()?.tag(&patched.entry.name));
         }

@@ -54,6 +54,21 @@ impl Patched {
         }
     }
 
+    /// Volatile accesses stay on their side of an atomic, as the barriers would have kept them.
+    pub fn drop_memory_barriers(&mut self) {
+        let module = std::mem::take(&mut self.words);
+        self.words = module[..HEADER_WORDS].to_vec();
+        for (op, operands) in instructions(&module).filter(|&(op, _)| op != Op::MemoryBarrier) {
+            let mut operands = operands.to_vec();
+            if let (Op::Decorate, [_, decoration]) | (Op::MemberDecorate, [_, _, decoration]) = (op, &mut operands[..])
+                && *decoration == Decoration::Coherent as u32
+            {
+                *decoration = Decoration::Volatile as u32;
+            }
+            self.words.extend(instruction(op, &operands));
+        }
+    }
+
     /// Does robust buffer access's work, for chains that start at a buffer's variable. A stray load reads its array's
     /// last element. A stray store to a run-time array goes just past the end, if it fits [`SINK_BYTES`].
     pub fn clamp_indices(&mut self) {

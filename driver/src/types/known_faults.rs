@@ -20,6 +20,8 @@ pub enum Workaround {
     SeparateAliases,
     /// Indices into buffers are clamped in the shader.
     ClampIndices,
+    /// Memory barriers are left out, and coherent buffers become volatile. A processor's atomics order memory anyway.
+    NoMemoryBarriers,
     /// No pipeline cache is made.
     NoPipelineCache,
     /// `Int64Atomics` is hidden.
@@ -78,7 +80,7 @@ const fn row(
 }
 
 #[rustfmt::skip]
-static KNOWN_FAULTS: [KnownFault; 25] = {
+static KNOWN_FAULTS: [KnownFault; 26] = {
     use Workaround::*;
     const QUALCOMM: DriverId = DriverId::QUALCOMM_PROPRIETARY;
     const POWERVR: DriverId = DriverId::IMAGINATION_PROPRIETARY;
@@ -103,6 +105,8 @@ static KNOWN_FAULTS: [KnownFault; 25] = {
             AvoidDevice, "compute shaders are broken", "yuzu and its forks, vulkan_device.h"),
         row(DriverId::MOLTENVK, ALL, ClampIndices, "Metal has no robust buffer access", "MoltenVK, MVKPipeline.mm"),
         row(DriverId::MESA_LLVMPIPE, ALL, WatchLoops, "older versions end loops after 65,535 rounds", OWN_TESTS),
+        row(DriverId::MESA_LLVMPIPE, ALL, NoMemoryBarriers,
+            "older versions abandon invocations that pass more memory barriers than others of their group", OWN_TESTS),
         // Turing's PCI IDs start at 0x1e00.
         KnownFault { device_ids: 0..0x1e00,
             ..row(NVIDIA, ALL, NoPushDescriptors, "push descriptors are broken before Turing", EDEN) },

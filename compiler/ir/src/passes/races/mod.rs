@@ -10,6 +10,7 @@
 //! | State that passes from cell to cell, such as a seed, or a maximum with its place | A [`CellOrder`] |
 
 mod atomics;
+mod lanes;
 mod places;
 mod scratch;
 mod updates;
@@ -109,6 +110,8 @@ pub(super) fn forgive(
     if spinning_atomic(source).is_some() {
         return (None, None);
     }
+    let recut = lanes::match_stores(&Places::of(source, assumptions, globals));
+    let source = recut.as_ref().unwrap_or(source);
     let (mut changed, mut rounds) = (None, 0);
     loop {
         let function = changed.as_ref().unwrap_or(source);

@@ -162,7 +162,16 @@ fn change_of(function: &Function, updates: &Updates<'_>, update: &Update<'_>) ->
                 _ => !on_way.contains(&false),
             }
     };
-    if way.iter().all(is_sum) {
+    // As when `cell.x++` is done to a copy, which is then stored whole.
+    let adds_to_lane = |(lane, &value): (u8, &Value)| {
+        let is_old = |value| function.op_of(value) == Some((Op::Extract(lane), &[update.loaded]));
+        is_old(value)
+            || matches!(function.op_of(value), Some((Op::Binary(BinaryOp::Add), &[a, b] | &[b, a]))
+                if is_old(a) && !way.contains(&b))
+    };
+    let adds_to_lanes = (ty.scalar == Scalar::I32 && update.before == update.loaded)
+        && matches!(function.op_of(stored), Some((Op::Construct, lanes)) if (0..).zip(lanes).all(adds_to_lane));
+    if adds_to_lanes || way.iter().all(is_sum) {
         return Some(Change::Adds);
     }
     if let Some(steps) = fold_steps(function, &way, stored, update.before) {

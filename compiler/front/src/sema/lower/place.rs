@@ -107,7 +107,12 @@ impl Lowering<'_, '_> {
                 let values = self.read_lanes(lanes);
                 self.b.construct(&values)
             }
-            Place::Lane { lanes, index, .. } => {
+            Place::Lane { lanes, index, is_shared: true } => {
+                let ((pointer, exists), zero) = (self.lane_pointer(lanes, *index), self.b.zero(lanes.lane));
+                let value = self.b.load(pointer, lanes.lane);
+                self.b.select(exists, value, zero)
+            }
+            Place::Lane { lanes, index, is_shared: false } => {
                 let values = self.read_lanes(lanes);
                 self.pick(&values, *index)
             }
@@ -139,13 +144,22 @@ impl Lowering<'_, '_> {
                 self.write_lanes(lanes, &values);
             }
             Place::Lane { lanes, index, is_shared: true } => {
-                for (position, &lane) in (0..).zip(&lanes.picked) {
-                    let is_picked = self.b.compare_int(Comparison::Eq, *index, position);
-                    self.when(is_picked, |this| this.write_lanes(&Lanes { picked: vec![lane], ..*lanes }, &[value]));
-                }
+                let (pointer, exists) = self.lane_pointer(lanes, *index);
+                self.when(exists, |this| this.b.store(pointer, value));
             }
         }
         value
+    }
+
+    /// The address of the lane that `index` picks, and whether there is one. If not, it is that of the vector.
+    fn lane_pointer(&mut self, lanes: &Lanes, index: Value) -> (Value, Value) {
+        let (mut offset, mut exists) = (self.b.u32(0), self.b.bool(false));
+        for (position, &lane) in (0..).zip(&lanes.picked).filter(|&(_, &lane)| lane != NO_LANE) {
+            let is_picked = self.b.compare_int(Comparison::Eq, index, position);
+            let start = self.b.u32(u32::from(lane) * lanes.lane.bytes());
+            (offset, exists) = (self.b.select(is_picked, start, offset), self.b.or(exists, is_picked));
+        }
+        (self.b.offset_pointer(lanes.pointer, offset), exists)
     }
 
     /// One of `values`, or zero if `index` is none of theirs.

@@ -6,7 +6,7 @@ Each script's invokables run first, without their launches. A kernel is compared
 - it changes an allocation, and both sides then hold the same, within 1 or 0.1%, but for 0.2% of the numbers;
 - no run takes over ten seconds.
 
-The sides take turns, and each figure is the least time of a launch.
+The sides take turns, and each figure is the least time of a launch, with the code that a busy kernel gets.
 """
 
 import ctypes
@@ -50,7 +50,7 @@ class Incomparable(Exception):
 
 def call(command: list[Any], reason: str) -> str:
     """All that a command prints. Through a pipe, each line would wake this process between two launches."""
-    environment = os.environ | {"RAYON_NUM_THREADS": "1"}
+    environment = os.environ | {"RAYON_NUM_THREADS": "1", "RSC_TUNE": "eager"}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         try:
             subprocess.run(command, env=environment, stdout=log, stderr=log, timeout=SECONDS, check=True)

@@ -260,6 +260,8 @@ impl<'a> Builder<'a> {
         match (op.effect(), types) {
             // Lifted out of a loop, each would hold registers throughout it; a driver knows better when that pays.
             _ if matches!(op, Op::Gpu(crate::GpuOp::Fetch(_))) => self.shared(op, args, types, Some(0)),
+            // What has held once holds from then on.
+            _ if op == Op::Host(crate::HostOp::Require) => self.shared(op, args, types, Some(0)),
             (Effect::Pure, &[ty]) => {
                 let mut args = Values::from_slice(args);
                 self.order_operands(op, &mut args);

@@ -16,10 +16,28 @@ use rustc_hash::{FxHashMap, FxHashSet};
 enum Change {
     /// It adds the difference between what it stores and what was there.
     Adds,
-    /// It applies each operation in turn, with a further operand.
-    Folds(Vec<(Op, Value)>),
+    /// It takes each step in turn.
+    Folds(Vec<Step>),
     /// It computes these values, in order, from what it finds.
     Computes(Vec<Value>),
+}
+
+/// An operation on a total, with a further operand.
+struct Step {
+    op: Op,
+    operand: Value,
+    /// The total, where it stays if it is a NaN, as in `v > most ? v : most`.
+    kept_if_nan: Option<Value>,
+}
+
+impl Step {
+    /// `fmax` drops a NaN unless both operands are one.
+    fn operand(&self, to: &mut Rewriter<'_>) -> Value {
+        let operand = to.value(self.operand);
+        let Some(total) = self.kept_if_nan.map(|it| to.value(it)) else { return operand };
+        let is_nan = to.b.compare(Comparison::FNe, total, total);
+        to.b.select(is_nan, total, operand)
+    }
 }
 
 struct Plan<'u, 'f> {
@@ -51,7 +69,7 @@ pub(super) fn convert(places: &Places<'_>, updates: &Updates<'_>, order: &mut Op
             continue;
         }
         let is_native = change.as_ref().is_some_and(|change| is_native(change, ty));
-        let is_extreme = matches!(&change, Some(Change::Folds(steps)) if steps.iter().all(|it| is_idempotent(it.0)));
+        let is_extreme = matches!(&change, Some(Change::Folds(steps)) if steps.iter().all(|it| is_idempotent(it.op)));
         let is_watched = is_fixed
             && reads.iter().any(|it| {
                 let read = Place { region: it.region_value, offset: it.offset, bytes: it.bytes };
@@ -143,7 +161,7 @@ fn needless_test(function: &Function, updates: &Updates<'_>, plan: &Plan<'_, '_>
 fn change_of(function: &Function, updates: &Updates<'_>, update: &Update<'_>) -> Option<Change> {
     let stored = update.store.args[2];
     if let Some(test) = update.test {
-        return Some(Change::Folds(vec![(Op::Binary(test.op), stored)]));
+        return Some(Change::Folds(vec![Step { op: Op::Binary(test.op), operand: stored, kept_if_nan: None }]));
     }
     let way = updates.between(function, update.loaded, &[stored, update.before]);
     let ty = function.ty(stored);
@@ -189,7 +207,7 @@ fn change_of(function: &Function, updates: &Updates<'_>, update: &Update<'_>) ->
 }
 
 /// The steps from `start` to `end`, if each joins one further value to the total.
-fn fold_steps(function: &Function, way: &FxHashSet<Value>, mut end: Value, start: Value) -> Option<Vec<(Op, Value)>> {
+fn fold_steps(function: &Function, way: &FxHashSet<Value>, mut end: Value, start: Value) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
     while end != start {
         let (op, [total, operand]) = match function.op_of(end)? {
@@ -204,7 +222,8 @@ fn fold_steps(function: &Function, way: &FxHashSet<Value>, mut end: Value, start
         if way.contains(&operand) {
             return None;
         }
-        steps.insert(0, (op, operand));
+        let compares_floats = function.op_of(end)?.0 == Op::Select && function.ty(end).scalar.is_float();
+        steps.insert(0, Step { op, operand, kept_if_nan: compares_floats.then_some(total) });
         end = total;
     }
     Some(steps)
@@ -219,7 +238,7 @@ fn is_native(change: &Change, ty: Type) -> bool {
     match (change, ty.scalar) {
         (Change::Adds, Scalar::I32 | Scalar::I64) | (Change::Folds(_), Scalar::I32 | Scalar::F32) => true,
         (Change::Folds(steps), Scalar::I64) => {
-            steps.iter().all(|it| matches!(it.0, Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)))
+            steps.iter().all(|it| matches!(it.op, Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)))
         }
         _ => false,
     }
@@ -234,7 +253,7 @@ impl Plan<'_, '_> {
                 let before = to.value(update.before);
                 vec![(Op::Binary(BinaryOp::Add), to.b.sub(args[2], before))]
             }
-            Change::Folds(steps) => steps.iter().map(|&(op, operand)| (op, to.value(operand))).collect(),
+            Change::Folds(steps) => steps.iter().map(|step| (step.op, step.operand(to))).collect(),
             Change::Computes(_) => Vec::new(),
         };
         let computed = if let Change::Computes(values) = &self.change { &values[..] } else { &[] };

@@ -72,7 +72,7 @@ pub(super) fn convert(places: &Places<'_>, updates: &Updates<'_>, order: &mut Op
         let is_extreme = matches!(&change, Some(Change::Folds(steps)) if steps.iter().all(|it| is_idempotent(it.op)));
         let is_watched = is_fixed
             && reads.iter().any(|it| {
-                let read = Place { region: it.region_value, offset: it.offset, bytes: it.bytes };
+                let read = Place::of(it);
                 it.inst.results[0] != update.loaded && read.region == place.region && places.may_overlap(read, place)
             });
         let has_company = update.test.is_some_and(|test| stores_more(source, test.branch, update.store));

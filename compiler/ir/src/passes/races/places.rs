@@ -3,8 +3,7 @@
 //! An address that moves steadily with the coordinates, as `y * width + x` does, is taken to be the cell's own.
 
 use super::{Globals, is_argument};
-use crate::inspect::Varying;
-use crate::inspect::{Counter, LoopShape};
+use crate::inspect::{Counter, LoopShape, MemoryAccess, Varying};
 use crate::{Assumptions, BinaryOp, Def, Function, Inst, KnownRegion, Op, Value};
 use rustc_hash::FxHashMap;
 
@@ -22,11 +21,17 @@ struct Term {
 }
 
 /// Where an access goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     pub region: Value,
     pub offset: Value,
     pub bytes: u32,
+}
+
+impl Place {
+    pub(super) fn of(access: &MemoryAccess<'_>) -> Self {
+        Self { region: access.region_value, offset: access.offset, bytes: access.bytes }
+    }
 }
 
 pub(super) struct Places<'f> {

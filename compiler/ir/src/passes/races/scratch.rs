@@ -27,10 +27,6 @@ pub(super) struct Copy {
     deferred: Option<Vec<(u32, u32)>>,
 }
 
-fn place(access: &MemoryAccess<'_>) -> Place {
-    Place { region: access.region_value, offset: access.offset, bytes: access.bytes }
-}
-
 /// The parts of globals to copy. Scratch memory that cannot be copied calls for an order instead.
 pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Option<CellOrder>) -> Vec<Copy> {
     let function = places.function;
@@ -55,7 +51,7 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
         let reads = || {
             let is_read =
                 |it: &&MemoryAccess<'_>| !it.writes && it.inst.results.iter().all(|r| !updates.blind.contains(r));
-            cluster.iter().filter(is_read).filter(|it| is_global || places.is_common(place(it)))
+            cluster.iter().filter(is_read).filter(|it| is_global || places.is_common(Place::of(it)))
         };
         let varies = |it: &MemoryAccess<'_>| it.inst.op != Op::Store || places.varying.value(it.inst.args[2]);
         // One store of what every cell would store, as when a table is filled on first use, harms no other cell.
@@ -63,7 +59,7 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
         let Some(store) = cluster.iter().filter(|it| it.writes).find(|it| {
             (varies(it) || is_global && !is_alone)
                 && !updating.contains(&std::ptr::from_ref(it.inst))
-                && (places.is_common(place(it)) || is_global && varies(it) && places.is_scattered(place(it)))
+                && (places.is_common(Place::of(it)) || is_global && varies(it) && places.is_scattered(Place::of(it)))
                 && reads().any(|read| read.may_follow(it))
         }) else {
             continue;

@@ -1,15 +1,15 @@
 //! Finds the stores to shared memory that build on what the cell loaded from the same place.
 
 use super::places::{Place, Places};
-use crate::inspect::use_counts;
+use crate::inspect::{accesses, use_counts};
 use crate::{
     BinaryOp, BlockId, Comparison, Conversion, Effect, ExitKind, FloatOp, Function, Inst, IntBounds, KnownRegion, Op,
     UnaryOp, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How many of the latest loads a store is compared with.
-const MAX_LOADS: usize = 32;
+/// How many of the latest loads a store is compared with: enough for the pieces of any struct that is not copied whole.
+const MAX_LOADS: usize = 256;
 
 /// A store that builds on a load.
 pub(super) struct Update<'f> {
@@ -67,7 +67,8 @@ pub(super) fn find<'f>(places: &Places<'f>) -> Updates<'f> {
     function.for_each_flow(&mut |receiver, value| incoming.entry(receiver).or_default().push(value));
     let (blind, singled_out) = Default::default();
     let updates = Updates { all: Vec::new(), blind, singled_out, uses: use_counts(function), incoming };
-    let mut search = Search { places, updates, conditions: Vec::new() };
+    let stored = accesses(function).iter().filter(|it| it.writes).map(Place::of).collect();
+    let mut search = Search { places, updates, stored, conditions: Vec::new() };
     search.block(Function::BODY, &mut Vec::new());
     let mut updates = search.updates;
     let mut by_load: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
@@ -122,6 +123,8 @@ impl Updates<'_> {
 struct Search<'s, 'f> {
     places: &'s Places<'f>,
     updates: Updates<'f>,
+    /// Only loads from these places are remembered, so that a window's many cannot crowd them out.
+    stored: FxHashSet<Place>,
     /// The comparisons that lead here, each with its value and its branch.
     conditions: Vec<(Value, bool, &'f Inst)>,
 }
@@ -136,8 +139,11 @@ impl<'f> Search<'_, 'f> {
             }
             let update = (inst.op == Op::Store).then(|| self.store(inst, known)).flatten();
             self.disturb(inst, known);
-            if inst.op == Op::Load && self.places.is_shared(inst.args[0]) {
-                let (place, loaded) = (place_of(function, inst, 0), inst.results[0]);
+            if inst.op == Op::Load
+                && self.places.is_shared(inst.args[0])
+                && let (place, loaded) = (place_of(function, inst, 0), inst.results[0])
+                && self.stored.contains(&place)
+            {
                 known.push(Loaded { place, loaded, latest: loaded, is_stale: false, is_undisturbed: true });
             }
             known.extend(update);

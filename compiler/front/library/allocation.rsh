@@ -90,8 +90,10 @@ void rsSetElementAt(rs_allocation a, void *value, uint x, uint y) {
     if (!offset_fits(a.p, size, x, y, 0))
         return;
     if (size % 4 == 0) {
+        // The same offset, in a form that shows both its alignment and how it moves with x and y.
+        offset = x * (size & ~3u) + y * query_row_pitch(a.p);
         for (uint i = 0; i < size / 4; i++)
-            store_uint(a.p, (offset & ~3u) + 4 * i, ((const uint *)value)[i]);
+            store_uint(a.p, offset + 4 * i, ((const uint *)value)[i]);
     } else {
         for (uint i = 0; i < size; i++)
             store_uchar(a.p, offset + i, ((const uchar *)value)[i]);

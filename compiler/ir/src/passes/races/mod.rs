@@ -8,8 +8,10 @@
 //! | A global as scratch memory | A copy for each cell, in [`scratch`] |
 //! | `bins[v]++`, `total += v`, `most = max(most, v)` | An atomic, in [`atomics`] |
 //! | State that passes from cell to cell, such as a seed, or a maximum with its place | A [`CellOrder`] |
+//! | An update of a copy, which is then copied back | Likewise, in [`bulk`] |
 
 mod atomics;
+mod bulk;
 mod lanes;
 mod places;
 mod scratch;
@@ -110,13 +112,14 @@ pub(super) fn forgive(
     if spinning_atomic(source).is_some() {
         return (None, None);
     }
-    let recut = lanes::match_stores(&Places::of(source, assumptions, globals));
+    let places = Places::of(source, assumptions, globals);
+    let (recut, bulk_order) = (lanes::match_stores(&places), bulk::order(&places));
     let source = recut.as_ref().unwrap_or(source);
     let (mut changed, mut rounds) = (None, 0);
     loop {
         let function = changed.as_ref().unwrap_or(source);
         let places = Places::of(function, assumptions, globals);
-        let (updates, mut order) = (updates::find(&places), None);
+        let (updates, mut order) = (updates::find(&places), bulk_order);
         let copies = scratch::find(&places, &updates, &mut order);
         if copies.is_empty() || rounds == MAX_SCRATCH_ROUNDS {
             let mut changed = atomics::convert(&places, &updates, &mut order).or(changed);

@@ -188,6 +188,21 @@ fn relaxed_and_sifted_candidates_give_the_same_bits() -> Result<()> {
 }
 
 #[test]
+fn no_candidate_computes_what_another_has_as_a_constant() {
+    let alternatives = |pragma, body| {
+        let module = module(&format!("#pragma {pragma}\nfloat RS_KERNEL k(int in, int x) {{ {body} }}"));
+        let device = Device { vendor: Some(0x10de), ..Profile::Desktop.device() };
+        rsc_spirv::lower(&module, true, Routine::Kernel(0), &device, &Facts::default()).unwrap().plan.alternatives
+    };
+    let unrolled = "float sum = 0; for (int i = 1; i < 6; i++) sum += in * rsqrt((float)i); return sum;";
+    assert_eq!(alternatives("rs_fp_full", unrolled), [Alternative::Plain]);
+    assert_eq!(alternatives("rs_fp_full", "return in / 7.f;"), [Alternative::Untuned]);
+    assert_eq!(alternatives("rs_fp_relaxed", "return in / 7.f;"), [Alternative::Plain]);
+    // In a tile of four, each cell's quotient is known.
+    assert_eq!(alternatives("rs_fp_relaxed", "return in + (x & 3) / 7.f;"), []);
+}
+
+#[test]
 fn only_nvidia_takes_relaxed_sines_from_the_hardware() {
     let module = module("#pragma rs_fp_relaxed\nfloat RS_KERNEL wave(float in) { return sin(in); }");
     let has_sine = |vendor| {

@@ -71,10 +71,16 @@ pub(crate) fn contract(source: &Function, assumptions: &Assumptions<'_>) -> Opti
     Some(function)
 }
 
+/// Whether the hardware may give another result than the compiler does for constants.
+pub(super) fn is_approximate(op: Op) -> bool {
+    use UnaryOp::*;
+    matches!(op, Op::Float(_, Precision::Relaxed) | Op::Unary(Exp2 | Log2 | Sin | Cos | Rsqrt))
+}
+
 /// Whether a cell function computes the same in every tile. Nothing may be left for the driver to fuse, and no tile may
 /// make a constant of what the hardware would approximate, as one in the interior might of a window's area.
 pub(crate) fn is_reproducible(function: &Function) -> bool {
-    use {BinaryOp::*, Conversion::*, UnaryOp::*};
+    use {BinaryOp::*, Conversion::*};
     let varying = Varying::across_cells(function, function.params().iter().copied());
     // No tile settles data, nor what comes of a float that moves with a coordinate.
     let mut is_open: Vec<_> = origins(function, &varying).into_iter().map(|it| it == Origin::Data).collect();
@@ -92,11 +98,13 @@ pub(crate) fn is_reproducible(function: &Function) -> bool {
         };
         inst.results.iter().for_each(|it| is_open[it.index()] |= stays_open);
         match inst.op {
-            Op::Float(FloatOp::Div | FloatOp::Sqrt, Precision::Relaxed)
-            | Op::Unary(Exp2 | Log2 | Sin | Cos | Rsqrt) => {
-                inst.args.last().is_some_and(|&it| varying.value(it) && !is_open[it.index()])
+            op if !is_approximate(op) => false,
+            // A quotient changes once its divisor is a constant, and again once its dividend is too.
+            Op::Float(FloatOp::Div | FloatOp::Sqrt, _) | Op::Unary(_) => {
+                let unknown = inst.args.iter().rfind(|&&it| function.constant(it).is_none());
+                unknown.is_some_and(|&it| varying.value(it) && !is_open[it.index()])
             }
-            op => matches!(op, Op::Float(_, Precision::Relaxed)),
+            _ => true,
         }
     });
     in_doubt.is_none()

@@ -47,7 +47,7 @@ use crate::cell::{CellFunction, Operand};
 use rsc_ir::analysis::{Interior, accesses};
 use rsc_ir::passes::{AtOnce, unroll_partly};
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, Builder, Function, Inst, Op, Precision};
+use rsc_ir::{Assumptions, Builder, Function, FunctionId, Inst, Precision};
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
@@ -136,16 +136,19 @@ fn lighten(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assum
 /// Makes the plainest code that computes the same an alternative, since much of what a driver makes of the tuned code is
 /// past foreseeing. Says whether that code is the one wanted.
 fn offer_plain_code(target: &mut Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) -> bool {
-    let is_relaxed =
-        function.find(Function::BODY, &mut |inst| matches!(inst.op, Op::Float(_, Precision::Relaxed))).is_some();
+    // The source is asked, since unrolling may have made constants of what untuned code leaves to the hardware.
+    let module = target.module;
+    let approximates =
+        |id: FunctionId| module[id].find(Function::BODY, &mut |inst| contraction::is_approximate(inst.op)).is_some();
+    let is_exact = !module.reachable_from(module.entries_of(target.routine)).into_iter().any(approximates);
     // Only the runtime times alternatives, and only it knows the device's maker.
-    let is_timed = target.device.vendor.is_some() && target.module.precision == Precision::Relaxed;
+    let is_timed = target.device.vendor.is_some() && module.precision == Precision::Relaxed;
     if is_timed && let Some(contracted) = contract(function, assumptions) {
         *function = contracted;
     }
     // Few cells take too long that way.
-    if !target.facts.has_few_cells(target.device) && (!is_relaxed || is_reproducible(function)) {
-        target.plan.alternatives.push(if is_relaxed { Alternative::Plain } else { Alternative::Untuned });
+    if !target.facts.has_few_cells(target.device) && (is_exact || is_reproducible(function)) {
+        target.plan.alternatives.push(if is_exact { Alternative::Untuned } else { Alternative::Plain });
     }
     target.facts.alternative == Some(Alternative::Plain)
 }

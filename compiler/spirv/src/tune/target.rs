@@ -1,6 +1,6 @@
 //! What tuning knows of the device and the launch.
 
-use crate::abi::{Device, Facts, Plan, Word};
+use crate::abi::{Device, Facts, Plan, Routine, Word};
 use crate::cell::Spaces;
 use rsc_ir::{Function, GpuOp, Module, Op, Query, Value};
 
@@ -9,6 +9,7 @@ const WORKGROUP_SIZE: u32 = 256;
 
 pub(crate) struct Target<'t, 'a> {
     pub module: &'a Module,
+    pub routine: Routine,
     pub device: &'a Device,
     pub facts: &'a Facts,
     /// By [`GpuOp::Parameter`].

@@ -48,8 +48,8 @@ pub(super) struct Stages<'a> {
 impl<'a> Stages<'a> {
     /// What tuning may know and ask for.
     pub(super) fn target(&mut self) -> Target<'_, 'a> {
-        let Lowering { script, module, spaces, words, plan, .. } = &mut self.lowering;
-        Target { module, device: script.device, facts: script.facts, words, spaces, plan }
+        let Lowering { script, module, routine, spaces, words, plan, .. } = &mut self.lowering;
+        Target { module, routine: *routine, device: script.device, facts: script.facts, words, spaces, plan }
     }
 
     /// Adds a finished wrapper to the plan, as a stage with the wrapper's name.

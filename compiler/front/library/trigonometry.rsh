@@ -9,7 +9,7 @@
 // Up to here, one multiplication gives an angle in turns to within 128 ULP of a sine near 1, the relaxed limit.
 #define _QUICK_ANGLE 50.0f
 
-// A back end makes this 1 if the hardware's sine and cosine are within 2^-21 of the truth, up to such an angle.
+// A back end makes this 1 if the hardware's sine and cosine are within 2^-21 of the truth, up to half a turn.
 static int has_fine_sine(void) {
     return 0;
 }

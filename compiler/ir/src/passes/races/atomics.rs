@@ -4,7 +4,7 @@ use super::CellOrder;
 use super::places::{Place, Places};
 use super::updates::{Update, Updates, accumulates, extreme_of, stores_more};
 use super::words::{native, swap_until_unchanged};
-use crate::inspect::accesses;
+use crate::inspect::{MemoryAccess, accesses};
 use crate::rewrite::Rewriter;
 use crate::{
     AtomicOp, Axis, BinaryOp, Builder, Comparison, Conversion, Effect, ExitKind, FloatOp, Function, Inst, Op, Scalar,
@@ -62,8 +62,11 @@ pub(super) fn convert(places: &Places<'_>, updates: &Updates<'_>, order: &mut Op
         let is_blind = updates.blind.contains(&update.loaded);
         let change =
             (!update.is_stale && axes != Some([false; 2])).then(|| change_of(source, updates, update)).flatten();
-        let reads_elsewhere = || reads.iter().any(|it| it.region_value == place.region && it.offset != place.offset);
-        if matches!(change, Some(Change::Computes(_))) && places.walks_numbered_line(place) && reads_elsewhere() {
+        let reads_along = || {
+            let mut elsewhere = reads.iter().filter(|it| it.region_value == place.region && it.offset != place.offset);
+            elsewhere.any(|it| places.varying.value(it.offset) && moves_with_loop(source, updates, it))
+        };
+        if matches!(change, Some(Change::Computes(_))) && places.walks_numbered_line(place) && reads_along() {
             // It is a filter in place, which would be wrong anyway if two cells had one line.
             left_alone.insert(update.loaded);
             continue;
@@ -133,6 +136,11 @@ pub(super) fn convert(places: &Places<'_>, updates: &Updates<'_>, order: &mut Op
         to.define(inst.results[0], &[replacement]);
     };
     Some(Rewriter::new(source, Builder::like(source).assuming(places.assumptions)).run(pass))
+}
+
+fn moves_with_loop(function: &Function, updates: &Updates<'_>, access: &MemoryAccess<'_>) -> bool {
+    let leads_there = |&param: &Value| updates.between(function, param, &[access.offset]).contains(&access.offset);
+    access.within_loop.is_some_and(|body| function[body].params.iter().any(leads_there))
 }
 
 /// For `slot = count++`, what is added. The load itself can then be the atomic.

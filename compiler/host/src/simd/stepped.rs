@@ -222,12 +222,12 @@ impl Vectorizer<'_> {
 
     /// A quotient stays that of the first cell, and the row stops where it would change.
     fn within_period(&mut self, op: BinaryOp, base: Value, steps: Steps, width: Value) -> Option<Lanes> {
-        let is_wide = self.b.function().constant_bits(width).is_none_or(|width| width >= LEAST_WIDTH);
-        (is_wide && self.layout.has_long_runs && self.is_fixed_for_row(width)).then_some(())?;
+        (self.layout.has_long_runs && self.is_fixed_for_row(width)).then_some(())?;
         let (first, rate) = self.first_in_row(base).filter(|it| it.1 != 0)?;
-        if self.b.function().constant(width).is_none() {
-            let groups = if self.hints.has_loop { LEAST_GROUPS[0] } else { LEAST_GROUPS[1] };
-            let least = groups * rate.abs();
+        let least = rate.abs() * if self.hints.has_loop { LEAST_GROUPS[0] } else { LEAST_GROUPS[1] };
+        if let Some(width) = self.b.function().constant_bits(width) {
+            (width >= LEAST_WIDTH.max(least as u64)).then_some(())?;
+        } else {
             let capped = self.b.binary_int(BinaryOp::SMin, width, least);
             self.guess(capped, Some(least as u32));
             self.lessons.guesses_runs = true;

@@ -2,7 +2,10 @@
 
 use super::error::{Result, invalid};
 
-/// When a GPU's launches get tuned code. Relaxed arithmetic, and a reduction's sum of floats, may round otherwise in it.
+/// When a GPU's launches get tuned code.
+///
+/// Relaxed arithmetic, a reduction's sum of floats, and an inexact function such as `rsqrt` of a value that tuning makes
+/// constant, may round otherwise in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tuning {
@@ -10,7 +13,7 @@ pub enum Tuning {
     Background,
     /// A launch waits for the tuned code.
     Immediate,
-    /// As `Immediate`, and every launch gets the code that a huge one would. For tests and benchmarks.
+    /// As `Immediate`, and every launch, on the host too, gets the code that a huge one would. For tests and benchmarks.
     Eager,
 }
 

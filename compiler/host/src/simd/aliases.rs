@@ -3,9 +3,11 @@
 //! RenderScript promises no order among cells, but a phone runs a row from left to right, and some scripts lean on that:
 //! a filter in place, a running sum. Those stay with the code for single cells.
 
-use super::lanes::Lanes;
+use super::lanes::{Lanes, Steps};
 use super::{Kernel, Result, Stop, Vectorizer};
 use rsc_ir::{Comparison, Function, Inst, Op, Value};
+
+const OVERLAP: Stop = Stop::Refused("cells that may touch what others write");
 
 /// An access to a global or an allocation.
 pub(super) struct Touch {
@@ -15,6 +17,8 @@ pub(super) struct Touch {
     motion: Option<(Value, i64)>,
     bytes: u32,
     writes: bool,
+    /// What a store writes, if that is the same throughout the row, so that the order of cells cannot show.
+    fill: Option<Vec<Lanes>>,
     /// Whether it keeps within the cell of an input or the output.
     is_own: bool,
 }
@@ -36,14 +40,28 @@ impl Touch {
 }
 
 impl Vectorizer<'_> {
-    pub(super) fn note_touch(&mut self, inst: &Inst, region: Value, offset: Lanes) {
+    pub(super) fn note_touch(&mut self, inst: &Inst, region: Value, offset: Lanes) -> Result<()> {
         let bytes = self.source.access_bytes(inst);
         let is_own = own_cell(self.kernel, inst.args[0], inst.args[1], bytes).is_some();
         let motion = match offset {
             Lanes::Stepped(base, _) if !self.is_in_inner_loop() => self.first_in_row(base),
             _ => None,
         };
-        self.touches.push(Touch { region, offset, motion, bytes, writes: inst.op == Op::Store, is_own });
+        let writes = inst.op == Op::Store;
+        let is_fixed = |this: &Self, lanes: &Lanes| matches!(*lanes, Lanes::Uniform(it) if this.is_fixed_for_row(it));
+        let fill = writes.then(|| self.components(&inst.args[2..])).filter(|it| it.iter().all(|it| is_fixed(self, it)));
+        if writes && !is_own && fill.is_none() && !self.require_rounds_apart(&offset, bytes) {
+            return Err(OVERLAP);
+        }
+        self.touches.push(Touch { region, offset, motion, bytes, writes, fill, is_own });
+        Ok(())
+    }
+
+    /// Gives up on the group if loops carry a cell's store on to where its neighbour's was. Says whether it could.
+    fn require_rounds_apart(&mut self, offset: &Lanes, bytes: u32) -> bool {
+        let &Lanes::Stepped(base, steps @ Steps { each, scale: None }) = offset else { return true };
+        let ([least, most], gap) = (steps.reach(), i64::from(each[1]).abs());
+        self.require_travel_within(base, most - least + gap, (gap - i64::from(bytes)).max(0))
     }
 
     /// With `is_output_late`, a cell would miss its own stores if it read them under another name.
@@ -58,8 +76,11 @@ impl Vectorizer<'_> {
                 }
                 if !is_named_alike {
                     pairs.push([write.region, other.region]);
-                } else if !(self.keep_apart(write, other) || other.writes && self.interleave(write, other)) {
-                    return Err(Stop::Refused("cells that may touch what others write"));
+                    continue;
+                }
+                let fills_alike = write.fill.is_some() && write.fill == other.fill;
+                if !(fills_alike || self.keep_apart(write, other) || other.writes && self.interleave(write, other)) {
+                    return Err(OVERLAP);
                 }
             }
         }

@@ -13,6 +13,8 @@ use rustc_hash::FxHashMap;
 
 /// With at most 2^32 rounds, no travel comes near the limits of an `i64`.
 const MAX_RATE: i64 = 1 << 20;
+/// How far an offset is taken apart.
+const MAX_TERM_DEPTH: u32 = 6;
 
 /// A value in the first round of a loop, and what each round adds.
 type Motion = (Value, i64);
@@ -217,6 +219,39 @@ impl Vectorizer<'_> {
         let motion = motion();
         self.guards.loops[level].motions.insert(value, motion);
         motion
+    }
+
+    /// What each round of a loop adds to those terms of a sum that move steadily. Deeper terms are left out.
+    fn steady_rate(&mut self, value: Value, level: usize, depth: u32) -> i64 {
+        if let Some((_, rate)) = self.motion(value, level) {
+            return rate;
+        }
+        let Some((Op::Binary(op), &[a, b])) = self.b.function().op_of(value).filter(|_| depth > 0) else { return 0 };
+        let by = self.b.function().constant_bits(b).map(|bits| bits as i32);
+        let mut rate = |term| self.steady_rate(term, level, depth - 1);
+        match (op, by) {
+            (BinaryOp::Add, _) => rate(a).saturating_add(rate(b)),
+            (BinaryOp::Sub, _) => rate(a).saturating_sub(rate(b)),
+            (BinaryOp::Mul, Some(by)) => rate(a).saturating_mul(by.into()),
+            (BinaryOp::Shl, Some(by)) => rate(a).saturating_mul(1 << (by & 31)),
+            _ => 0,
+        }
+    }
+
+    /// Gives up on the group if the inner loops that move a value by less than `stride` a round move it by more than
+    /// `room` in all. Says whether it could.
+    pub(super) fn require_travel_within(&mut self, value: Value, stride: i64, room: i64) -> bool {
+        let mut travel = self.b.zero(Type::I64);
+        for level in 1..self.guards.loops.len() {
+            let rate = self.steady_rate(value, level, MAX_TERM_DEPTH).saturating_abs();
+            if (1..stride.min(MAX_RATE)).contains(&rate) {
+                let Some(last) = self.guards.loops[level].last_round.filter(|_| rate <= room) else { return false };
+                let distance = self.b.binary_int(BinaryOp::Mul, last, rate);
+                travel = self.b.add(travel, distance);
+            }
+        }
+        let stays = self.b.compare_int(Comparison::SLe, travel, room);
+        self.b.function().constant_bits(stays).map_or_else(|| self.require(stays), |holds| holds != 0)
     }
 
     /// A value in the first round of every loop, and what each round along the row adds.

@@ -23,7 +23,7 @@ impl Vectorizer<'_> {
     /// Notes an access, and gives its region and offsets. A region that no single cell has touched yet looks empty.
     pub(super) fn locate(&mut self, inst: &Inst) -> Result<(Extent, Lanes)> {
         let (region, offset, writes) = (self.object(inst.args[0])?, self.lanes(inst.args[1]), inst.op == Op::Store);
-        self.note_touch(inst, region, offset.clone());
+        self.note_touch(inst, region, offset.clone())?;
         let op = Op::Host(if writes { HostOp::Writable } else { HostOp::Readable });
         let found = self.b.emit_many(op, &[region], &[Type::I64, Type::I32]);
         let bytes = match self.plain_global(region) {

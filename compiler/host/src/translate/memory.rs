@@ -6,7 +6,9 @@ use crate::context::Context;
 use crate::{Access, callbacks};
 use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16, I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData};
-use rsc_ir::{AtomicOp, Inst, Scalar, Type, Value};
+use rsc_ir::analysis::use_counts;
+use rsc_ir::{AtomicOp, Function, Inst, Op, Scalar, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use std::mem::offset_of;
 
@@ -50,14 +52,33 @@ pub(super) fn vector_of(lane: ir::Type) -> ir::Type {
     lane.by(16 / lane.bytes()).expect("every scalar has a vector")
 }
 
+/// The integer type in which to carry each short vector that is loaded only to be stored, and so need not be unpacked.
+pub(super) fn carried_types(function: &Function) -> FxHashMap<Value, Type> {
+    let (mut uses, mut types) = (use_counts(function), FxHashMap::default());
+    function.walk(Function::BODY, &mut |inst| {
+        if let (Op::Store, &[_, _, value]) = (inst.op, &inst.args[..]) {
+            uses[value.index()] -= 1;
+            let (ty, is_loaded) = (function.ty(value), matches!(function.op_of(value), Some((Op::Load, _))));
+            if uses[value.index()] == 0 && is_loaded && is_packed(ty) && matches!(ty.bytes(), 2 | 4 | 8) {
+                types.insert(value, Scalar::int(ty.bytes()).into());
+            }
+        }
+    });
+    types
+}
+
 impl Translator<'_> {
+    fn carried_type(&self, value: Value) -> Type {
+        self.carried_types.get(&value).copied().unwrap_or(self.function.ty(value))
+    }
+
     pub(super) fn load(&mut self, inst: &Inst) -> Parts {
-        let ty = self.function.ty(inst.results[0]);
+        let ty = self.carried_type(inst.results[0]);
         self.access(&inst.args, ty.bytes(), Access::Read, |t, place| t.read(place, ty))
     }
 
     pub(super) fn store(&mut self, args: &[Value]) {
-        let (ty, parts) = (self.function.ty(args[2]), self.parts(args[2]));
+        let (ty, parts) = (self.carried_type(args[2]), self.parts(args[2]));
         self.access(args, ty.bytes(), Access::Write, |t, place| {
             t.write(place, ty, &parts);
             Parts::new()

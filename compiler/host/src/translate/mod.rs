@@ -32,7 +32,7 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self, AbiParam, InstBuilder, MemFlagsData, Signature};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
-use rsc_ir::{Effect, Fault, Function, Inst, Op, Service, Span, Value};
+use rsc_ir::{Effect, Fault, Function, Inst, Op, Service, Span, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 use std::mem::offset_of;
@@ -213,6 +213,8 @@ struct Translator<'a> {
     values: Vec<Parts>,
     uses: Vec<u32>,
     tells_least_from_zero: Vec<bool>,
+    /// See [`memory::carried_types`].
+    carried_types: FxHashMap<Value, Type>,
     /// By value, the loops around it.
     depths: Vec<u32>,
     /// What stands at the function's start: wide constants, by their bits, and fields of the context, by offset.
@@ -255,6 +257,7 @@ impl<'a> Translator<'a> {
             values: vec![Parts::new(); function.value_count()],
             uses: rsc_ir::analysis::use_counts(function),
             tells_least_from_zero: convert::tells_least_from_zero(function),
+            carried_types: memory::carried_types(function),
             depths: vec![0; function.value_count()],
             constants: FxHashMap::default(),
             fixed_fields: FxHashMap::default(),

@@ -7,6 +7,7 @@
 mod binning;
 mod bins;
 mod callbacks;
+mod clamps;
 mod clearing;
 mod code;
 mod compile;

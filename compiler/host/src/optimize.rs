@@ -1,6 +1,7 @@
 //! What is done to an entry point's IR before it is translated.
 
 use super::binning::Binning;
+use super::clamps::unnest_clamps;
 use super::code::{EntrySignature, Export};
 use super::contract::fuse_products;
 use super::devirtualize::devirtualize;
@@ -17,8 +18,11 @@ const MAX_INLINED_SIZE: usize = 6_000;
 const UNROLL_BUDGET: usize = 400;
 
 /// This crate's passes by name, for the file tests in `lit-tests/passes`.
-pub const PASSES: &[(&str, Pass)] =
-    &[("fuse-products", |it, id| fuse_products(it.function(id), it.assumptions())), ("groups", likeliest_groups)];
+pub const PASSES: &[(&str, Pass)] = &[
+    ("unnest-clamps", |it, id| unnest_clamps(it.function(id), it.assumptions())),
+    ("fuse-products", |it, id| fuse_products(it.function(id), it.assumptions())),
+    ("groups", likeliest_groups),
+];
 
 fn likeliest_groups(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
     let kernel = prepared.module().kernels.iter().position(|kernel| kernel.function == id)?;
@@ -51,6 +55,7 @@ pub(crate) fn optimize_entry(prepared: &Prepared<'_>, shape: &EntrySignature, op
     assumptions.unchanging = prepared.unchanging_globals(&inlined);
     let optimized = prepared.optimize(&inlined, Inlining::Sensible, &assumptions);
     let optimized = split_exits(&optimized, &assumptions).unwrap_or(optimized);
+    let optimized = unnest_clamps(&optimized, &assumptions).unwrap_or(optimized);
     let optimized = factor_sums(&optimized, &assumptions).unwrap_or(optimized);
     (fuse_products(&optimized, &assumptions).unwrap_or(optimized), assumptions.unchanging)
 }

@@ -66,11 +66,27 @@ impl Translator<'_> {
             Op::Float(op, _) => self.rounding(op, scalar, args),
             Op::Clamp => self.clamp(&inst.args, args[0], args[1], args[2]),
             Op::Compare(comparison) => self.compare(comparison, false, scalar, [args[0], args[1]]),
+            _ if self.is_less(inst.args[0], inst.args[1], inst.args[2]) => self.lesser(args[1], args[2]),
+            _ if self.is_less(inst.args[0], inst.args[2], inst.args[1]) => self.greater(args[1], args[2]),
             _ if self.type_of(args[0]).is_vector() && self.function.constant_bits(inst.args[2]) == Some(0) => {
                 let mask = self.reinterpret(self.type_of(args[1]), args[0]);
                 self.ins().band(args[1], mask)
             }
             _ => self.choose(args[0], args[1], args[2]),
+        }
+    }
+
+    /// Whether a condition is that one float is less than another, or as good as that for a choice between them.
+    fn is_less(&self, condition: Value, a: Value, b: Value) -> bool {
+        // Only zeros are equal without being the same.
+        let is_never_zero = |value| {
+            let bounds = self.function.bounds(value).float();
+            bounds.min > 0.0 || bounds.max < 0.0
+        };
+        match self.function.op_of(condition) {
+            Some((Op::Compare(Comparison::FLt), args)) => args == [a, b],
+            Some((Op::Compare(Comparison::FLe), args)) => args == [a, b] && (is_never_zero(a) || is_never_zero(b)),
+            _ => false,
         }
     }
 

@@ -2,7 +2,7 @@
 """Times the host engine beside ISPC, clang, Halide, OpenCV and Google's toolkit on one core, and by itself on all.
 
 It needs an x86-64 with AVX2, `ispc` and `clang` on the path, and `pip install numpy halide opencv-python-headless`.
-Results are checked. Each figure is the least time of several rounds, in milliseconds,
+Results are checked. The sides take turns of several rounds, and each figure is the least time, in milliseconds,
 which leaves out most of what a busy machine adds.
 """
 
@@ -13,7 +13,7 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -31,6 +31,8 @@ Peer = Callable[[Any], object]
 """Writes its result to the array that it is given."""
 Timed = tuple[float, Any]
 """A time and a result."""
+Times = list[float | None]
+"""rsc's, and then that of each peer that has the work."""
 
 
 def launch(kernel: str) -> list[str]:
@@ -42,6 +44,7 @@ class Bench:
     rsc: str
     folder: Path
     rounds: int
+    turns: int
     colour: Any
     grey: Any
 
@@ -103,11 +106,14 @@ class Bench:
         )
 
 
-def table(title: str, peers: list[str], rows: Iterator[tuple[str, float, list[float | None]]]) -> None:
+def table(title: str, peers: list[str], rows: Mapping[str, Callable[[], Times]], turns: int) -> None:
     """Prints each peer's time, and in brackets rsc's over it."""
+    # A row's turns lie far apart, since a neighbour's load comes and goes over seconds.
+    taken = [{name: measure() for name, measure in rows.items()} for _ in range(turns)]
     print(f"\n{title:14}{'rsc':>8}" + "".join(f"{peer:>17}" for peer in peers))
     ratios: list[list[float]] = [[] for _ in peers]
-    for name, own, times in rows:
+    for name in rows:
+        own, *times = (min(filter(None, side), default=0.0) for side in zip(*(it[name] for it in taken), strict=True))
         cells = [f"{other:9.2f} ({own / other:5.2f})" if other else " " * 17 for other in times]
         print(f"{name:14}{own:8.2f}" + "".join(cells), flush=True)
         for column, other in zip(ratios, times, strict=True):
@@ -129,19 +135,19 @@ def kernels(bench: Bench, parts: list[str], names: list[str]) -> None:
         os.environ["HL_NUM_THREADS"] = "1"
         peers["Halide"] = import_module("pipelines").pipeline
 
-    def row(name: str) -> tuple[str, float, list[float | None]]:
+    def row(name: str, made: dict[str, Peer | None]) -> Times:
         own, expected = bench.kernel(name)
-        made = {label: make(name, bench.image(name)) for label, make in peers.items()}
-        return name, own, [bench.peer(f"{name}, {label}", it, expected) if it else None for label, it in made.items()]
+        return [own, *(bench.peer(f"{name}, {label}", it, expected) if it else None for label, it in made.items())]
 
     if peers:
-        table("Kernel", list(peers), map(row, names))
+        made = {name: {label: make(name, bench.image(name)) for label, make in peers.items()} for name in names}
+        table("Kernel", list(peers), {name: partial(row, name, made[name]) for name in names}, bench.turns)
 
 
 def intrinsics(bench: Bench, library: str | None) -> None:
     toolkit = import_module("toolkit").Toolkit(library) if library else None
 
-    def row(case: Any) -> tuple[str, float, list[float | None]]:
+    def row(case: Any) -> Times:
         intrinsic, in_place = f"intrinsic:{case.intrinsic}", case.destination is not None
         setup = [word for setting in case.settings for word in ("--set", f"{case.intrinsic}.{setting}")]
         step = [
@@ -158,10 +164,10 @@ def intrinsics(bench: Bench, library: str | None) -> None:
         source = bench.colour if case.source is None else case.source
         own, expected = bench.script(source, setup, step, untimed=int(in_place))
         peers = [case.peer, *([lambda out: toolkit.call(*case.toolkit(out))] if toolkit else [])]
-        return case.name, own, [bench.peer(case.name, it, expected, case.tolerance, case.destination) for it in peers]
+        return [own, *(bench.peer(case.name, it, expected, case.tolerance, case.destination) for it in peers)]
 
-    cases = import_module("filters").cases(bench.colour)
-    table("Intrinsic", ["OpenCV", "Toolkit"] if toolkit else ["OpenCV"], map(row, cases))
+    rows = {case.name: partial(row, case) for case in import_module("filters").cases(bench.colour)}
+    table("Intrinsic", ["OpenCV", "Toolkit"] if toolkit else ["OpenCV"], rows, bench.turns)
 
 
 def scaling(bench: Bench, names: list[str]) -> None:
@@ -195,14 +201,15 @@ def main() -> None:
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--size", nargs=2, type=int, default=[1920, 1080], metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--turns", type=int, default=5)
     options = parser.parse_args()
     colour = np.random.default_rng(1).integers(0, 256, (*reversed(options.size), 4), dtype="uint8")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(options.rsc or built_rsc(), Path(folder), options.rounds, colour, colour[:, :, 0].copy())
+        rsc, grey = options.rsc or built_rsc(), colour[:, :, 0].copy()
+        bench = Bench(rsc, Path(folder), options.rounds, options.turns, colour, grey)
         kernels(bench, options.parts, options.kernels)
         if options.corpus:
-            turns = max(options.rounds // 5, 1)
-            import_module("corpus").compare(bench.rsc, options.corpus, bench.folder, tuple(options.size), turns)
+            import_module("corpus").compare(bench.rsc, options.corpus, bench.folder, tuple(options.size), bench.turns)
         if "opencv" in options.parts:
             intrinsics(bench, options.toolkit)
         if "threads" in options.parts:

@@ -148,13 +148,22 @@ impl Scope<'_> {
     fn float(&self, ty: Scalar, depth: usize) -> String {
         let rng = self.rng;
         let Some(depth) = depth.checked_sub(1) else { return self.tame(ty, 0) };
-        match rng.below(10) {
+        match rng.below(11) {
             0..3 => format!("({} {} {})", self.float(ty, depth), rng.pick(&["+", "-"]), self.float(ty, depth)),
             3..5 => format!("({} {} {})", self.tame(ty, depth), rng.pick(&["*", "/"]), self.tame(ty, depth)),
             5 => format!("({ty}){}", self.integer(depth)),
             6 => format!("(({ty}){} / ({}))", self.integer(depth), literal(rng, ty)),
             7 => format!("({ty}){}", self.float(rng.pick(self.floats), depth)),
             8 => format!("{}{}))", rng.pick(&["sqrt(fabs(", "floor((", "(-("]), self.tame(Scalar::Float, depth)),
+            9 => {
+                // A clamp that is written out, and whose limits may cross.
+                let value = self.tame(ty, 0);
+                (0..2).fold(value.clone(), |inner, _| {
+                    let limit = format!("({})", literal(rng, ty));
+                    let (yes, no) = if rng.one_in(2) { (&limit, &inner) } else { (&inner, &limit) };
+                    format!("({value} {} {limit} ? {yes} : {no})", rng.pick(&["<", "<=", ">", ">="]))
+                })
+            }
             _ => format!("({} ? {} : {})", self.condition(depth), self.float(ty, depth), self.float(ty, depth)),
         }
     }

@@ -120,6 +120,8 @@ fn float_operations(ty: Scalar, floats: &[Scalar]) -> Vec<Operation> {
         ("a != a", |a, _| Some(a.is_nan().into())),
         ("!(a >= b)", |a, b| Some((a < b || a.is_nan() || b.is_nan()).into())),
         ("a < b ? a : b", |a, b| Some(if a < b { a } else { b })),
+        ("a <= b ? b : a", |a, b| Some(if a <= b { b } else { a })),
+        ("a >= 1 ? 1 : a < 0 ? 0 : a", |a, _| Some(a.clamp(0.0, 1.0))),
     ];
     if ty != Double {
         rules.push(("sqrt(a)", |a, _| Some(a.sqrt())));

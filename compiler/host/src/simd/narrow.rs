@@ -223,7 +223,13 @@ impl Vectorizer<'_> {
         match op {
             Add if let Some(args) = self.regrouped_sum(narrowing, &a, &b) => emit(self, NarrowOp::Add, args),
             And | Or | Xor | Add | Sub | Mul if op != Mul || lane == Scalar::I16 => {
-                let args = [self.narrow(narrowing, &a)?, self.narrow(narrowing, &b)?];
+                let mut both =
+                    |a: &[Value], b: &[Value]| Some([self.narrow(narrowing, a)?, self.narrow(narrowing, b)?]);
+                let args = both(&a, &b).or_else(|| match (&a[..], &b[..]) {
+                    // The builder puts the older operand first, and a neighbour's tap may be the older.
+                    (&[a, c], &[b, d]) if op.commutes() => both(&[a, d], &[b, c]),
+                    _ => None,
+                })?;
                 match op {
                     Add => emit(self, NarrowOp::Add, args),
                     Sub => emit(self, NarrowOp::Sub, args),

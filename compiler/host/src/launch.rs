@@ -58,9 +58,11 @@ impl Engine {
             return self.launch_code(environment, kernel, launch, &general);
         };
         let (slot, start) = (self.slot(Export::Kernel(kernel), checked), Instant::now());
-        let code = slot.variants().code(&settings).unwrap_or(general);
-        let result = self.launch_code(environment, kernel, launch, &code);
-        slot.variants().note_launch(&settings, start.elapsed());
+        let variant = slot.variants().favoured_code(&settings);
+        let code = variant.as_ref().unwrap_or(&general);
+        let result = self.launch_code(environment, kernel, launch, code);
+        let picoseconds = code.picoseconds.load(Ordering::Relaxed);
+        slot.variants().note_launch(&settings, start.elapsed(), variant.is_some(), picoseconds);
         result
     }
 

@@ -118,7 +118,7 @@ impl Engine {
         let export = Export::Kernel(kernel);
         let slot = self.slot(export, false);
         let _compiling = slot.compiling.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(general) = slot.code.get().filter(|_| slot.variants().code(settings).is_none()) {
+        if let Some(general) = slot.code.get().filter(|_| !slot.variants().has_code(settings)) {
             let words: Vec<_> = general.steering.iter().copied().zip(settings.0.iter().copied()).collect();
             // A launch must not fail for want of code that is merely quicker.
             let code = self.compile(&slot, export, false, &words).map_or_else(|_| general.clone(), Arc::new);

@@ -6,7 +6,6 @@ use super::values::{Parts, is_packed, is_paired, packed_type, scalar_type};
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::types::{F32, F32X4, F64, I16, I32X4, I64};
 use cranelift_codegen::ir::{self, InstBuilder};
-use rsc_ir::analysis::use_counts;
 use rsc_ir::{BinaryOp, Bounds, Conversion, Function, Op, Scalar, Type, Value};
 use smallvec::smallvec;
 
@@ -14,8 +13,7 @@ use smallvec::smallvec;
 const LARGEST_INT_FLOAT: f64 = 2_147_483_520.0;
 
 /// By value, whether any use can tell the least integer from 0. x86-64 makes the one of a NaN, and the IR the other.
-pub(super) fn tells_least_from_zero(function: &Function) -> Vec<bool> {
-    let mut uses = use_counts(function);
+pub(super) fn tells_least_from_zero(function: &Function, mut uses: Vec<u32>) -> Vec<bool> {
     function.walk(Function::BODY, &mut |inst| {
         let constant = || function.constant_bits(inst.args[1]);
         let is_blind = match inst.op {

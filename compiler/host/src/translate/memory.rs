@@ -6,7 +6,6 @@ use crate::context::Context;
 use crate::{Access, callbacks};
 use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16, I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, AtomicRmwOp, InstBuilder, MemFlagsData};
-use rsc_ir::analysis::use_counts;
 use rsc_ir::{AtomicOp, Function, Inst, Op, Scalar, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -53,8 +52,8 @@ pub(super) fn vector_of(lane: ir::Type) -> ir::Type {
 }
 
 /// The integer type in which to carry each short vector that is loaded only to be stored, and so need not be unpacked.
-pub(super) fn carried_types(function: &Function) -> FxHashMap<Value, Type> {
-    let (mut uses, mut types) = (use_counts(function), FxHashMap::default());
+pub(super) fn carried_types(function: &Function, mut uses: Vec<u32>) -> FxHashMap<Value, Type> {
+    let mut types = FxHashMap::default();
     function.walk(Function::BODY, &mut |inst| {
         if let (Op::Store, &[_, _, value]) = (inst.op, &inst.args[..]) {
             uses[value.index()] -= 1;

@@ -246,6 +246,7 @@ impl<'a> Translator<'a> {
         builder.set_cold_block(failure);
         builder.append_block_param(failure, I32);
         builder.append_block_param(failure, I32);
+        let uses = rsc_ir::analysis::use_counts(function);
         Self {
             unit,
             function,
@@ -255,9 +256,9 @@ impl<'a> Translator<'a> {
             imported: FxHashMap::default(),
             span: Span::NONE,
             values: vec![Parts::new(); function.value_count()],
-            uses: rsc_ir::analysis::use_counts(function),
-            tells_least_from_zero: convert::tells_least_from_zero(function),
-            carried_types: memory::carried_types(function),
+            tells_least_from_zero: convert::tells_least_from_zero(function, uses.clone()),
+            carried_types: memory::carried_types(function, uses.clone()),
+            uses,
             depths: vec![0; function.value_count()],
             constants: FxHashMap::default(),
             fixed_fields: FxHashMap::default(),

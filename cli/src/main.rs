@@ -8,7 +8,6 @@ mod depfile;
 mod description;
 mod disassemble;
 mod files;
-mod folders;
 mod inspect;
 mod options;
 mod script;

@@ -1,15 +1,15 @@
 //! Turns a script's file into a module or a program, and prints the diagnostics.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
-use rsc_front::{Format, Message, Report, Severity, ShownWarnings, Warning};
+use rsc_build::shared::{has_script_extension, read_source, report_compromises, scripts};
+use rsc_front::{Format, Message, Report, Severity, ShownWarnings};
 use rsc_ir::Module;
 use rsc_ir::package::{self, Package};
-use rsc_spirv::Concern;
 use rsc_spirv::{Options, Program};
 use serde_json::json;
 
@@ -17,57 +17,59 @@ use crate::options::{CodeOptions, MessageFormat, SourceOptions};
 use crate::{console, files};
 
 /// A failure whose diagnostics have been printed.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the script has errors")]
 pub struct Reported;
 
-impl std::fmt::Display for Reported {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the script has errors")
-    }
+/// The scripts that arguments name, and options with which, as in Android's build, each folder is searched for headers.
+pub fn find_all(paths: &[PathBuf], source: &SourceOptions) -> Result<(Vec<PathBuf>, SourceOptions)> {
+    let mut source = source.clone();
+    source.include.extend(paths.iter().filter(|path| path.is_dir()).cloned());
+    Ok((scripts(paths, |file| !is_in_another_language(file)).map_err(anyhow::Error::msg)?, source))
 }
 
-impl std::error::Error for Reported {}
+/// Rust's files end in `.rs` too, and fragment shaders in `.fs`. Where there is doubt, a file counts as a script.
+fn is_in_another_language(file: &Path) -> bool {
+    let mut start = Vec::new();
+    // A file that cannot be read is reported when it is compiled.
+    let _ = File::open(file).and_then(|file| file.take(1 << 16).read_to_end(&mut start));
+    let text = String::from_utf8_lossy(&start);
+    let starts_a_line =
+        |marks: &[&str]| text.lines().any(|line| marks.iter().any(|it| line.trim_start().starts_with(it)));
+    let marks = ["fn ", "pub ", "use ", "mod ", "#[", "#![", "#version", "precision ", "uniform ", "gl_Frag"];
+    starts_a_line(&marks) && !["#pragma version", "#pragma rs", "#include"].iter().any(|mark| text.contains(mark))
+}
 
 /// A script's IR, from its source or from a package.
 pub struct Loaded {
     /// There is one unless the report has errors.
     pub module: Option<Module>,
     pub report: Report,
-    /// False for a package that was compiled with `-O0`.
-    may_optimize: bool,
+    /// For the back end. A package that was compiled with `-O0` keeps to that.
+    pub options: Options,
 }
 
 impl Loaded {
     /// A file is a package if it starts as one or is named as one.
-    pub fn from_file(file: &Path, source: &SourceOptions) -> Result<Self> {
-        let (options, bytes) = (source.for_front_end(), read_source(file));
+    pub fn from_file(file: &Path, source: &SourceOptions, code: &CodeOptions) -> Result<Self> {
+        let (front, mut options, bytes) = (source.for_front_end(), code.for_back_end(), read_source(file));
         if file.extension() == Some("rspkg".as_ref()) || bytes.as_deref().is_ok_and(package::is_package) {
             let bytes = bytes.with_context(|| format!("cannot read {}", file.display()))?;
             let Package { module, optimize, .. } = package::read(&bytes).with_context(|| file.display().to_string())?;
-            return Ok(Self {
-                module: Some(module),
-                report: Report::for_package(file, &options),
-                may_optimize: optimize,
-            });
+            options.optimize &= optimize;
+            return Ok(Self { module: Some(module), report: Report::for_package(file, &front), options });
         }
         // The script may be a pipe, which cannot be read twice.
         let mut unread = Some(bytes);
         let loader = |path: &Path| unread.take_if(|_| path == file).unwrap_or_else(|| read_source(path));
-        let (module, report) = rsc_front::compile(file, &options, loader);
-        Ok(Self { module, report, may_optimize: true })
-    }
-
-    pub fn back_end_options(&self, code: &CodeOptions) -> Options {
-        let mut options = code.for_back_end();
-        options.optimize &= self.may_optimize;
-        options
+        let (module, report) = rsc_front::compile(file, &front, loader);
+        Ok(Self { module, report, options })
     }
 }
 
 /// Compiles a script in order to run it, and prints its diagnostics.
 pub fn to_run(file: &Path, source: &SourceOptions, code: &CodeOptions, may_use_gpu: bool) -> Result<(Module, Options)> {
-    let loaded = Loaded::from_file(file, source)?;
-    let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(code), loaded);
+    let Loaded { module, mut report, options } = Loaded::from_file(file, source, code)?;
     let mut untuned = options;
     untuned.optimize = false;
     if let Some(module) = module.as_ref().filter(|_| may_use_gpu && !source.no_warnings)
@@ -80,16 +82,6 @@ pub fn to_run(file: &Path, source: &SourceOptions, code: &CodeOptions, may_use_g
     Ok((conclude(module, &report, source)?, options))
 }
 
-/// Reads a package, or just enough of a script or a header for the front end to see whether it is past the limit.
-pub fn read_source(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    file.by_ref().take(rsc_front::MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if package::is_package(&bytes) {
-        file.read_to_end(&mut bytes)?;
-    }
-    Ok(bytes)
-}
-
 /// Refuses an output that would overwrite one of the files that were read.
 pub fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
     let target = files::destination(output)?;
@@ -97,7 +89,7 @@ pub fn protect_sources(output: &Path, sources: &[PathBuf]) -> Result<()> {
     ensure!(!is_source, "cannot write {}: it is a source of this script", output.display());
     // `-o *.rs`, or a slip of the tab key, must cost no script.
     let is_header = target.extension().is_some_and(|extension| extension == "rsh" || extension == "h");
-    let is_script = target.is_file() && (is_header || crate::folders::has_script_extension(&target));
+    let is_script = target.is_file() && (is_header || has_script_extension(&target));
     ensure!(!is_script, "cannot write {}: it would replace a script; delete that first", output.display());
     Ok(())
 }
@@ -133,20 +125,4 @@ fn json_line(message: &Message<'_>) -> String {
         "rendered": message.render(Format::Plain),
     });
     format!("{object}\n")
-}
-
-/// Reports each kernel and reduction that the GPU does not run exactly as written.
-pub fn report_compromises(program: &Program, deny_fallback: bool, report: &mut Report) {
-    for compromise in program.compromises() {
-        if deny_fallback && compromise.concern == Concern::Fallback {
-            report.error(compromise.location, compromise.message);
-        } else {
-            let kind = match compromise.concern {
-                Concern::Fallback | Concern::CellOrder => Warning::HostFallback,
-                Concern::EndlessLoop => Warning::EndlessLoop,
-                Concern::NarrowedDouble => Warning::NarrowedDouble,
-            };
-            report.warn(kind, compromise.location, compromise.message);
-        }
-    }
 }

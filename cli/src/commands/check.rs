@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use rsc_build::shared::report_compromises;
 use rsc_spirv::Program;
 use serde_json::json;
 
 use crate::console::{self, Progress};
 use crate::options::{CodeOptions, MessageFormat, SourceOptions};
-use crate::script::{Loaded, Reported, conclude, report_compromises};
+use crate::script::{Loaded, Reported, conclude, find_all};
 use crate::words::count;
 
 #[derive(clap::Args)]
@@ -31,10 +32,7 @@ enum Verdict {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (files, progress) = (crate::folders::scripts(&args.paths)?, Progress::start());
-    // As in an app's build, a header is also looked for from the top of the sources.
-    let mut source = args.source.clone();
-    source.include.extend(args.paths.iter().filter(|path| path.is_dir()).cloned());
+    let ((files, source), progress) = (find_all(&args.paths, &args.source)?, Progress::start());
     progress.count(files.len());
     let check = |file: &PathBuf| {
         let verdict = check(file, &source, &args.code).unwrap_or_else(|error| {
@@ -78,12 +76,11 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// Prints the diagnostics.
 fn check(file: &Path, source: &SourceOptions, code: &CodeOptions) -> Result<Verdict> {
-    let loaded = Loaded::from_file(file, source)?;
-    let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(code), loaded);
+    let Loaded { module, mut report, options } = Loaded::from_file(file, source, code)?;
     let program = module.map(|module| Program::new(module, options));
     program.iter().for_each(|program| report_compromises(program, code.deny_fallback, &mut report));
     let Ok(program) = conclude(program, &report, source) else { return Ok(Verdict::Refused) };
-    if program.routines().next().is_none() {
+    if program.module().routines().next().is_none() {
         return Ok(Verdict::Host(vec!["it has no kernels, and all else runs there".to_owned()]));
     }
     let reasons: Vec<_> =

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use rsc_build::shared::{read_source, report_compromises};
 use rsc_front::Report;
 use rsc_ir::Module;
 use rsc_spirv::Program;
@@ -11,7 +12,7 @@ use rsc_spirv::abi::Fallback;
 
 use crate::files::{self, Files};
 use crate::options::{CodeOptions, SourceOptions};
-use crate::script::{Loaded, conclude, protect_sources, read_source, report_compromises};
+use crate::script::{Loaded, conclude, protect_sources};
 use crate::{depfile, description, words};
 
 const EXAMPLES: &str = "\
@@ -73,8 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
         let (text, report) = rsc_front::preprocess(&args.file, &args.source.for_front_end(), read_source);
         (Ok(text.map(String::into_bytes)), report)
     } else {
-        let loaded = Loaded::from_file(&args.file, &args.source)?;
-        let (mut options, Loaded { module, mut report, .. }) = (loaded.back_end_options(&args.code), loaded);
+        let Loaded { module, mut report, mut options } = Loaded::from_file(&args.file, &args.source, &args.code)?;
         options.source_lines = args.source_lines;
         (module.map_or(Ok(None), |module| translate(module, options, args, &mut report)), report)
     };

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueHint;
+use rsc_build::shared::report_compromises;
 use rsc_front::{Report, Warning};
 use rsc_java::{JavaPackage, Script, Sources};
 use rsc_spirv::Program;
 
+use crate::depfile;
 use crate::files::Files;
 use crate::options::{CodeOptions, SourceOptions};
-use crate::script::{Loaded, Reported, conclude, protect_sources, report_compromises};
-use crate::{depfile, folders};
+use crate::script::{Loaded, Reported, conclude, find_all, protect_sources};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,15 +45,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut source = args.source.clone();
-    // As Android's build does.
-    source.include.extend(args.paths.iter().filter(|path| path.is_dir()).cloned());
-
+    let (paths, source) = find_all(&args.paths, &args.source)?;
     let mut sources = Sources::new(args.api_package.clone());
     let (mut rules, mut inputs, mut has_failed) = (Vec::new(), Vec::new(), false);
-    for path in folders::scripts(&args.paths)? {
-        let loaded = Loaded::from_file(&path, &source)?;
-        let (options, Loaded { module, mut report, .. }) = (loaded.back_end_options(&args.code), loaded);
+    for path in paths {
+        let Loaded { module, mut report, options } = Loaded::from_file(&path, &source, &args.code)?;
         let class = module.and_then(|module| {
             let package = rsc_ir::package::write(&module, options.optimize);
             let program = Program::new(module, options);

@@ -11,8 +11,8 @@
 #![forbid(unsafe_code)]
 
 mod bindings;
-mod script;
-mod sources;
+#[doc(hidden)]
+pub mod shared;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -64,7 +64,7 @@ impl Build {
 
     /// Adds a folder to search for headers.
     pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
-        self.front.include_paths.push(sources::within_package(folder.as_ref()));
+        self.front.include_paths.push(within_package(folder.as_ref()));
         self
     }
 
@@ -172,19 +172,21 @@ impl Build {
         if self.name.is_empty() || !self.name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
             return Err(Error::new(format_args!("the name {:?} must be letters, digits, '_' and '-'", self.name)));
         }
-        let mut build = self.clone();
+        let mut front = self.front.clone();
         for name in &self.ignored_warnings {
-            build.front.named_warnings.push((name.parse().map_err(Error::new)?, Warnings::Ignore));
+            front.named_warnings.push((name.parse().map_err(Error::new)?, Warnings::Ignore));
         }
         let mut shown = ShownWarnings::default();
-        let mut inputs: Vec<_> = paths.into_iter().map(|path| sources::within_package(path.as_ref())).collect();
+        let mut inputs: Vec<_> = paths.into_iter().map(|path| within_package(path.as_ref())).collect();
         let (mut programs, mut warnings, mut failures) = (Vec::new(), Vec::new(), String::new());
-        for path in sources::scripts(&inputs)? {
-            let (program, report) = script::compile(&path, &build);
+        for path in shared::scripts(&inputs, |_| true).map_err(Error::new)? {
+            let (module, mut report) = rsc_front::compile(&path, &front, shared::read_source);
+            let program = module.map(|module| rsc_spirv::Program::new(module, self.back));
+            program.iter().for_each(|program| shared::report_compromises(program, self.deny_fallback, &mut report));
             inputs.extend_from_slice(report.files());
             let messages = report.messages().filter(|message| shown.is_new(message, Path::canonicalize));
             let messages = messages.map(|message| message.render(rsc_front::Format::Plain));
-            match program {
+            match program.filter(|_| !report.has_errors()) {
                 Some(program) => {
                     programs.push(program);
                     warnings.extend(messages);
@@ -208,6 +210,14 @@ impl Build {
         let code = rsc_ir::with_deep_stack(|| bindings::generate(modules));
         write(&folder, &format!("{}.rs", self.name), code.as_bytes())?;
         Ok(Output { bindings, inputs, warnings })
+    }
+}
+
+/// `path` from the package's folder, where Cargo runs a build script, if it lies within that.
+fn within_package(path: &Path) -> PathBuf {
+    match std::env::current_dir().ok().and_then(|package| path.strip_prefix(package).ok()) {
+        Some(relative) if relative == "" => ".".into(),
+        relative => relative.unwrap_or(path).to_owned(),
     }
 }
 
@@ -243,7 +253,8 @@ impl Output {
 }
 
 /// Why a build failed. It displays as diagnostics with their source lines.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Error(String);
 
 impl Error {
@@ -251,11 +262,3 @@ impl Error {
         Self(format!("error: {message}"))
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}

@@ -12,6 +12,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use rsc_build::shared::is_hidden;
 
 use super::plan::{Instances, Plan};
 use super::session::Session;
@@ -35,7 +36,6 @@ pub fn items(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut images: Vec<PathBuf> = entries.with_context(|| format!("cannot list {}", path.display()))?;
         // macOS leaves a hidden `._NAME.jpg` beside each image that it copies.
-        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         images.retain(|path| picture::format_of(path).is_some() && !path.is_dir() && !is_hidden(path));
         ensure!(!images.is_empty(), "{} holds no images", path.display());
         images.sort();

@@ -20,19 +20,11 @@ mod module;
 mod typing;
 
 use crate::{Function, Module};
-use std::fmt;
 
 /// A broken invariant: a fault of the compiler or of a file, never of the script.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("malformed IR: {0}")]
 pub struct VerifyError(pub(crate) String);
-
-impl fmt::Display for VerifyError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "malformed IR: {}", self.0)
-    }
-}
-
-impl std::error::Error for VerifyError {}
 
 /// Checks a script's module.
 pub fn verify(module: &Module) -> Result<(), VerifyError> {

@@ -34,7 +34,7 @@ impl Program {
     /// What the user should be told of the program's kernels and reductions.
     pub fn compromises(&self) -> impl Iterator<Item = Compromise<'_>> {
         let module = self.module();
-        self.routines().filter_map(move |routine| {
+        module.routines().filter_map(move |routine| {
             let (what, declared) = match routine {
                 Routine::Kernel(index) => {
                     let kernel = &module.kernels[index as usize];

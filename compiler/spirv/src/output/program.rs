@@ -37,11 +37,6 @@ impl Program {
         &self.spirv
     }
 
-    /// The kernels, then the reductions.
-    pub fn routines(&self) -> impl Iterator<Item = Routine> + use<> {
-        self.module.routines()
-    }
-
     /// How to run a routine of [`spirv`](Self::spirv), or why it runs on the host.
     pub fn plan(&self, routine: Routine) -> Result<&Plan, &Fallback> {
         match routine {

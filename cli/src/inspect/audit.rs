@@ -111,7 +111,7 @@ impl Auditor<'_> {
             if to.b.function().constant_bits(fits) == Some(1) {
                 return to.copy(inst);
             }
-            let types: Vec<_> = inst.results.iter().map(|&result| source.ty(result)).collect();
+            let types = source.types_of(&inst.results);
             let zeros = |b: &mut Builder| types.iter().map(|&ty| b.zero(ty)).collect::<Values>();
             let results = to.b.choose(fits, &types, |b| b.emit_many(inst.op, &args, &types), zeros);
             inst.results.iter().zip(results).for_each(|(&old, new)| to.define(old, &[new]));

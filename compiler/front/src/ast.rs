@@ -116,7 +116,6 @@ pub enum Storage {
 pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
-    pub is_restrict: bool,
 }
 
 /// The type that specifiers name. The parser has combined the keywords and reported bad combinations.

@@ -77,7 +77,7 @@ impl Diagnostic {
     /// Adds "did you mean" to the message if one of `candidates` is close to `name`.
     #[must_use]
     pub fn suggest<'a>(mut self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
-        if let Some(candidate) = closest(name, candidates) {
+        if let Some(candidate) = closest(name, &mut candidates.into_iter()) {
             self.message += &format!("; did you mean '{candidate}'?");
         }
         self
@@ -85,7 +85,7 @@ impl Diagnostic {
 }
 
 /// The candidate that `name` is most likely a misspelling of. The order of the candidates does not matter.
-pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(name: &str, candidates: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_NAME: usize = 64;
     if name.len() > LONGEST_NAME {
         return None;
@@ -96,7 +96,6 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         false => strsim::osa_distance(name, candidate),
     };
     candidates
-        .into_iter()
         .filter(|&candidate| candidate != name && candidate.len().abs_diff(name.len()) <= allowed)
         .map(|candidate| (distance(candidate), candidate))
         .filter(|&(distance, _)| distance <= allowed)

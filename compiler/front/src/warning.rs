@@ -88,7 +88,7 @@ impl FromStr for Warning {
     fn from_str(name: &str) -> Result<Self, String> {
         Self::NAMES.iter().find(|it| it.1 == name).map(|it| it.0).ok_or_else(|| {
             let names = || Self::NAMES.iter().map(|it| it.1);
-            match closest(name, names()) {
+            match closest(name, &mut names()) {
                 Some(likely) => format!("no warning is named '{name}'; did you mean '{likely}'?"),
                 None => format!("no warning is named '{name}'; there are {}", names().collect::<Vec<_>>().join(", ")),
             }

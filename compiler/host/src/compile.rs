@@ -10,6 +10,7 @@ use super::steering::Word;
 use super::translate::{self, Unit};
 use super::{Cause, Engine, MAX_STACK_BYTES};
 use cranelift_frontend::FunctionBuilderContext;
+use rsc_ir::FunctionId;
 use rsc_ir::passes::Prepared;
 use std::sync::atomic::AtomicU64;
 
@@ -28,7 +29,8 @@ impl MachineCode {
         let mut services = Vec::new();
 
         let mut frames = vec![image.define(&*isa, Unit::MISS, translate::miss_stub(&*isa, &mut builder))?];
-        for (&id, callee) in &unit.callees {
+        for (id, callee) in (0..).map(FunctionId).zip(&unit.callees) {
+            let Some(callee) = callee else { continue };
             let function = translate::callee(&unit, callee, &mut services, &mut builder);
             frames.push(image.define(&*isa, Unit::callee_symbol(id), function)?);
         }
@@ -63,11 +65,11 @@ impl MachineCode {
             entries: shapes.iter().cloned().enumerate().map(entry).collect(),
             services,
             order,
-            queries: unit.queries(),
             cost: unit.cost(),
             picoseconds: AtomicU64::new(0),
             largest_frame,
             stack_bytes: (!unit.recursive).then(|| frames.iter().sum()),
+            queries: unit.queries,
             steering: unit.steering,
             indexed: unit.indexed.filter(|_| order.is_none()),
             binning: unit.binning,

@@ -1,7 +1,7 @@
 //! The memory that generated code and Rust share on one thread. The translator takes its offsets from these types.
 
 use super::fault::Stop;
-use rsc_ir::{Axis, Query, Span};
+use rsc_ir::Span;
 use std::ptr;
 
 /// The most pointers that an adapter takes: eight inputs, an output and user data.
@@ -12,38 +12,10 @@ pub(crate) const MAX_TABLES: usize = 8;
 pub(crate) const REGION_SLOTS: u32 = 256;
 /// Entries in [`Context::facts`].
 pub(crate) const FACT_SLOTS: u32 = 64;
+/// Entries in [`Facts::values`], which is more than there are queries.
+pub(crate) const MAX_QUERIES: usize = 31;
 /// See [`slot`].
 pub(crate) const SLOT_SHIFT: u32 = 22;
-
-/// The order of [`Facts::values`].
-pub(crate) const QUERIES: [Query; 23] = {
-    use Query::*;
-    [
-        Dimension(Axis::X),
-        Dimension(Axis::Y),
-        Dimension(Axis::Z),
-        RowPitch,
-        SlicePitch,
-        CellBytes,
-        Bytes,
-        Element,
-        DataType,
-        DataKind,
-        VectorSize,
-        SubElementCount,
-        Minification,
-        Magnification,
-        WrapS,
-        WrapT,
-        Anisotropy,
-        UOffset,
-        VOffset,
-        ChromaPitch,
-        ChromaStep,
-        LastLevel,
-        HasFaces,
-    ]
-};
 
 /// Where a region belongs in a cache of `slots` entries. The high bits keep globals, objects and locals apart.
 pub(crate) fn slot(region: u32, slots: u32) -> usize {
@@ -166,5 +138,6 @@ impl RegionEntry {
 #[repr(C, align(128))]
 pub(crate) struct Facts {
     pub handle: u32,
-    pub values: [u32; QUERIES.len()],
+    /// In the order of [`MachineCode::queries`](crate::code::MachineCode::queries).
+    pub values: [u32; MAX_QUERIES],
 }

@@ -21,7 +21,7 @@ pub(crate) fn devirtualize(source: &Function, assumptions: &Assumptions<'_>) -> 
     source.find(Function::BODY, &mut |inst| few(inst).is_some())?;
     let pass = &mut |to: &mut Rewriter<'_>, inst: &Inst| {
         let Some(callees) = few(inst) else { return to.copy(inst) };
-        let types: Vec<_> = inst.results.iter().map(|&result| source.ty(result)).collect();
+        let types = source.types_of(&inst.results);
         let args = to.values(&inst.args);
         let results = call_one_of(&mut to.b, &callees, &args, &types);
         inst.results.iter().zip(results).for_each(|(&old, new)| to.define(old, &[new]));

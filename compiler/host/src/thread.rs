@@ -2,7 +2,7 @@
 
 use super::bins::Bins;
 use super::code::{EntryPoint, Generated, MachineCode};
-use super::context::{Context, Cursor, FACT_SLOTS, Facts, LocalRecord, QUERIES, REGION_SLOTS, RegionEntry, View, slot};
+use super::context::{Context, Cursor, FACT_SLOTS, Facts, LocalRecord, REGION_SLOTS, RegionEntry, View, slot};
 use super::executable::discard_prefetched_code;
 use super::fault::Stop;
 use super::{Access, Cause, Engine, Environment, Failure, MAX_LOCAL_BYTES, MAX_STACK_BYTES};
@@ -277,8 +277,8 @@ impl<'a> Thread<'a> {
     /// Puts an object's facts in the context's cache.
     pub fn cache_facts(&mut self, handle: u32) {
         let environment = self.run.environment;
-        let answer = |query| if self.run.code.queries.contains(&query) { environment.query(handle, query) } else { 0 };
-        let ask = || Facts { handle, values: QUERIES.map(answer) };
+        let answer = |index| self.run.code.queries.get(index).map_or(0, |&query| environment.query(handle, query));
+        let ask = || Facts { handle, values: std::array::from_fn(answer) };
         self.context.facts[slot(handle, FACT_SLOTS)] = if (region::FIRST_OBJECT..region::FIRST_LOCAL).contains(&handle)
         {
             *self.facts.entry(handle).or_insert_with(ask)

@@ -116,9 +116,9 @@ impl IntBounds {
             (BinaryOp::Add, _) => Self::new(ty, a_min + b_min, a_max + b_max, common_zeros),
             (BinaryOp::Sub, _) => Self::new(ty, a_min - b_max, a_max - b_min, common_zeros),
             (BinaryOp::Mul, _) => {
-                let mut corners = [a_min * b_min, a_min * b_max, a_max * b_min, a_max * b_max];
-                corners.sort_unstable();
-                Self::new(ty, corners[0], corners[3], clear_below(a.trailing_zeros() + b.trailing_zeros()))
+                let [p, q, r, s] = [a_min * b_min, a_min * b_max, a_max * b_min, a_max * b_max];
+                let (least, most) = (p.min(q).min(r).min(s), p.max(q).max(r).max(s));
+                Self::new(ty, least, most, clear_below(a.trailing_zeros() + b.trailing_zeros()))
             }
             (BinaryOp::MulHigh, _) => unsigned(0, (a_most * b_most) >> 32, !0),
             (BinaryOp::SDiv, _) if b.min > 0 => Self::new(ty, a_min.min(0) / b_min, a_max.max(0) / b_min, !0),

@@ -140,6 +140,28 @@ impl Function {
         }
     }
 
+    pub(crate) fn add_value(&mut self, ty: Type, def: Def, bounds: Bounds) -> Value {
+        self.values.push((ty, def));
+        self.bounds.push(bounds);
+        Value(self.values.len() as u32 - 1)
+    }
+
+    /// Adds a constant, even if it has an equal one.
+    pub(crate) fn add_constant(&mut self, constant: Constant) -> Value {
+        self.constants.push(constant);
+        self.add_value(constant.ty, Def::Constant(self.constants.len() as u32 - 1), Bounds::of_constant(constant))
+    }
+
+    /// Adds an empty block, with an exit that passes no values.
+    pub(crate) fn add_block(&mut self, params: &[Type], cases: Vec<u32>, kind: ExitKind) -> BlockId {
+        let id = BlockId(self.blocks.len() as u32);
+        let add = |(i, &ty): (usize, &Type)| self.add_value(ty, Def::Parameter(id, i as u32), Bounds::full(ty.scalar));
+        let params = params.iter().enumerate().map(add).collect();
+        let exit = Exit { kind, args: Values::new() };
+        self.blocks.push(Block { params, cases, insts: Vec::new(), exit });
+        id
+    }
+
     /// The function's parameters.
     pub fn params(&self) -> &[Value] {
         &self[Self::BODY].params
@@ -147,7 +169,12 @@ impl Function {
 
     /// The types of the parameters.
     pub fn param_types(&self) -> Vec<Type> {
-        self.params().iter().map(|&param| self.ty(param)).collect()
+        self.types_of(self.params()).into_vec()
+    }
+
+    /// The types of several values.
+    pub fn types_of(&self, values: &[Value]) -> SmallVec<[Type; 8]> {
+        values.iter().map(|&value| self.ty(value)).collect()
     }
 
     /// A value's type.
@@ -212,7 +239,7 @@ impl Function {
     }
 
     /// Visits every instruction in and under a block, in source order, a construct before what it holds.
-    pub fn walk<'f>(&'f self, block: BlockId, visit: &mut impl FnMut(&'f Inst)) {
+    pub fn walk<'f>(&'f self, block: BlockId, visit: &mut dyn FnMut(&'f Inst)) {
         for inst in self.insts(block) {
             visit(inst);
             for &nested in &inst.blocks {
@@ -222,7 +249,7 @@ impl Function {
     }
 
     /// Visits a block and every block under it.
-    pub fn walk_blocks(&self, block: BlockId, visit: &mut impl FnMut(BlockId)) {
+    pub fn walk_blocks(&self, block: BlockId, visit: &mut dyn FnMut(BlockId)) {
         visit(block);
         for &nested in self.insts(block).flat_map(|inst| &inst.blocks) {
             self.walk_blocks(nested, visit);
@@ -230,7 +257,7 @@ impl Function {
     }
 
     /// The first instruction in or under a block that satisfies `test`.
-    pub fn find<'f>(&'f self, block: BlockId, test: &mut impl FnMut(&'f Inst) -> bool) -> Option<&'f Inst> {
+    pub fn find<'f>(&'f self, block: BlockId, test: &mut dyn FnMut(&'f Inst) -> bool) -> Option<&'f Inst> {
         self.insts(block).find_map(|inst| {
             if test(inst) { Some(inst) } else { inst.blocks.iter().find_map(|&nested| self.find(nested, test)) }
         })

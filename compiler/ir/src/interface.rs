@@ -159,7 +159,7 @@ impl DataType {
     }
 
     /// Visits each pointer and handle within, with its offset from `base`.
-    pub fn for_each_pointer(&self, base: u32, visit: &mut impl FnMut(u32, &DataType)) {
+    pub fn for_each_pointer(&self, base: u32, visit: &mut dyn FnMut(u32, &DataType)) {
         match self {
             Self::Pointer(_) | Self::Object(_) => visit(base, self),
             Self::Array(element, count) if element.holds_pointers() => {

@@ -60,16 +60,21 @@ pub use verify::{VerifyError, verify, verify_function};
 /// address space until it is used. A system that refuses so much gets a smaller request, which still holds any script
 /// written by hand.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let mut work = Some(work);
-    let mut run = || work.take().expect("a thread that was refused has not run")();
+    let (mut work, mut result) = (Some(work), None);
+    run_on_deep_stack(&mut || result = work.take().map(|work| work()));
+    result.expect("the work has run")
+}
+
+/// Not generic, since the code for a thread is large.
+fn run_on_deep_stack(work: &mut (dyn FnMut() + Send)) {
     let on_thread = [256 << 20, 16 << 20].into_iter().find_map(|stack_bytes| {
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().name("rsc compiler".into()).stack_size(stack_bytes);
-            let running = thread.spawn_scoped(scope, &mut run).ok()?;
-            Some(running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let running = thread.spawn_scoped(scope, &mut *work).ok()?;
+            Some(running.join())
         })
     });
-    on_thread.unwrap_or_else(run)
+    on_thread.map_or_else(work, |ended| ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
 }
 
 /// Declares a 32-bit index type, so that one kind of index cannot stand in for another.

@@ -217,9 +217,8 @@ impl Module {
 
     /// The functions that have the type of an indirect call.
     pub fn callees_of_type(&self, caller: &Function, call: &crate::Inst) -> impl Iterator<Item = FunctionId> {
-        let types = |values: &[crate::Value]| values.iter().map(|&value| caller.ty(value)).collect::<Vec<_>>();
-        let (params, results) = (types(&call.args[2..]), types(&call.results));
-        let fits = move |callee: &Function| callee.results == results && callee.param_types() == params;
+        let (params, results) = (caller.types_of(&call.args[2..]), caller.types_of(&call.results));
+        let fits = move |callee: &Function| callee.results == *results && callee.types_of(callee.params()) == params;
         (0..).map(FunctionId).zip(&self.functions).filter(move |(_, callee)| fits(callee)).map(|(id, _)| id)
     }
 

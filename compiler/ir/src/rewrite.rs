@@ -82,7 +82,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Copies the whole function. Instructions that the pass leaves unused remain.
-    pub fn run(mut self, pass: &mut impl Rewrite) -> Function {
+    pub fn run(mut self, pass: &mut dyn Rewrite) -> Function {
         self.define_constants(pass);
         self.block(pass, Function::BODY);
         self.b.finish()
@@ -95,7 +95,7 @@ impl<'a> Rewriter<'a> {
         self.b.finish()
     }
 
-    fn define_constants(&mut self, pass: &mut impl Rewrite) {
+    fn define_constants(&mut self, pass: &mut dyn Rewrite) {
         for index in 0..self.source.value_count() {
             if let Some(constant) = self.source.constant(Value(index as u32)) {
                 self.values[index] = pass.constant(&mut self.b, constant);
@@ -104,7 +104,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Writes any instruction of the source through a pass.
-    pub fn write(&mut self, pass: &mut impl Rewrite, inst: &Inst) {
+    pub fn write(&mut self, pass: &mut dyn Rewrite, inst: &Inst) {
         self.b.set_span(inst.span);
         if inst.op.is_construct() { self.construct(pass, inst) } else { pass.instruction(self, inst) }
     }
@@ -141,7 +141,7 @@ impl<'a> Rewriter<'a> {
 
     /// As [`copy`](Self::copy), with these operands.
     pub fn copy_with(&mut self, inst: &Inst, args: &[Value]) {
-        let types: Parts = inst.results.iter().map(|&result| self.source.ty(result)).collect();
+        let types = self.source.types_of(&inst.results);
         let results = self.b.emit_many(inst.op, args, &types);
         for (&old, new) in inst.results.iter().zip(results) {
             self.define(old, &[new]);
@@ -150,7 +150,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Copies a block's instructions, and takes its exit or gives what it yields.
-    pub(crate) fn block(&mut self, pass: &mut impl Rewrite, block: BlockId) -> Values {
+    pub(crate) fn block(&mut self, pass: &mut dyn Rewrite, block: BlockId) -> Values {
         let source = self.source;
         for inst in source.insts(block) {
             if self.b.is_dead() {
@@ -177,7 +177,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Copies one block of a construct, which the pass's variables enter with `entering`.
-    fn nested(&mut self, pass: &mut impl Rewrite, inst: &Inst, block: BlockId, entering: &[Value]) -> Values {
+    fn nested(&mut self, pass: &mut dyn Rewrite, inst: &Inst, block: BlockId, entering: &[Value]) -> Values {
         pass.resume(inst.blocks[0], entering);
         let mut values = self.block(pass, block);
         values.extend(pass.carried(&mut self.b, inst.blocks[0]));
@@ -185,13 +185,13 @@ impl<'a> Rewriter<'a> {
         values
     }
 
-    fn arm(&mut self, pass: &mut impl Rewrite, inst: &Inst, block: BlockId, entering: &[Value]) -> BlockId {
+    fn arm(&mut self, pass: &mut dyn Rewrite, inst: &Inst, block: BlockId, entering: &[Value]) -> BlockId {
         self.b.open_block();
         let values = self.nested(pass, inst, block, entering);
         self.b.close_block(&values)
     }
 
-    fn construct(&mut self, pass: &mut impl Rewrite, inst: &Inst) {
+    fn construct(&mut self, pass: &mut dyn Rewrite, inst: &Inst) {
         let source = self.source;
         pass.before(self, inst);
         pass.catch_up(&mut self.b);
@@ -240,7 +240,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Shares `new` out among `old`, and gives what is left over.
-    fn define_all<'v>(&mut self, pass: &impl Rewrite, old: &[Value], mut new: &'v [Value]) -> &'v [Value] {
+    fn define_all<'v>(&mut self, pass: &dyn Rewrite, old: &[Value], mut new: &'v [Value]) -> &'v [Value] {
         for &value in old {
             let (parts, rest) = new.split_at(pass.parts(self.source.ty(value)).len());
             self.define(value, parts);
@@ -272,7 +272,7 @@ impl Function {
     }
 
     /// Visits each way that a value enters a loop's parameter or a construct's result, as receiver and value.
-    pub fn for_each_flow(&self, visit: &mut impl FnMut(Value, Value)) {
+    pub fn for_each_flow(&self, visit: &mut dyn FnMut(Value, Value)) {
         let mut owners: Vec<Option<&Inst>> = vec![None; self.block_count()];
         self.walk_blocks(Self::BODY, &mut |block| {
             let mut flow = |receivers: &[Value], values: &[Value]| {

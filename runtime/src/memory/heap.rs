@@ -28,7 +28,7 @@ impl Heap {
 
     /// Makes an allocation of zeros. No script may be running.
     pub fn allocate(&self, ty: &AllocationType) -> Result<Arc<Storage>> {
-        self.allocate_collecting(ty, || self.objects.collect(|_| {}))
+        self.allocate_collecting(ty, || self.objects.collect(&|_| {}))
     }
 
     /// Makes an allocation of zeros, calling `collect` if there is no memory left.
@@ -46,7 +46,7 @@ impl Heap {
         fill: impl FnOnce(&Storage) -> Result<()>,
     ) -> Result<Arc<Storage>> {
         let make = || Storage::new(self.device(), ty);
-        let new = Arc::new(self.retry_after_freeing(make, || self.objects.collect(|_| {}))?);
+        let new = Arc::new(self.retry_after_freeing(make, || self.objects.collect(&|_| {}))?);
         fill(&new)?;
         self.objects.redirect(old, &new);
         self.trace_if_it_names_objects(&new)?;
@@ -67,7 +67,7 @@ impl Heap {
             self.objects.search_bytes();
         }
         let make = || Instance::new(self.device(), program);
-        let instance = Arc::new(self.retry_after_freeing(make, || self.objects.collect(|_| {}))?);
+        let instance = Arc::new(self.retry_after_freeing(make, || self.objects.collect(&|_| {}))?);
         self.objects.publish(Held::Script(instance.clone()))?;
         Ok(instance)
     }

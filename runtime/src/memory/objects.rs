@@ -35,6 +35,9 @@ const GARBAGE_PER_STEP: u64 = 256;
 /// What any object is reckoned to weigh, beyond its cells.
 const OBJECT_BYTES: u64 = 1 << 10;
 
+/// Visits the handles of a running invokable.
+type Roots<'a> = &'a dyn Fn(&mut dyn FnMut(u32));
+
 /// An object, without its context.
 #[derive(Clone)]
 pub(crate) enum Held {
@@ -280,7 +283,7 @@ impl Objects {
             >= MIN_GARBAGE + GARBAGE_PER_STEP * self.last_steps.load(Relaxed).saturating_sub(1024)
     }
 
-    pub fn collect_if_due(&self, roots: impl FnOnce(&mut dyn FnMut(u32))) {
+    pub fn collect_if_due(&self, roots: Roots<'_>) {
         if self.is_due() {
             self.collect(roots);
         }
@@ -288,7 +291,7 @@ impl Objects {
 
     /// Frees what is not reachable from Rust or from `roots`, the handles of a running invokable. No kernel may be
     /// running on the host.
-    pub fn collect(&self, roots: impl FnOnce(&mut dyn FnMut(u32))) {
+    pub fn collect(&self, roots: Roots<'_>) {
         self.possible_garbage.store(0, Relaxed);
         let mut table = lock(&self.table);
         let mut marked: Vec<bool> =

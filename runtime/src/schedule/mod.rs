@@ -94,12 +94,12 @@ impl Scheduler {
 
     fn run_event<T>(&self, may_pause: bool, roots: &[&dyn Root], work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         Events::refuse_reentry()?;
-        let order = self.order.hold(may_pause, || Reach::of(roots, &self.heap.objects));
+        let order = self.order.hold(may_pause, &|| Reach::of(roots, &self.heap.objects));
         let mut result = work(self);
         if let Some(gpu) = self.gpu() {
             result = gpu.end_call(result, &self.events);
         }
-        self.heap.objects.collect_if_due(|_| {});
+        self.heap.objects.collect_if_due(&|_| {});
         let events = self.events.take_ready();
         drop(order);
         self.events.deliver(events);
@@ -167,7 +167,7 @@ impl Scheduler {
         if self.heap.objects.is_due()
             && let Some(_order) = self.order.hold_if_idle()
         {
-            self.heap.objects.collect(|_| {});
+            self.heap.objects.collect(&|_| {});
         }
     }
 

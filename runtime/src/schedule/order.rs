@@ -26,7 +26,7 @@ pub(super) struct Pause<'a>(&'a Order, Reach);
 
 impl Order {
     /// Waits until no call is running, and none is paused within `reach`. That is found only if it may matter.
-    pub fn hold(&self, may_pause: bool, reach: impl Fn() -> Reach) -> Holding<'_> {
+    pub fn hold(&self, may_pause: bool, reach: &dyn Fn() -> Reach) -> Holding<'_> {
         let mut state = lock(&self.state);
         loop {
             if state.holder.is_none() {

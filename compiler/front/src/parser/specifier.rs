@@ -88,7 +88,7 @@ impl Builder<'_> {
         match self.plain(word) {
             "const" => qualifiers.is_const = true,
             "volatile" => qualifiers.is_volatile = true,
-            "restrict" => qualifiers.is_restrict = true,
+            "restrict" => {}
             other => self.error(word.span, format!("'{other}' is not allowed here")),
         }
     }

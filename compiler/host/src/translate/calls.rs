@@ -81,7 +81,8 @@ impl Translator<'_> {
     pub(super) fn call_declared(&mut self, callee: Option<FunctionId>, arguments: &[ir::Value]) -> Vec<ir::Value> {
         let symbol = callee.map_or(Unit::MISS, Unit::callee_symbol);
         let import = || {
-            let of_callee = |id| unit::signature(self.unit.isa.default_call_conv(), self.unit.callees[&id]);
+            let function = |id: FunctionId| self.unit.callees[id.index()].expect("the unit has every callee");
+            let of_callee = |id| unit::signature(self.unit.isa.default_call_conv(), function(id));
             let signature = self.builder.import_signature(callee.map_or_else(super::miss_signature, of_callee));
             let name = self.builder.func.declare_imported_user_function(ir::UserExternalName::new(0, symbol.0));
             let name = ir::ExternalName::user(name);

@@ -10,7 +10,7 @@ use super::{TRUSTED, Translator, Unit};
 use crate::Access;
 use crate::binning::parameter_lane;
 use crate::callbacks::Missing;
-use crate::context::{Context, FACT_SLOTS, Facts, QUERIES, REGION_SLOTS, RegionEntry, SLOT_SHIFT};
+use crate::context::{Context, FACT_SLOTS, Facts, MAX_QUERIES, REGION_SLOTS, RegionEntry, SLOT_SHIFT};
 use crate::fault::Stop;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -386,7 +386,13 @@ impl Translator<'_> {
             let field = |offset: usize| (offset_of!(Context, facts) + offset) as i32;
             self.fill_on_miss(number, entry, field(offset_of!(Facts, handle)), Missing::Facts);
             for asked in self.known.questions[&handle].clone() {
-                let index = QUERIES.iter().position(|&listed| listed == asked).expect("every query is listed");
+                let index = self
+                    .unit
+                    .queries
+                    .iter()
+                    .take(MAX_QUERIES)
+                    .position(|&listed| listed == asked)
+                    .expect("every query is listed");
                 let answer = self.ins().load(I32, TRUSTED, entry, field(offset_of!(Facts, values) + 4 * index));
                 self.known.learn(Key::Fact(handle, asked), answer);
             }

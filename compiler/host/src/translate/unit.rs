@@ -15,7 +15,6 @@ use cranelift_codegen::ir::{AbiParam, Signature, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use rsc_ir::passes::Prepared;
 use rsc_ir::{Function, FunctionId, Inst, Op, Query, Type};
-use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 /// Some entry points, and every function that they may call.
 pub(crate) struct Unit<'u> {
@@ -26,7 +25,10 @@ pub(crate) struct Unit<'u> {
     pub entries: Vec<Function>,
     /// For the entry point that is for cells.
     pub groups: Vec<Vectorized>,
-    pub callees: BTreeMap<FunctionId, &'u Function>,
+    /// By [`FunctionId`].
+    pub callees: Vec<Option<&'u Function>>,
+    /// What the functions ask of objects, in the order of [`Facts::values`](crate::context::Facts::values).
+    pub queries: Vec<Query>,
     pub recursive: bool,
     /// By global: whether it stays as it is during a run.
     pub unchanging: Vec<bool>,
@@ -75,14 +77,13 @@ impl<'u> Unit<'u> {
             steering = steering_words(&entries[0], &assumptions, &engine.shared);
         }
         let indexed = is_kernel.then(|| indexed_allocations(&entries[0], &assumptions, &engine.shared)).flatten();
-        let mut callees = BTreeMap::new();
-        let mut calls = BTreeMap::new();
+        let count = engine.module.functions.len();
+        let (mut callees, mut calls) = (vec![None; count], vec![Vec::new(); count]);
         let mut pending: Vec<_> = entries.iter().flat_map(|entry| called_by(engine, entry)).collect();
         while let Some(id) = pending.pop() {
-            if let btree_map::Entry::Vacant(vacant) = callees.entry(id) {
-                let function = prepared.function(id);
-                vacant.insert(function);
-                pending.extend(&*calls.entry(id).or_insert(called_by(engine, function)));
+            if callees[id.index()].is_none() {
+                calls[id.index()] = called_by(engine, callees[id.index()].insert(prepared.function(id)));
+                pending.extend(&calls[id.index()]);
             }
         }
         let binning = if is_tuned_kernel { Binning::of(&entries[0], &unchanging) } else { Binning::default() };
@@ -98,6 +99,7 @@ impl<'u> Unit<'u> {
             entries,
             groups: groups.unwrap_or_default(),
             callees,
+            queries: Vec::new(),
             isa,
             recursive: has_cycle(&calls),
             unchanging,
@@ -106,6 +108,7 @@ impl<'u> Unit<'u> {
             indexed,
             memory_moves: false,
         };
+        unit.queries = unit.find_queries();
         let moves = &mut |inst: &Inst| matches!(inst.op, Op::Service(service) if moves_memory(service));
         if !shapes.iter().any(|shape| shape.for_cells)
             && unit.functions().any(|it| it.find(Function::BODY, moves).is_some())
@@ -127,11 +130,10 @@ impl<'u> Unit<'u> {
     }
 
     fn functions(&self) -> impl Iterator<Item = &Function> {
-        self.entries.iter().chain(self.callees.values().copied())
+        self.entries.iter().chain(self.callees.iter().flatten().copied())
     }
 
-    /// What the functions ask of objects.
-    pub fn queries(&self) -> Vec<Query> {
+    fn find_queries(&self) -> Vec<Query> {
         let mut queries = Vec::new();
         for function in self.functions() {
             function.walk(Function::BODY, &mut |inst| match inst.op {
@@ -154,11 +156,11 @@ impl<'u> Unit<'u> {
     }
 }
 
-/// The functions that one may call, each once.
-fn called_by(engine: &Engine, function: &Function) -> BTreeSet<FunctionId> {
-    let mut called = BTreeSet::new();
+/// The functions that one may call.
+fn called_by(engine: &Engine, function: &Function) -> Vec<FunctionId> {
+    let mut called = Vec::new();
     function.walk(Function::BODY, &mut |inst| match inst.op {
-        Op::Call(callee) => _ = called.insert(callee),
+        Op::Call(callee) => called.push(callee),
         Op::CallIndirect => called.extend(candidates(&engine.module, function, inst)),
         _ => {}
     });
@@ -173,16 +175,15 @@ pub(super) fn signature(convention: CallConv, function: &Function) -> Signature 
 }
 
 /// Strikes out functions that nothing left calls; only cycles, and what they call, remain.
-fn has_cycle(calls: &BTreeMap<FunctionId, BTreeSet<FunctionId>>) -> bool {
-    let mut callers: BTreeMap<_, usize> = calls.keys().map(|&id| (id, 0)).collect();
-    calls.values().flatten().for_each(|&callee| *callers.entry(callee).or_default() += 1);
-    let mut uncalled: Vec<_> = callers.iter().filter(|&(_, &count)| count == 0).map(|(&id, _)| id).collect();
-    while let Some(id) = uncalled.pop() {
-        for &callee in &calls[&id] {
-            if *callers.entry(callee).and_modify(|count| *count -= 1).or_default() == 0 {
-                uncalled.push(callee);
-            }
+fn has_cycle(calls: &[Vec<FunctionId>]) -> bool {
+    let mut callers = vec![0_usize; calls.len()];
+    calls.iter().flatten().for_each(|callee| callers[callee.index()] += 1);
+    let mut uncalled: Vec<_> = (0..calls.len()).filter(|&index| callers[index] == 0).collect();
+    while let Some(index) = uncalled.pop() {
+        for callee in &calls[index] {
+            callers[callee.index()] -= 1;
+            uncalled.extend((callers[callee.index()] == 0).then_some(callee.index()));
         }
     }
-    callers.values().any(|&count| count > 0)
+    callers.iter().any(|&count| count > 0)
 }

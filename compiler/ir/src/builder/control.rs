@@ -2,7 +2,6 @@
 
 use super::{Builder, KnownRegion};
 use crate::{BlockId, Bounds, Def, Effect, Exit, ExitKind, FloatOp, GpuOp, Op, Type, UnaryOp, Value, Values};
-use smallvec::SmallVec;
 
 /// The most work in the two arms of an `if` that is cheaper to do than to branch round.
 const SELECT_BUDGET: usize = 10;
@@ -55,7 +54,7 @@ impl Builder<'_> {
 
     /// Opens the body of a loop; gives its label and parameters. `writes` is whether anything in it may write memory.
     pub fn open_loop(&mut self, initial: &[Value], writes: bool) -> (BlockId, Values) {
-        let types: SmallVec<[Type; 8]> = initial.iter().map(|&value| self.ty(value)).collect();
+        let types = self.function.types_of(initial);
         self.open_loops.push(self.open.len());
         let body = self.open_with(&types);
         self.blocks[body.index()].initial = initial.into();
@@ -282,7 +281,7 @@ impl Builder<'_> {
         carried: &[Value],
         body: impl FnOnce(&mut Self, Value, &[Value]) -> Values,
     ) -> Values {
-        let types: Vec<_> = carried.iter().map(|&value| self.ty(value)).collect();
+        let types = self.function.types_of(carried);
         let (label, params) = self.open_loop(&[&[start], carried].concat(), true);
         let done = self.compare(crate::Comparison::ULe, end, params[0]);
         self.when(done, |b| b.exit(ExitKind::Break(label), &params[1..]));
@@ -294,7 +293,7 @@ impl Builder<'_> {
 
     pub(super) fn open_with(&mut self, params: &[Type]) -> BlockId {
         let dead = !self.open.is_empty() && self.is_dead();
-        let block = self.add_block(params);
+        let block = self.function.add_block(params, Vec::new(), ExitKind::Unreachable);
         self.blocks.push(BlockState { depth: Some(self.open.len()), dead, ..BlockState::default() });
         self.open.push(block);
         block

@@ -12,8 +12,8 @@ mod shorthand;
 pub use memory::KnownRegion;
 
 use crate::{
-    Block, BlockId, Bounds, Constant, Def, Effect, Exit, ExitKind, Function, GlobalId, Inst, InstId, Local, LocalId,
-    Module, Op, Scalar, Span, Type, Value, Values,
+    BlockId, Bounds, Constant, Def, Effect, ExitKind, Function, GlobalId, Inst, InstId, Local, LocalId, Module, Op,
+    Scalar, Span, Type, Value, Values,
 };
 use control::BlockState;
 use memory::Writes;
@@ -236,14 +236,7 @@ impl<'a> Builder<'a> {
 
     /// A constant.
     pub fn constant(&mut self, constant: Constant) -> Value {
-        if let Some(&value) = self.constants.get(&constant) {
-            return value;
-        }
-        let def = Def::Constant(self.function.constants.len() as u32);
-        self.function.constants.push(constant);
-        let value = self.add_value(constant.ty, def, Bounds::of_constant(constant));
-        self.constants.insert(constant, value);
-        value
+        *self.constants.entry(constant).or_insert_with(|| self.function.add_constant(constant))
     }
 
     /// Adds an instruction with one result, which is no construct.
@@ -285,22 +278,6 @@ impl<'a> Builder<'a> {
 
     fn zeros(&mut self, types: &[Type]) -> Values {
         types.iter().map(|&ty| self.zero(ty)).collect()
-    }
-
-    fn add_value(&mut self, ty: Type, def: Def, bounds: Bounds) -> Value {
-        self.function.values.push((ty, def));
-        self.function.bounds.push(bounds);
-        Value(self.function.values.len() as u32 - 1)
-    }
-
-    fn add_block(&mut self, params: &[Type]) -> BlockId {
-        let id = BlockId(self.function.blocks.len() as u32);
-        let mut add =
-            |(i, &ty): (usize, &Type)| self.add_value(ty, Def::Parameter(id, i as u32), Bounds::full(ty.scalar));
-        let params = params.iter().enumerate().map(&mut add).collect();
-        let exit = Exit { kind: ExitKind::Unreachable, args: Values::new() };
-        self.function.blocks.push(Block { params, cases: Vec::new(), insts: Vec::new(), exit });
-        id
     }
 
     fn lookup(&self, key: &Key) -> Option<Value> {
@@ -348,7 +325,7 @@ impl<'a> Builder<'a> {
         blocks: &[BlockId],
     ) -> Values {
         let id = InstId(self.function.insts.len() as u32);
-        let mut add = |(i, (ty, bounds))| self.add_value(ty, Def::Result(id, i as u32), bounds);
+        let mut add = |(i, (ty, bounds))| self.function.add_value(ty, Def::Result(id, i as u32), bounds);
         let results: Values = results.enumerate().map(&mut add).collect();
         let inst = Inst { op, args: args.into(), results: results.clone(), blocks: blocks.into(), span: self.span };
         self.function.insts.push(inst);

@@ -38,8 +38,12 @@ pub(super) fn module(script: wire::Script) -> Result<Module> {
     })
 }
 
-fn each<T, U>(items: Vec<T>, decode: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
-    items.into_iter().map(decode).collect()
+fn each<T, U>(items: Vec<T>, mut decode: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+    let mut decoded = Vec::with_capacity(items.len());
+    for item in items {
+        decoded.push(decode(item)?);
+    }
+    Ok(decoded)
 }
 
 fn malformed(problem: &str) -> Error {
@@ -198,7 +202,8 @@ impl Body<'_> {
             return Err(malformed("its blocks nest too deeply"));
         }
         let (tables, block) = (self.tables, self.blocks.next().ok_or_else(|| malformed("a function lacks a block"))?);
-        let id = self.to.add_block(&each(block.parameters, |ty| tables.value_type(ty))?, block.cases);
+        let params = each(block.parameters, |ty| tables.value_type(ty))?;
+        let id = self.to.function.add_block(&params, block.cases, ExitKind::Yield);
         self.values.extend(&self.to.function[id].params);
         for stored in block.instructions {
             let inst = Inst {

@@ -3,6 +3,7 @@
 //! Each struct of the IR is taken apart field by field, so that a new field does not compile until it is stored.
 
 use super::wire::{self, TypeIndex, Word};
+use crate::inspect::use_counts;
 use crate::interface::{DataType, Field, Input, Invokable, Kernel, Reduction, Struct};
 use crate::{Block, BlockId, ExitKind, Function, Global, Inst, Local, Location, Module, Precision, Span, Type, Value};
 use rustc_hash::FxHashMap;
@@ -47,10 +48,10 @@ fn intern<T: Eq + std::hash::Hash>(numbers: &mut FxHashMap<T, u32>, item: T) -> 
     *numbers.entry(item).or_insert(next)
 }
 
-fn in_order<T>(numbers: FxHashMap<T, u32>) -> Vec<T> {
-    let mut items: Vec<_> = numbers.into_iter().collect();
-    items.sort_by_key(|&(_, number)| number);
-    items.into_iter().map(|(item, _)| item).collect()
+fn in_order<T: Clone + Default>(numbers: FxHashMap<T, u32>) -> Vec<T> {
+    let mut items = vec![T::default(); numbers.len()];
+    numbers.into_iter().for_each(|(item, number)| items[number as usize] = item);
+    items
 }
 
 /// What the parts of a script share.
@@ -219,16 +220,13 @@ struct Body<'a> {
 impl Body<'_> {
     /// Those that are used, in their own order, which decides that of commuting operands.
     fn constants(&mut self) -> Vec<wire::Constant> {
-        let (function, mut used) = (self.function, std::collections::BTreeMap::new());
-        function.walk_blocks(Function::BODY, &mut |block| {
-            let operands = function.insts(block).flat_map(|inst| &inst.args).chain(&function[block].exit.args);
-            used.extend(operands.filter_map(|&value| Some((value, function.constant(value)?))));
-        });
+        let (function, uses) = (self.function, use_counts(self.function));
+        let used = (0..uses.len() as u32).map(Value).filter(|value| uses[value.index()] > 0);
         let store = |(value, constant): (Value, crate::Constant)| {
             intern(&mut self.values, value);
             wire::Constant { ty: self.tables.word(constant.ty), lanes: constant.lanes().into() }
         };
-        used.into_iter().map(store).collect()
+        used.filter_map(|value| Some((value, function.constant(value)?))).map(store).collect()
     }
 
     /// Numbers new values, and gives their types.

@@ -86,7 +86,8 @@ impl Reader {
     }
 
     fn open(&mut self, params: Vec<(u32, Type)>, cases: Vec<u32>, tokens: &Tokens<'_>) -> Result<BlockId> {
-        let block = self.to.add_block(&params.iter().map(|&(_, ty)| ty).collect::<Vec<_>>(), cases);
+        let types: Vec<_> = params.iter().map(|&(_, ty)| ty).collect();
+        let block = self.to.function.add_block(&types, cases, ExitKind::Yield);
         self.bind(&params, &self.to.function[block].params.clone(), tokens)?;
         Ok(block)
     }

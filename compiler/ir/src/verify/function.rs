@@ -23,7 +23,7 @@ fn list(types: &[Type]) -> String {
 
 impl<'f> Verifier<'f> {
     fn types(&self, values: &[Value]) -> Vec<Type> {
-        values.iter().map(|&value| self.function.ty(value)).collect()
+        self.function.types_of(values).into_vec()
     }
 
     fn sees(&self, values: &[Value]) -> bool {

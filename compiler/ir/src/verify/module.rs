@@ -129,7 +129,7 @@ impl Verifier<'_> {
     }
 
     fn fits_module(&self, function: &Function, inst: &Inst) -> bool {
-        let types = |values: &[crate::Value]| values.iter().map(|&value| function.ty(value)).collect::<Vec<_>>();
+        let types = |values| function.types_of(values);
         match inst.op {
             Op::Global(global) => global.index() < self.module.globals.len(),
             Op::Call(callee) => self.has_signature(callee, &types(&inst.args), &types(&inst.results)),

@@ -95,7 +95,7 @@ pub(super) struct Memories {
 struct Usage {
     writes: bool,
     /// The constant offsets, while all are.
-    offsets: Option<BTreeSet<u32>>,
+    offsets: Option<FxHashSet<u32>>,
     /// Whether neighbouring threads may use different offsets.
     scatters: bool,
 }
@@ -145,7 +145,7 @@ impl Memories {
                     let global = &lowering.module[id];
                     let bytes = global.ty.size().next_multiple_of(16);
                     let few_words =
-                        usage.offsets.as_ref().map(BTreeSet::len).filter(|it| global_words + it <= GLOBAL_WORDS);
+                        usage.offsets.as_ref().map(FxHashSet::len).filter(|it| global_words + it <= GLOBAL_WORDS);
                     let on_device = lowering.written_globals[id.index()] || lowering.script.kept_on_device[id.index()];
                     if bytes == 0 {
                         Place::Nothing
@@ -207,7 +207,7 @@ impl Memories {
             for &source in tracer.sources(lowering, access.region_value).iter() {
                 let usage = usages
                     .entry(source)
-                    .or_insert_with(|| Usage { offsets: Some(BTreeSet::new()), ..Usage::default() });
+                    .or_insert_with(|| Usage { offsets: Some(FxHashSet::default()), ..Usage::default() });
                 usage.writes |= access.writes;
                 match (wrapper.constant_bits(access.offset), &mut usage.offsets, source) {
                     (Some(start), Some(words), Source::Global(_)) if access.inst.op == Op::Load => {

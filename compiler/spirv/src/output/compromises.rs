@@ -2,8 +2,8 @@
 
 use super::Program;
 use crate::abi::{Fallback, Plan, Routine};
-use rsc_ir::Location;
 use rsc_ir::passes::CellOrder;
+use rsc_ir::{Location, Span};
 
 /// A way in which a kernel or a reduction does not run on the GPU as it is written.
 #[derive(Clone, Debug)]
@@ -35,43 +35,29 @@ impl Program {
     pub fn compromises(&self) -> impl Iterator<Item = Compromise<'_>> {
         let module = self.module();
         module.routines().filter_map(move |routine| {
-            let (what, declared) = match routine {
-                Routine::Kernel(index) => {
-                    let kernel = &module.kernels[index as usize];
-                    (format!("kernel '{}'", kernel.name), kernel.span)
-                }
-                Routine::Reduction(index) => {
-                    let reduction = &module.reductions[index as usize];
-                    (format!("reduction '{}'", reduction.name), reduction.span)
-                }
+            let what = match routine {
+                Routine::Kernel(index) => format!("kernel '{}'", module.kernels[index as usize].name),
+                Routine::Reduction(index) => format!("reduction '{}'", module.reductions[index as usize].name),
             };
-            match self.plan(routine) {
-                Err(fallback) => Some(Compromise {
-                    message: format!("{what} runs on the host because {}", fallback.reason),
-                    location: module.location(fallback.span.or(declared)),
-                    concern: Concern::Fallback,
-                }),
-                Ok(&Plan { endless_loop: Some(span), .. }) => Some(Compromise {
-                    message: format!("{what} has a loop that never ends; a launch that reaches it fails"),
-                    location: module.location(span.or(declared)),
-                    concern: Concern::EndlessLoop,
-                }),
-                Ok(&Plan { cell_order: Some(CellOrder { axes: [true, true], span }), .. }) => Some(Compromise {
-                    message: format!(
-                        "{what} runs on the host if it has several cells, because {}",
-                        Fallback::CELL_ORDER
-                    ),
-                    location: module.location(span.or(declared)),
-                    concern: Concern::CellOrder,
-                }),
-                Ok(plan) => plan.narrows_double.then(|| Compromise {
-                    message: format!(
-                        "{what} computes in 'float' where C would use 'double', because the profile has no Float64"
-                    ),
-                    location: module.location(declared),
-                    concern: Concern::NarrowedDouble,
-                }),
-            }
+            let (concern, span, how) = match self.plan(routine) {
+                Err(Fallback { reason, span }) => {
+                    (Concern::Fallback, *span, format!("runs on the host because {reason}"))
+                }
+                Ok(&Plan { endless_loop: Some(span), .. }) => {
+                    (Concern::EndlessLoop, span, "has a loop that never ends; a launch that reaches it fails".into())
+                }
+                Ok(&Plan { cell_order: Some(CellOrder { axes: [true, true], span }), .. }) => {
+                    let how = format!("runs on the host if it has several cells, because {}", Fallback::CELL_ORDER);
+                    (Concern::CellOrder, span, how)
+                }
+                Ok(Plan { narrows_double: true, .. }) => {
+                    let how = "computes in 'float' where C would use 'double', because the profile has no Float64";
+                    (Concern::NarrowedDouble, Span::NONE, how.into())
+                }
+                Ok(_) => return None,
+            };
+            let location = module.location(span.or(module.span_of(routine)));
+            Some(Compromise { message: format!("{what} {how}"), location, concern })
         })
     }
 }

@@ -18,7 +18,7 @@ impl HostRun<'_> {
     pub fn serve(&self, service: Service, arguments: &[u32], memory: &mut ScriptMemory<'_>) -> Result<u64, Cause> {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
         if service.may_collect() && !memory.in_kernel() {
-            self.resources.heap.objects.collect_if_due(|visit| memory.live_handles(visit));
+            self.resources.heap.objects.collect_if_due(&|visit| memory.live_handles(visit));
         }
         let done = |()| 0;
         match (service, arguments) {
@@ -193,7 +193,7 @@ impl HostRun<'_> {
     fn allocate(&self, ty: &AllocationType, memory: &ScriptMemory<'_>) -> Result<Arc<Storage>> {
         self.resources.heap.allocate_collecting(ty, || {
             if !memory.in_kernel() {
-                self.resources.heap.objects.collect(|visit| memory.live_handles(visit));
+                self.resources.heap.objects.collect(&|visit| memory.live_handles(visit));
             }
         })
     }

@@ -73,10 +73,10 @@ pub(super) fn find(places: &Places<'_>, updates: &Updates<'_>, order: &mut Optio
             if !bytes.is_empty() && bytes.end - bytes.start <= MAX_COPY_BYTES && !is_reached_otherwise {
                 let constant = |it: &MemoryAccess<'_>| Some((function.constant_bits(it.offset)? as u32, it.bytes));
                 let is_plain = cluster.iter().all(|it| constant(it).is_some()) && end == bytes.end.into();
-                let stores = cluster.iter().filter(|it| it.writes).filter_map(constant);
-                let deferred =
-                    is_plain.then(|| stores.collect::<std::collections::BTreeSet<_>>().into_iter().collect());
-                copies.push(Copy { global, bytes: start as u32..bytes.end, deferred });
+                let mut stores: Vec<_> = cluster.iter().filter(|it| it.writes).filter_map(constant).collect();
+                stores.sort_unstable();
+                stores.dedup();
+                copies.push(Copy { global, bytes: start as u32..bytes.end, deferred: is_plain.then_some(stores) });
                 continue;
             }
         }

@@ -292,7 +292,7 @@ impl<'f> Simplifier<'_, '_, 'f> {
             return self.b.clear(pointer, bytes as u32);
         }
         let results = self.inlined(op, &args).unwrap_or_else(|| {
-            let types: Parts = inst.results.iter().map(|&result| source.ty(result)).collect();
+            let types = source.types_of(&inst.results);
             self.b.emit_many(op, &args, &types)
         });
         for (old, new) in inst.results.iter().zip(results) {

@@ -113,9 +113,8 @@ impl Sharer<'_> {
     fn write_group(&mut self, to: &mut Rewriter<'_>, selector: Value, sites: &[Site], types: &[Type]) -> Values {
         let source = to.source;
         let call_at = |(arm, position): Site| &source[source[arm].insts[position]];
-        let types_of = |values: &[Value]| values.iter().map(|&value| source.ty(value)).collect::<Vec<_>>();
         let call = call_at(sites[0]);
-        let args = self.switch_over(to, selector, sites, &types_of(&call.args), |_, to, site| {
+        let args = self.switch_over(to, selector, sites, &source.types_of(&call.args), |_, to, site| {
             for inst in source.insts(site.0).take(site.1) {
                 to.b.set_span(inst.span);
                 to.copy(inst);
@@ -123,7 +122,7 @@ impl Sharer<'_> {
             to.values(&call_at(site).args)
         });
         to.b.set_span(call.span);
-        let results = to.b.emit_many(call.op, &args, &types_of(&call.results));
+        let results = to.b.emit_many(call.op, &args, &source.types_of(&call.results));
         self.results.extend(sites.iter().map(|&site| (call_at(site).results[0], results.clone())));
         self.switch_over(to, selector, sites, types, |this, to, (arm, _)| to.block(this, arm))
     }

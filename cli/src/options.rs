@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, ValueHint};
 use rsc_front::{Warning, Warnings};
 use rsc_runtime::DeviceChoice;
+use rsc_spirv::Profile;
 
 // What the front end needs.
 #[derive(Args, Clone)]
@@ -45,18 +47,17 @@ pub struct CodeOptions {
     #[arg(value_parser = clap::value_parser!(u8).range(..=3))]
     pub level: u8,
     /// The devices that the module must load on; android assumes no 64-bit types, and portable is for naga and SPIRV-Cross
-    #[arg(long, default_value = "desktop")]
+    #[arg(long, default_value = "desktop", value_parser = profile())]
     pub profile: Profile,
     /// Fail if a kernel or a reduction would fall back to the host engine
     #[arg(long)]
     pub deny_fallback: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Profile {
-    Desktop,
-    Android,
-    Portable,
+fn profile() -> impl TypedValueParser<Value = Profile> {
+    const ALL: [Profile; 3] = [Profile::Desktop, Profile::Android, Profile::Portable];
+    let named = |name: String| ALL.into_iter().find(|profile| profile.name() == name).expect("it is a possible value");
+    PossibleValuesParser::new(ALL.map(Profile::name)).map(named)
 }
 
 /// What follows `-W`: the kind of warning that it names, if not all, and what becomes of it.
@@ -93,11 +94,7 @@ impl CodeOptions {
     pub fn for_back_end(&self) -> rsc_spirv::Options {
         let mut options = rsc_spirv::Options::default();
         options.optimize = self.level > 0;
-        options.profile = match self.profile {
-            Profile::Desktop => rsc_spirv::Profile::Desktop,
-            Profile::Android => rsc_spirv::Profile::Android,
-            Profile::Portable => rsc_spirv::Profile::Portable,
-        };
+        options.profile = self.profile;
         options
     }
 }

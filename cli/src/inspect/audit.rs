@@ -11,7 +11,7 @@ use rsc_ir::passes::Prepared;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
     AtomicOp, Axis, BinaryOp, Builder, Comparison, Fault, Function, FunctionId, Global, GlobalId, Inst, KnownRegion,
-    Module, Op, Query, Span, Type, Value, Values,
+    Module, Op, Query, Span, Type, Value,
 };
 
 use super::holders::Tracer;
@@ -112,8 +112,7 @@ impl Auditor<'_> {
                 return to.copy(inst);
             }
             let types = source.types_of(&inst.results);
-            let zeros = |b: &mut Builder| types.iter().map(|&ty| b.zero(ty)).collect::<Values>();
-            let results = to.b.choose(fits, &types, |b| b.emit_many(inst.op, &args, &types), zeros);
+            let results = to.b.choose(fits, &types, |b| b.emit_many(inst.op, &args, &types), |b| b.zeros(&types));
             inst.results.iter().zip(results).for_each(|(&old, new)| to.define(old, &[new]));
         })
     }

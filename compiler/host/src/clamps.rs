@@ -1,9 +1,9 @@
 //! Turns a clamp of floats that is written out, as in `v > 1 ? 1 : v < 0 ? 0 : v`, into one limit after the other, each of
 //! which is one instruction.
 
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, Builder, Comparison, Function, Inst, Op, Value};
+use rsc_ir::{Assumptions, Comparison, Function, Inst, Op, Value};
 
 /// A choice between a constant and something else, by a comparison of that constant with `tested`.
 #[derive(Clone, Copy)]
@@ -61,7 +61,5 @@ pub(crate) fn unnest_clamps(source: &Function, assumptions: &Assumptions<'_>) ->
         let limited = inner.apply(to, limited);
         to.define(inst.results[0], &[limited]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(pass, source, Some(assumptions)))
 }

@@ -3,9 +3,9 @@
 //! It runs before a kernel is vectorised, so that a cell has the same result alone and in a group.
 
 use rsc_ir::analysis::use_counts;
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, Builder, FloatOp, Function, Inst, Op, Precision, Scalar, UnaryOp, Value};
+use rsc_ir::{Assumptions, FloatOp, Function, Inst, Op, Precision, Scalar, UnaryOp, Value};
 
 const PRODUCT: Op = Op::Float(FloatOp::Mul, Precision::Relaxed);
 
@@ -44,7 +44,5 @@ pub(crate) fn fuse_products(source: &Function, assumptions: &Assumptions<'_>) ->
         let sum = to.b.float_op(FloatOp::MulAdd, Precision::Relaxed, &args);
         to.define(inst.results[0], &[sum]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(pass, source, Some(assumptions)))
 }

@@ -33,7 +33,7 @@ fn call_one_of(b: &mut Builder<'_>, callees: &[FunctionId], args: &Values, types
     let Some((&callee, others)) = callees.split_first() else {
         let nothing = b.u32(u32::MAX);
         b.emit_many(Op::CallIndirect, &[args[0], nothing], &[]);
-        return types.iter().map(|&ty| b.zero(ty)).collect();
+        return b.zeros(types);
     };
     let is_function = b.compare_int(Comparison::Eq, args[0], region::FUNCTION.into());
     let is_callee = b.compare_int(Comparison::Eq, args[1], callee.0.into());

@@ -1,9 +1,9 @@
 //! Adds up the pixels that have one weight before multiplying them, so that a symmetric filter takes few products.
 
 use rsc_ir::analysis::use_counts;
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, BinaryOp, Builder, Conversion, Function, Inst, Op, Value};
+use rsc_ir::{Assumptions, BinaryOp, Conversion, Function, Inst, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A sum of integers, as each weight and its terms.
@@ -35,9 +35,7 @@ pub(crate) fn factor_sums(source: &Function, assumptions: &Assumptions<'_>) -> O
         }
         to.define(inst.results[0], &[total]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(pass, source, Some(assumptions)))
 }
 
 /// Takes a sum apart, and notes the sums within it. `None` unless two pixels share a product.

@@ -213,6 +213,14 @@ impl Function {
         self.constant(value)?.splat_bits()
     }
 
+    /// Whether a vector's lanes are plainly all alike.
+    pub fn is_splat(&self, vector: Value) -> bool {
+        match self.op_of(vector) {
+            Some((Op::Construct, lanes)) => lanes.iter().all(|&lane| lane == lanes[0]),
+            _ => self.constant_bits(vector).is_some(),
+        }
+    }
+
     /// What is known of every lane of a value.
     pub fn bounds(&self, value: Value) -> Bounds {
         self.bounds.get(value.index()).copied().unwrap_or_else(|| Bounds::full(self.ty(value).scalar))

@@ -7,7 +7,7 @@ use crate::legalize::legalize;
 use crate::tune::{balance_conversions, contract, count_atomically, pack_lanes, pair_channels, pair_extremes};
 use crate::tune::{rebase_loops, scale_exponents, share_divisions, widen};
 use crate::wrap::shaders_of;
-use rsc_ir::named_passes::Pass;
+use rsc_ir::named_passes::{Pass, changed};
 use rsc_ir::passes::{Prepared, sweep};
 use rsc_ir::{Builder, Function, FunctionId};
 
@@ -21,28 +21,18 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("rebase", |it, id| rebase_loops(it.function(id), it.assumptions())),
     ("contraction", |it, id| contract(it.function(id), it.assumptions())),
     ("exponents", |it, id| scale_exponents(it.function(id), it.assumptions())),
-    ("divisions", |it, id| {
-        let mut function = it.function(id).clone();
-        share_divisions(&mut function);
-        Some(function)
-    }),
+    ("divisions", |it, id| changed(it.function(id), share_divisions)),
     ("wrap", kernel_shader),
     ("legalize", |it, id| Some(legalize(it.function(id), &Profile::Android.device()))),
-    ("narrow-doubles", |it, id| {
-        let mut function = it.function(id).clone();
-        narrow_doubles(&mut function);
-        Some(function)
-    }),
+    ("narrow-doubles", |it, id| changed(it.function(id), narrow_doubles)),
     ("singles", |it, id| {
-        let mut function = it.function(id).clone();
-        complete_singles(&mut function, Arithmetic { flushes_subnormals: true, division: Division::Fused });
-        Some(function)
+        let arithmetic = Arithmetic { flushes_subnormals: true, division: Division::Fused };
+        changed(it.function(id), |function| complete_singles(function, arithmetic))
     }),
     ("conversions", |it, id| {
-        let mut function = it.function(id).clone();
         let features = Features { saturating_bytes: true, ..Features::default() };
-        balance_conversions(&mut function, &Device { vendor: Some(0x10de), features, ..Profile::Desktop.device() });
-        Some(function)
+        let device = Device { vendor: Some(0x10de), features, ..Profile::Desktop.device() };
+        changed(it.function(id), |function| balance_conversions(function, &device))
     }),
 ];
 
@@ -53,9 +43,7 @@ fn two_cells(prepared: &Prepared<'_>, id: FunctionId) -> Option<Function> {
     let mut cells = [b.params().to_vec(), b.params().to_vec()];
     cells[1][0] = b.add_i32(*cells[0].first()?, 1);
     widen(&mut b, source, &cells);
-    let mut function = b.finish();
-    sweep(&mut function);
-    Some(function)
+    changed(&b.finish(), sweep)
 }
 
 /// The passes that need a launch's bindings run only together: those of `cell`, `memory` and the rest of `tune`.

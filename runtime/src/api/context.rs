@@ -4,7 +4,7 @@ use crate::engine::job::{Events, Queue};
 use crate::engine::vulkan::Policy;
 use crate::memory::{Everything, Root};
 use crate::schedule::{Announcer, DeviceChoice, DeviceInfo, Scheduler, devices};
-use crate::types::{Counters, Message, Result, Timing, Tuning, invalid, require};
+use crate::types::{Counters, Message, Result, Timing, Tuning, listed, require};
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -33,16 +33,15 @@ pub enum Strategy {
     Split,
 }
 
-impl Strategy {
-    /// What `RSC_GROUP_STRATEGY` forces.
-    fn from_env() -> Result<Option<Self>> {
-        match &*std::env::var_os("RSC_GROUP_STRATEGY").unwrap_or_default().to_string_lossy() {
-            "" | "auto" => Ok(None),
-            "fused" => Ok(Some(Self::Fused)),
-            "split" => Ok(Some(Self::Split)),
-            other => Err(invalid!("RSC_GROUP_STRATEGY is {other:?}, but must be `fused` or `split`")),
-        }
+/// The setting that was given, or else the one that an environment variable names.
+fn setting<T: Copy>(given: Option<T>, variable: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+    let text = std::env::var_os(variable).unwrap_or_default();
+    if given.is_some() || text.is_empty() || text == "auto" {
+        return Ok(given);
     }
+    let chosen = choices.iter().find(|(name, _)| text == *name).map(|&(_, value)| value);
+    require!(chosen.is_some(), "{variable} is {text:?}, but must be one of {}", listed(choices.iter().map(|it| it.0)));
+    Ok(chosen)
 }
 
 /// The settings of a new [`Context`]. Where one is not given, its environment variable decides.
@@ -154,9 +153,11 @@ impl ContextBuilder {
             Some(false) => options.profile = rsc_driver::Profile::Desktop,
             None => {}
         }
-        let group_strategy = self.group_strategy.map_or_else(Strategy::from_env, |forced| Ok(Some(forced)))?;
+        let strategies = [("fused", Strategy::Fused), ("split", Strategy::Split)];
+        let group_strategy = setting(self.group_strategy, "RSC_GROUP_STRATEGY", &strategies)?;
         let usual = if self.events.wants_timings() { Tuning::Immediate } else { Tuning::Background };
-        let tuning = self.tuning.map_or_else(Tuning::from_env, |given| Ok(Some(given)))?.unwrap_or(usual);
+        let tunings = [("background", Tuning::Background), ("immediate", Tuning::Immediate), ("eager", Tuning::Eager)];
+        let tuning = setting(self.tuning, "RSC_TUNE", &tunings)?.unwrap_or(usual);
         // Whoever measures or checks the GPU means every launch to run there.
         let may_put_off = tuning == Tuning::Background && !self.deny_fallback && !options.validate;
         let announce = self.on_device.unwrap_or_else(|| Arc::new(|_| {}));

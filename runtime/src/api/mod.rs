@@ -1,7 +1,6 @@
 //! The objects that users hold: each a context, and the part of its memory that the object stands for.
 
 mod allocation;
-mod bindings;
 mod context;
 mod launch;
 mod mipmaps;

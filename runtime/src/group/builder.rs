@@ -5,7 +5,7 @@ use super::graph::{Action, Edge, Forward, Graph, Node};
 use super::run::Group;
 use crate::api::{Context, Script, Strategy, Value, check_arguments, has_place};
 use crate::program::Key;
-use crate::types::{CellRange, Element, Error, Result, Shape, invalid, require};
+use crate::types::{CellRange, Element, Error, Result, Shape, invalid, listed, require};
 use rsc_ir::interface::ObjectKind;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -133,8 +133,7 @@ impl GroupBuilder {
         let fields = &node.script.program().invokables()[*index].parameters.fields;
         let allocations = || fields.iter().filter(|field| is_allocation(&field.ty));
         let field = allocations().find(|field| field.name == parameter).ok_or_else(|| {
-            let names: Vec<_> = allocations().map(|field| format!("`{}`", field.name)).collect();
-            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+            let names = listed(allocations().map(|field| &*field.name));
             Error::NotFound(format!("`{name}` has no allocation parameter `{parameter}`; it has {names}"))
         })?;
         passed.push((field.offset, source.edge));

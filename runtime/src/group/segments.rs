@@ -6,11 +6,9 @@ use crate::api::{Context, Strategy};
 use crate::types::Result;
 use rsc_ir::analysis::{Footprint, SideEffect};
 use rsc_ir::fuse;
-use rsc_ir::interface::DataType;
+use rsc_ir::interface::{DataType, Kernel};
 use std::ops::Range;
 
-/// As for any kernel.
-const MAX_INPUTS: usize = 8;
 /// Past this many instructions a kernel no longer waits for memory, and merging only adds to its registers.
 const MAX_CODE_SIZE: usize = 6000;
 /// The PCI and Khronos IDs of AMD, Imagination, Apple, NVIDIA, Arm, Qualcomm, Intel and Mesa.
@@ -117,8 +115,8 @@ impl Planner<'_> {
                 inputs.push(edge);
             }
         }
-        if inputs.len() > MAX_INPUTS {
-            return Err(format!("one kernel would have more than {MAX_INPUTS} inputs"));
+        if inputs.len() > Kernel::MAX_INPUTS {
+            return Err(format!("one kernel would have more than {} inputs", Kernel::MAX_INPUTS));
         }
         if self.forced.is_some() { Ok(()) } else { self.unprofitable(nodes) }
     }

@@ -3,7 +3,7 @@
 use super::graph::{Edge, Graph};
 use crate::api::require_packed;
 use crate::memory::Storage;
-use crate::types::{AllocationType, Element, Result, Shape, invalid, require};
+use crate::types::{AllocationType, Element, Result, Shape, require};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -61,13 +61,7 @@ impl Graph {
             let shape = stated.next().or(wanted[index]).or_else(|| self.sources(index).find_map(shape_of));
             let shape = shape.or(node.range.implied_shape());
             if let (Some((kernel, _)), Some(shape)) = (node.kernel(), shape) {
-                if let Some(other) = stated.find(|other| other.extents() != shape.extents()) {
-                    return Err(invalid!(
-                        "a launch of `{name}` has one shape, but both {shape} and {other} were given"
-                    ));
-                }
-                let cells = shape.validate().and_then(|()| node.range.clip(shape));
-                cells.map_err(|error| invalid!("cannot launch `{name}`: {error}"))?;
+                node.range.of_launch(name, shape, &mut stated)?;
                 for (&edge, input) in node.inputs().iter().zip(&kernel.inputs) {
                     require_cells(given, edge, &input.ty, format_args!("the input `{}` of `{name}`", input.name))?;
                 }

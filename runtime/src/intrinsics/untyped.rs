@@ -4,7 +4,7 @@ use super::definition::{Checks, Definition, Request, Stage};
 use super::{blend, blur, color_matrix, convolve, histogram, lut, lut3d, resize, yuv_to_rgb};
 use crate::api::{Context, RawAllocation, Script, Strategy};
 use crate::group::{Group, GroupBuilder, Source, Step};
-use crate::types::{AllocationType, CellRange, Element, Error, Result, Shape, lock, require};
+use crate::types::{AllocationType, CellRange, Element, Error, Result, Shape, listed, lock, require};
 use std::fmt;
 use std::sync::Mutex;
 
@@ -40,7 +40,8 @@ impl Intrinsic {
     pub fn new(context: &Context, name: &str) -> Result<Self> {
         let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "").replace("3dlut", "lut3d");
         let definition = DEFINITIONS.iter().find(|definition| plain(definition.name) == plain(name));
-        let unknown = || Error::NotFound(format!("there is no intrinsic `{name}`; there are {}", list(Self::names())));
+        let unknown =
+            || Error::NotFound(format!("there is no intrinsic `{name}`; there are {}", listed(Self::names())));
         Self::from_definition(context, definition.ok_or_else(unknown)?)
     }
 
@@ -123,7 +124,7 @@ impl Intrinsic {
     ) -> Result<Stage> {
         let Definition { name, operations, inputs: count, plan, .. } = *self.definition;
         let operation = operations.iter().copied().find(|&known| known == operation).ok_or_else(|| {
-            let known = list(operations.iter().copied());
+            let known = listed(operations.iter().copied());
             Error::NotFound(format!("`{name}` has no operation `{operation}`; it has {known}"))
         })?;
         let plural = if count == 1 { "" } else { "s" };
@@ -152,10 +153,6 @@ impl Intrinsic {
         let add = |group: &mut GroupBuilder| (self.definition.add)(&self.script, group, stage, inputs);
         group.compound(self.definition.name, typed, Checks(self.definition, *stage), add)
     }
-}
-
-fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }
 
 impl fmt::Debug for Intrinsic {

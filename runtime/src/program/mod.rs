@@ -4,7 +4,7 @@ mod cache;
 
 pub(crate) use cache::ProgramCache;
 
-use crate::types::{Error, Result, invalid};
+use crate::types::{Error, Result, invalid, listed};
 use rsc_ir::analysis::{Footprint, PointerUse};
 use rsc_ir::interface::{DataType, Input, Invokable, Kernel, Reduction};
 use rsc_ir::workload::Workload;
@@ -242,8 +242,7 @@ impl Program {
             Key::Name(name) => format!("`{name}`"),
             Key::Slot(slot) => format!("in slot {slot}"),
         };
-        let names: Vec<_> = all.map(|(_, name)| format!("`{name}`")).collect();
-        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        let names = listed(all.map(|(_, name)| name));
         Err(Error::NotFound(format!("the script `{}` has no {kind} {given}; it has {names}", self.name())))
     }
 

@@ -83,6 +83,12 @@ impl From<Fault> for Error {
     }
 }
 
+/// Names in backquotes, for an [`Error::NotFound`].
+pub(crate) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    if names.is_empty() { "none".into() } else { names.join(", ") }
+}
+
 /// An [`Error::InvalidArgument`] with a formatted message.
 macro_rules! invalid {
     ($($message:tt)+) => {

@@ -11,7 +11,7 @@ mod tuning;
 
 pub use element::Element;
 pub use error::{Error, Fault, Result};
-pub(crate) use error::{invalid, require};
+pub(crate) use error::{invalid, listed, require};
 pub use layout::{AllocationType, YuvFormat};
 pub(crate) use layout::{BINDING_ALIGNMENT, Block};
 pub use observed::{Counters, Engine, Message, Timing};

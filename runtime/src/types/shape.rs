@@ -1,6 +1,6 @@
 //! The size of an allocation or a launch, and boxes of cells within it.
 
-use super::error::{Result, require};
+use super::error::{Result, invalid, require};
 use std::fmt;
 use std::ops::Range;
 
@@ -118,6 +118,19 @@ impl CellRange {
             require!(start < cells.end[axis], "the range {start}..{end} on {name} holds no cell of the size {shape}");
         }
         Ok(cells)
+    }
+
+    /// The cells of a launch of the routine `name`, whose other allocations and sizes must agree with `shape`.
+    pub(crate) fn of_launch(
+        self,
+        name: &str,
+        shape: Shape,
+        mut others: impl Iterator<Item = Shape>,
+    ) -> Result<CellBox> {
+        if let Some(other) = others.find(|other| other.extents() != shape.extents()) {
+            return Err(invalid!("a launch of `{name}` has one shape, but both {shape} and {other} were given"));
+        }
+        shape.validate().and_then(|()| self.clip(shape)).map_err(|error| invalid!("cannot launch `{name}`: {error}"))
     }
 
     /// The cells of a copy, which may be none, but must all exist.

@@ -25,7 +25,7 @@ use crate::console::{self, Progress};
 use crate::data::picture::Alpha;
 use crate::data::{Data, Store, Types};
 use crate::inspect::{Audit, locate_debug_lines};
-use crate::options::{CodeOptions, Profile, SourceOptions, device_choice};
+use crate::options::{CodeOptions, SourceOptions, device_choice};
 use crate::script;
 use plan::{Instances, Plan};
 use scripts::{Compiled, Scripts};
@@ -196,7 +196,7 @@ fn open(args: &Args, choice: DeviceChoice) -> Result<Context> {
         .deny_fallback(args.code.deny_fallback)
         .on_debug(|line| console::note(line))
         .on_message(print_message);
-    if args.code.profile != Profile::Desktop {
+    if args.code.profile != rsc_spirv::Profile::Desktop {
         builder = builder.android_profile(true);
     }
     if args.time {

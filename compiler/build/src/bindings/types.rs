@@ -125,8 +125,10 @@ impl Types {
     /// An expression for the type's `Element`.
     pub fn element(&self, ty: &DataType) -> String {
         match ty {
-            DataType::Pointer(_) => "rs::__private::pointer_element()".into(),
-            DataType::Object(kind) => format!("rs::__private::object_element(rs::interface::ObjectKind::{kind:?})"),
+            DataType::Pointer(_) => "rs::Element::new(rs::interface::DataType::Pointer(Default::default()))".into(),
+            DataType::Object(kind) => {
+                format!("rs::Element::new(rs::interface::DataType::Object(rs::interface::ObjectKind::{kind:?}))")
+            }
             DataType::Array(inner, count) if ty.holds_pointers() => {
                 format!("rs::__private::array_element({}, {count})", self.element(inner))
             }

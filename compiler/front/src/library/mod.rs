@@ -13,7 +13,7 @@ mod tests;
 
 use std::ops::RangeInclusive;
 
-pub use primitive::Primitive;
+pub use primitive::{Primitive, padded};
 
 include!(concat!(env!("OUT_DIR"), "/library_index.rs"));
 

@@ -336,7 +336,8 @@ fn convert(b: &mut Builder, value: Value, from: Number, to: Number) -> Value {
     }
 }
 
-fn padded(b: &mut Builder, value: Value) -> Value {
+/// Three lanes as four, so that a whole cell is stored at once.
+pub fn padded(b: &mut Builder, value: Value) -> Value {
     let ty = b.ty(value);
     if ty.lanes != 3 {
         return value;

@@ -119,12 +119,7 @@ impl Vectorizer<'_> {
 
     /// The scalar that is in every lane of a vector.
     pub(super) fn shared(&mut self, vector: Value) -> Option<Value> {
-        let function = self.b.function();
-        let is_splat = match function.op_of(vector) {
-            Some((Op::Construct, lanes)) => lanes.iter().all(|&lane| lane == lanes[0]),
-            _ => function.constant_bits(vector).is_some(),
-        };
-        is_splat.then(|| self.b.extract(vector, 0))
+        self.b.function().is_splat(vector).then(|| self.b.extract(vector, 0))
     }
 
     /// The operation that defines a vector, if one operand is shared: the other, and that one's scalar.

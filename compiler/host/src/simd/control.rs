@@ -266,7 +266,7 @@ impl<'a> Vectorizer<'a> {
             }
         }
         let types = if is_masked { self.types_of(&notes) } else { self.types(&self.flow.targets[leaving].receivers) };
-        let zeros: Values = types.iter().map(|&ty| self.b.zero(ty)).collect();
+        let zeros = self.b.zeros(&types);
         self.b.exit(ExitKind::Break(label), &zeros);
         let mut results = self.close_guarded_loop(&types).into_iter();
         self.take_notes(&noted, &mut results);

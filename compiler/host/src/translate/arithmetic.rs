@@ -40,10 +40,7 @@ impl Translator<'_> {
         match inst.op {
             Op::Unary(op) => op != UnaryOp::LeadingZeros,
             Op::Binary(MulHigh) => false,
-            Op::Binary(Shl | LShr | AShr) => match self.function.op_of(inst.args[1]) {
-                Some((Op::Construct, lanes)) => lanes.iter().all(|&lane| lane == lanes[0]),
-                _ => self.function.constant_bits(inst.args[1]).is_some(),
-            },
+            Op::Binary(Shl | LShr | AShr) => self.function.is_splat(inst.args[1]),
             _ => true,
         }
     }

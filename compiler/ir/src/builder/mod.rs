@@ -276,7 +276,8 @@ impl<'a> Builder<'a> {
         self.function
     }
 
-    fn zeros(&mut self, types: &[Type]) -> Values {
+    /// A [`zero`](Self::zero) of each type.
+    pub fn zeros(&mut self, types: &[Type]) -> Values {
         types.iter().map(|&ty| self.zero(ty)).collect()
     }
 

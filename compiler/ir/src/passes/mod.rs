@@ -22,11 +22,20 @@ pub use simplify::{AtOnce, inline_into, unroll_partly};
 pub use sweep::sweep;
 pub use switches::tabulate_switches;
 
-use crate::{Assumptions, Function};
+use crate::rewrite::{Rewrite, Rewriter};
+use crate::{Assumptions, Builder, Function};
 
 /// One pass uncovers work for another: a pointer to a local is seen through, an inner loop unrolls. Deeper chains than
 /// this stay as they are, which is slower but right.
 const MAX_ROUNDS: usize = 12;
+
+/// Copies a function through a pass, and drops what that leaves unused.
+pub fn apply(pass: &mut dyn Rewrite, source: &Function, assumptions: Option<&Assumptions<'_>>) -> Function {
+    let b = assumptions.into_iter().fold(Builder::like(source), |b, known| b.assuming(known));
+    let mut function = Rewriter::new(source, b).run(pass);
+    sweep(&mut function);
+    function
+}
 
 /// Folds, promotes locals to SSA values, unrolls and drops dead code, until little is left to gain.
 pub fn optimize(function: &Function, assumptions: &Assumptions<'_>) -> Function {

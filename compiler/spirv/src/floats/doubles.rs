@@ -25,9 +25,7 @@ pub(super) fn computes_with_doubles(function: &Function, inst: &Inst) -> bool {
 /// The same function with no `f64` in it, unless it has none already.
 pub(crate) fn emulate_doubles(function: &Function) -> Option<Function> {
     (0..function.value_count() as u32).find(|&index| function.ty(Value(index)).scalar == Scalar::F64)?;
-    let mut emulated = Rewriter::new(function, Builder::like(function)).run(&mut Emulation(Scales::of(function)));
-    rsc_ir::passes::sweep(&mut emulated);
-    Some(emulated)
+    Some(rsc_ir::passes::apply(&mut Emulation(Scales::of(function)), function, None))
 }
 
 struct Emulation<'f>(Scales<'f>);

@@ -3,7 +3,7 @@
 use super::format::Format;
 use super::scale::Scales;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Builder, Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, Value, Values};
+use rsc_ir::{Comparison, Conversion, Function, Inst, Op, Precision, Scalar, Type, Value, Values};
 
 /// The constants that relaxed arithmetic may round to `f32`: a product of three is still normal, and no whole number
 /// is rounded.
@@ -45,8 +45,7 @@ pub(crate) fn narrow_doubles(function: &mut Function) -> bool {
         }
         to.copy(inst);
     };
-    *function = Rewriter::new(source, Builder::like(source)).run(pass);
-    rsc_ir::passes::sweep(function);
+    *function = rsc_ir::passes::apply(pass, source, None);
     approximates
 }
 

@@ -59,8 +59,7 @@ pub(crate) fn complete_singles(function: &mut Function, arithmetic: Arithmetic) 
             to.b.assume(to.value(result), source.bounds(result));
         }
     };
-    *function = Rewriter::new(source, Builder::like(source)).run(pass);
-    rsc_ir::passes::sweep(function);
+    *function = rsc_ir::passes::apply(pass, source, None);
 }
 
 /// Suits a function to NVIDIA's driver when it keeps subnormals. Its `Fma` then still flushes them, so a product and a

@@ -37,9 +37,7 @@ use wide::Wide;
 pub(crate) fn legalize(function: &Function, device: &Device) -> Function {
     let emulated = if device.features.float64 { None } else { emulate_doubles(function) };
     let function = emulated.as_ref().unwrap_or(function);
-    let mut legal = Rewriter::new(function, Builder::like(function)).run(&mut Legalizer { features: device.features });
-    rsc_ir::passes::sweep(&mut legal);
-    legal
+    rsc_ir::passes::apply(&mut Legalizer { features: device.features }, function, None)
 }
 
 struct Legalizer {

@@ -16,8 +16,7 @@ pub(crate) fn for_translators(function: &mut Function) {
         };
         to.define(inst.results[0], &[result]);
     };
-    *function = Rewriter::new(function, Builder::like(function)).run(pass);
-    rsc_ir::passes::sweep(function);
+    *function = rsc_ir::passes::apply(pass, function, None);
 }
 
 fn multiply_high(b: &mut Builder<'_>, x: Value, y: Value) -> Value {

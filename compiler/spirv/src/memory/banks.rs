@@ -5,7 +5,7 @@
 
 use crate::abi::{Binding, Entry, Facts, Resource};
 use crate::shader::{Memory, Shader};
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{Builder, Comparison, GpuOp, Inst, MemoryId, Op, Type, Value, Values};
 
@@ -51,8 +51,7 @@ pub(crate) fn spread_over_banks(shader: &mut Shader, entry: &mut Entry, facts: &
         let results = access.emit(&mut to.b, &banks[memory.index()], args[0]);
         inst.results.iter().zip(results).for_each(|(&old, new)| to.define(old, &[new]));
     };
-    shader.function = Rewriter::new(source, Builder::like(source)).run(pass);
-    sweep(&mut shader.function);
+    shader.function = apply(pass, source, None);
 }
 
 struct BankedAccess<'a> {

@@ -92,7 +92,7 @@ impl<'l, 'a, 'f> MemoryLowering<'l, 'a, 'f> {
                 b.exit(rsc_ir::ExitKind::Break(label), &values);
             });
         }
-        let zeros: Values = types.iter().map(|&ty| b.zero(ty)).collect();
+        let zeros = b.zeros(types);
         b.close_scope(&zeros, types)
     }
 

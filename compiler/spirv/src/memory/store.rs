@@ -312,7 +312,7 @@ impl MemoryLowering<'_, '_, '_> {
     ) -> Values {
         self.pending.batch.write(b);
         let inside = self.is_inside(b, part, address);
-        b.choose(inside, types, access, |b| types.iter().map(|&ty| b.zero(ty)).collect())
+        b.choose(inside, types, access, |b| b.zeros(types))
     }
 
     fn is_inside(&mut self, b: &mut Builder<'_>, part: Part, address: Address) -> Value {

@@ -65,15 +65,11 @@ impl<'a> Arguments<'a> {
     /// Works out the shape and the cells. The allocations have passed one of the checks above.
     pub fn job(self, resources: Resources<'a>, instance: &'a Arc<Instance>, routine: Routine) -> Result<Job<'a>> {
         let Self { inputs, output, user_data, size, range } = self;
-        let name = || instance.program.signature(routine).name;
+        let name = instance.program.signature(routine).name;
         let mut shapes = inputs.iter().copied().chain(output).map(|storage| storage.ty.shape()).chain(size);
         let shape = shapes.next().or_else(|| range.implied_shape());
-        let shape = shape.ok_or_else(|| invalid!("`{}` has no input and no output, so it needs a size", name()))?;
-        if let Some(other) = shapes.find(|other| other.extents() != shape.extents()) {
-            return Err(invalid!("a launch of `{}` has one shape, but both {shape} and {other} were given", name()));
-        }
-        let cells = shape.validate().and_then(|()| range.clip(shape));
-        let cells = cells.map_err(|error| invalid!("cannot launch `{}`: {error}", name()))?;
+        let shape = shape.ok_or_else(|| invalid!("`{name}` has no input and no output, so it needs a size"))?;
+        let cells = range.of_launch(name, shape, shapes)?;
         let module = instance.program.module();
         let fills = |output: &Arc<Storage>| {
             let Routine::Kernel(index) = routine else { return false };

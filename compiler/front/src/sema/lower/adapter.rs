@@ -4,7 +4,8 @@ use rsc_ir::interface::{self, Field, Input, Struct};
 use rsc_ir::{self as ir, Type, Value, Values};
 use rustc_hash::FxHashSet;
 
-use super::{Lowering, ScriptLowering, ir_type};
+use super::{Lowering, ScriptLowering};
+use crate::library::padded;
 use crate::sema::record::{Packing, Placer};
 use crate::sema::tree::{FunctionId, Kernel, Local, Reduction, Role};
 use crate::sema::types::Ty;
@@ -66,7 +67,8 @@ impl<'p> ScriptLowering<'p> {
         let adapter = self.adapter(&function.name, function.span, (COORDINATES, pointers), |lowering, parameters| {
             let value = lowering.call_for_cell(kernel, parameters);
             if !result.is_void() {
-                lowering.write_cell(parameters[parameters.len() - 1], result, value);
+                let whole = padded(&mut lowering.b, value);
+                lowering.write(parameters[parameters.len() - 1], result, whole);
             }
         });
         interface::Kernel {
@@ -187,15 +189,5 @@ impl Lowering<'_, '_> {
             next_pointer += usize::from(!matches!(role, Role::Coordinate(_) | Role::Context));
         }
         self.call_function(kernel.function, &arguments)
-    }
-
-    /// Writes a kernel's result. Three lanes are written as four, so that the whole cell is stored at once.
-    fn write_cell(&mut self, cell: Value, ty: Ty, mut value: Value) {
-        if ir_type(ty).lanes == 3 {
-            let mut lanes = self.b.lanes(value);
-            lanes.push(self.b.zero(ir_type(ty).lane()));
-            value = self.b.construct(&lanes);
-        }
-        self.write(cell, ty, value);
     }
 }

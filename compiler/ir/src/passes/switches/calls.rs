@@ -4,7 +4,7 @@
 //! result in hand. What comes before the call thus runs twice, so neither it nor the call may change anything.
 
 use crate::rewrite::{Rewrite, Rewriter};
-use crate::{BlockId, Builder, Effect, Function, FunctionId, Inst, KnownRegion, Op, Type, Value, Values};
+use crate::{BlockId, Effect, Function, FunctionId, Inst, KnownRegion, Op, Type, Value, Values};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -49,9 +49,7 @@ fn only_reads(inst: &Inst, callees: Callees<'_>) -> bool {
 pub(in crate::passes) fn share_calls(source: &Function, callees: Callees<'_>) -> Option<Function> {
     let mut pass = Sharer { callees, results: FxHashMap::default() };
     source.find(Function::BODY, &mut |inst| inst.op == Op::Switch && !pass.groups(source, inst).is_empty())?;
-    let mut function = Rewriter::new(source, Builder::like(source)).run(&mut pass);
-    crate::passes::sweep(&mut function);
-    Some(function)
+    Some(crate::passes::apply(&mut pass, source, None))
 }
 
 /// A call, by its arm and its position there.

@@ -12,6 +12,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+/// The launches after which the runtime has settled on its code.
+pub const SETTLING_LAUNCHES: usize = 96;
+
 pub struct Rsc {
     pub context: Context,
     pub glsl: Glsl,
@@ -112,6 +115,10 @@ impl Rsc {
             Ok(())
         };
         run()?;
-        Ok(Measured { result: buffers[OUTPUT].to_bytes()?, milliseconds: self.time(run)? })
+        let result = buffers[OUTPUT].to_bytes()?;
+        for _ in 0..if optimize { SETTLING_LAUNCHES } else { 0 } {
+            self.time_once(run)?;
+        }
+        Ok(Measured { result, milliseconds: self.time(run)? })
     }
 }

@@ -1,6 +1,6 @@
 //! Any scripts' kernels, tuned against `-O0`, with data and parameters that are made up from their types and names.
 
-use crate::renderscript::Rsc;
+use crate::renderscript::{Rsc, SETTLING_LAUNCHES};
 use anyhow::{Context as _, Result, ensure};
 use rsc_runtime::interface::{DataType, Kernel, Number, ObjectKind};
 use rsc_runtime::{AllocationType, Context, DeviceChoice, Element, Launch, Object, Program, RawAllocation, Script};
@@ -13,8 +13,6 @@ use std::time::{Duration, Instant};
 /// A kernel is left out if the host engine fails over a picture of this size, or takes longer than this.
 const SCREENED_SIZE: [u32; 2] = [256, 192];
 const SCREENED_TIME: Duration = Duration::from_millis(20);
-/// The launches after which the runtime has settled on its code.
-const SETTLING_LAUNCHES: usize = 96;
 const RUNS: usize = 21;
 
 /// Makes the allocations for one context. Scripts share them.

@@ -15,6 +15,8 @@ const SAMPLES: u32 = 3;
 const REST: u32 = 2;
 /// A candidate that is this much slower than the best gets no further sample.
 const HOPELESS: f64 = 1.2;
+/// The seconds that a pipeline's first launch may take longer than later ones.
+const FIRST_LAUNCH: f64 = 4e-6;
 /// What another candidate must gain to be more than noise.
 const MARGIN: f64 = 1.02;
 
@@ -81,8 +83,8 @@ impl Trial {
             return Choice { candidate: self.leader(), timed: false };
         }
         let best = self.seconds(self.leader()).unwrap_or(f64::INFINITY);
-        let is_open =
-            |&it: &usize| self.candidates[it].0 < SAMPLES && self.seconds(it).is_none_or(|own| own <= best * HOPELESS);
+        let has_hope = |own| own <= best * HOPELESS + FIRST_LAUNCH;
+        let is_open = |&it: &usize| self.candidates[it].0 < SAMPLES && self.seconds(it).is_none_or(has_hope);
         if let Some(candidate) = (0..count).filter(is_open).min_by_key(|&it| self.candidates[it].0) {
             return Choice { candidate, timed: true };
         }

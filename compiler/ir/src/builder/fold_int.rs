@@ -127,6 +127,15 @@ impl Builder<'_> {
                 let scaled = self.binary_int(op, rest, constant);
                 self.binary_int(Add, scaled, moved)
             }
+            // Neighbours in one block have one quotient: low bits that neither the base nor the divisor has cannot matter.
+            UDiv | LShr
+                if let zeros = if op == LShr { count as u32 } else { bits.trailing_zeros() }
+                    && let low = (1 << zeros.min(self.bounds(base).int().trailing_zeros()).min(31)) - 1
+                    && offset & low != 0 =>
+            {
+                let aligned = self.binary_int(Add, base, offset & !low);
+                self.binary_int(op, aligned, constant)
+            }
             // Where the constant lies wholly within the base's low zeros, or wholly above the cut, no carry crosses.
             And | LShr if offset != 0 => return self.split_aligned_sum(op, base, offset, bits),
             // A field that goes back to where it came from.

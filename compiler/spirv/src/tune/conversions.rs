@@ -21,7 +21,8 @@ fn converted_byte(function: &Function, inst: &Inst) -> Option<(Value, i64)> {
     let Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat) = inst.op else { return None };
     let value =
         Some(inst.args[0]).filter(|&it| function.ty(it) == Type::I32 && function.ty(inst.results[0]) == Type::F32)?;
-    byte_of(function, value)
+    let is_loaded = matches!(function.op_of(value), Some((Op::Gpu(GpuOp::Fetch(_) | GpuOp::Read(_)), _)));
+    byte_of(function, value).or((is_loaded && function.bounds(value).int().within(0, 255)).then_some((value, 0)))
 }
 
 /// The same for both operands of a subtraction, if they lie alike in their words.

@@ -2,13 +2,15 @@
 //! alignment, so that it could merge with its neighbours, or which way a long branch goes.
 
 use rsc_ir::analysis::{AffineForms, Varying, accesses};
-use rsc_ir::passes::LoopShape;
-use rsc_ir::{Assumptions, Def, Effect, Function, GlobalId, GpuOp, Inst, KnownRegion, Op, Value};
+use rsc_ir::passes::{Counter, LoopShape};
+use rsc_ir::{Assumptions, Def, Effect, Function, GlobalId, GpuOp, Inst, KnownRegion, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// A branch over fewer instructions is not worth another shader.
 const LONG_BRANCH: usize = 64;
+/// Fewer loads gain too little by merging.
+const LONG_RUN: usize = 4;
 
 /// What a value is computed from, besides constants and coordinates. Each takes in those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,7 +21,7 @@ enum Basis {
     Anything,
 }
 
-/// The words of unchanging globals that, with coordinates and parameters alone, start and end a counted loop or
+/// The words of unchanging globals that, with coordinates and parameters alone, start, step and end a counted loop or
 /// place an access. Failing those, the words that decide a long branch: one that keeps changing would hold back the rest.
 pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Vec<(GlobalId, u32)> {
     // One pass forward, since a search back from each loop and store would take quadratic time.
@@ -31,8 +33,14 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
     function.walk(Function::BODY, &mut |inst| {
         let basis = match inst.op {
             Op::Loop => {
-                let ends = LoopShape::of(function, inst).test.map(|test| [test.limit, inst.args[test.parameter]]);
-                return candidates.extend(ends);
+                let shape = LoopShape::of(function, inst);
+                if let Some(test) = shape.test {
+                    return candidates.push([test.limit, inst.args[test.parameter]]);
+                }
+                // Once its step is known, it may turn out to be counted.
+                let step = |counter: &Counter| if let &Counter::Steps(step) = counter { Some([step; 2]) } else { None };
+                let steps = shape.counters.iter().filter_map(step);
+                return candidates.extend(steps.filter(|&[step, _]| function.ty(step) == Type::I32));
             }
             Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Bound(_)) => {
                 return candidates.push([inst.args[1]; 2]);
@@ -51,6 +59,7 @@ pub(super) fn words_of(function: &Function, assumptions: &Assumptions<'_>) -> Ve
             bases.extend(inst.results.iter().map(|&result| (result, basis)));
         }
     });
+    candidates.extend(runs_of_loads(function).map(|base| [base; 2]));
     candidates.retain(|values| values.iter().all(|&value| basis_of(&bases, value) <= Basis::Parameters));
     let mut values: Vec<_> = candidates.into_flattened();
     values.extend(load_placings(function).filter(|&value| basis_of(&bases, value) == Basis::UnchangingGlobals));
@@ -70,6 +79,15 @@ fn is_long(function: &Function, branch: &Inst) -> bool {
         seen > LONG_BRANCH
     };
     branch.blocks.iter().any(|&arm| function.find(arm, is_past_limit).is_some())
+}
+
+/// The offsets from which several narrow loads lie at fixed distances.
+fn runs_of_loads(function: &Function) -> impl Iterator<Item = Value> {
+    let mut counts = FxHashMap::<_, usize>::default();
+    for load in accesses(function).into_iter().filter(|it| !it.writes && it.bytes < 16 && it.space().is_some()) {
+        *counts.entry(function.linear_parts(load.offset).0).or_default() += 1;
+    }
+    counts.into_iter().filter(|it| it.1 >= LONG_RUN).filter_map(|it| it.0)
 }
 
 /// The uniform values that place the narrow loads which move a few bytes from cell to cell.

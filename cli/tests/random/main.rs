@@ -26,6 +26,7 @@ mod operations;
 mod places;
 mod products;
 mod programs;
+mod records;
 mod reference;
 mod rng;
 mod scans;
@@ -33,6 +34,7 @@ mod settings;
 mod switches;
 mod types;
 mod vectors;
+mod votes;
 mod windows;
 
 /// Control flow, every type and pointers to locals, within one cell.
@@ -63,6 +65,18 @@ fn vectors_agree() {
 #[test]
 fn histograms_agree() {
     compare::check_family(histograms::generate, 12);
+}
+
+/// Atomics on a word for each column, block or line, which a tile joins or a team shares out.
+#[test]
+fn votes_agree() {
+    compare::check_family(votes::generate, 18);
+}
+
+/// Records that are stored field by field, whose stores share their tests and merge.
+#[test]
+fn records_agree() {
+    compare::check_family(records::generate, 12);
 }
 
 /// Recurrences along rows and columns, in place and under conditions, which teams of threads share.

@@ -88,6 +88,8 @@ impl Kernel<'_> {
             "int i = 1; i != length; i++",
             "int i = 0; i + 1 < length; i++",
             "int i = line % 3; i < length; i++",
+            "int i = line; i < length; i += stride + 1",
+            "int i = line; i < length; i += 100",
         ]);
         let input = rng.pick(&[
             source.get("i"),
@@ -130,6 +132,7 @@ impl Kernel<'_> {
             target.set("(b & 255) % length", value),
             target.set("i / 2", value),
             format!("{} if (a > 900) break;", target.set("i", value)),
+            format!("{} i += p & 3;", target.set("i", value)),
         ]);
         if rng.one_in(4) {
             let (header, before) =

@@ -119,17 +119,6 @@ impl Vectorizer<'_> {
     }
 
     fn combine(&mut self, op: AtomicOp, a: Value, b: Value) -> Value {
-        let op = match op {
-            AtomicOp::Add => BinaryOp::Add,
-            AtomicOp::And => BinaryOp::And,
-            AtomicOp::Or => BinaryOp::Or,
-            AtomicOp::Xor => BinaryOp::Xor,
-            AtomicOp::SMin => BinaryOp::SMin,
-            AtomicOp::SMax => BinaryOp::SMax,
-            AtomicOp::UMin => BinaryOp::UMin,
-            AtomicOp::UMax => BinaryOp::UMax,
-            AtomicOp::CompareSwap | AtomicOp::FAdd => unreachable!("it is refused"),
-        };
-        self.b.binary(op, a, b)
+        self.b.binary(op.binary().expect("any other is refused"), a, b)
     }
 }

@@ -131,8 +131,6 @@ impl Builder<'_> {
     /// Adds a short `if` whose only effect is a store to one of [`Assumptions::dropped`](super::Assumptions::dropped),
     /// with no branch.
     fn store_or_stray(&mut self, condition: Value, then: BlockId, otherwise: BlockId) -> Option<Values> {
-        /// Past the end of every region, and as aligned as any offset.
-        const STRAY: i32 = -256;
         let (function, known) = (&self.function, self.assumptions.filter(|known| !known.dropped.is_empty())?);
         let all =
             [then, otherwise].into_iter().flat_map(|arm| function.insts(arm).enumerate().map(move |it| (arm, it)));
@@ -147,7 +145,8 @@ impl Builder<'_> {
         }
         let args = store.args.clone();
         self.function.blocks[arm.index()].insts.remove(position);
-        let (if_true, if_false, stray) = (self.splice(then), self.splice(otherwise), self.i32(STRAY));
+        let (if_true, if_false, stray) =
+            (self.splice(then), self.splice(otherwise), self.i32(super::Assumptions::STRAY));
         let [first, second] = if arm == then { [args[1], stray] } else { [stray, args[1]] };
         let offset = self.select(condition, first, second);
         self.emit_many(Op::Store, &[args[0], offset, args[2]], &[]);

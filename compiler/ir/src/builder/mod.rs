@@ -70,6 +70,9 @@ impl<'m> Assumptions<'m> {
         }
     }
 
+    /// The offset of a store that is [`dropped`](Self::dropped): past the end of every region, and as aligned as any.
+    pub const STRAY: i32 = -256;
+
     /// The bytes that a value is loaded from, if they are at a fixed place in an unchanging global.
     pub fn unchanging_bytes(&self, function: &Function, value: Value) -> Option<(GlobalId, Range<u32>)> {
         let (Op::Load, &[region, offset]) = function.op_of(value)? else { return None };

@@ -3,7 +3,7 @@
 //! Such an atomic commutes with others of its kind. If nothing else looks at its bytes during a launch, a thread or a
 //! workgroup may collect its share in memory of its own, and pass that on at the end.
 
-use crate::{AtomicOp, Effect, Function, Inst, Op};
+use crate::{AtomicOp, BinaryOp, Effect, Function, Inst, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 impl AtomicOp {
@@ -17,6 +17,21 @@ impl AtomicOp {
             Self::SMax | Self::FAdd => Some(i32::MIN),
             Self::CompareSwap => None,
         }
+    }
+
+    /// The operation on integers that it applies to its word, and which therefore joins two operands into one.
+    pub fn binary(self) -> Option<BinaryOp> {
+        Some(match self {
+            Self::Add => BinaryOp::Add,
+            Self::And => BinaryOp::And,
+            Self::Or => BinaryOp::Or,
+            Self::Xor => BinaryOp::Xor,
+            Self::SMin => BinaryOp::SMin,
+            Self::SMax => BinaryOp::SMax,
+            Self::UMin => BinaryOp::UMin,
+            Self::UMax => BinaryOp::UMax,
+            Self::CompareSwap | Self::FAdd => return None,
+        })
     }
 }
 

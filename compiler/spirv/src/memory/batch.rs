@@ -1,7 +1,7 @@
 //! Writes in a row share one test of their ranges.
 //!
 //! With a branch round each, a driver moves every load down to the write that needs it, and a thread that runs alone
-//! then waits for them one by one.
+//! then waits for them one by one. A cache also merges writes to one line only if they come one straight after another.
 
 use rsc_ir::{Builder, GpuOp, MemoryId, Op, Value, Values};
 
@@ -15,6 +15,11 @@ pub(super) struct Batch(Vec<(Value, MemoryId, Vec<Value>)>);
 impl Batch {
     pub(super) fn add(&mut self, is_inside: Value, memory: MemoryId, operands: Vec<Value>) {
         self.0.push((is_inside, memory, operands));
+    }
+
+    /// The words that it keeps in registers.
+    pub(super) fn words(&self) -> usize {
+        self.0.iter().map(|(.., operands)| operands.len() - 1).sum()
     }
 
     pub(super) fn write(&mut self, b: &mut Builder<'_>) {

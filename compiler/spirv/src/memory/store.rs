@@ -235,7 +235,12 @@ impl MemoryLowering<'_, '_, '_> {
         words: &[Value],
     ) {
         let operands = |b: &mut Builder<'_>| [&[index_of(b, part, address, bytes, false)], words].concat();
-        if self.lowering.facts().has_few_cells(self.lowering.script.device) {
+        let device = self.lowering.script.device;
+        let is_lonely = self.lowering.facts().has_few_cells(device);
+        if is_lonely || self.lowering.script.tunes && matches!(part.limit, Limit::Object(_)) {
+            if !is_lonely && self.pending.batch.words() + words.len() > device.family().registers as usize / 8 {
+                self.pending.batch.write(b);
+            }
             let is_inside = self.is_inside(b, part, address);
             return self.pending.batch.add(is_inside, memory, operands(b));
         }

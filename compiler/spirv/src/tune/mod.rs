@@ -10,6 +10,7 @@ mod counters;
 mod divisions;
 mod exponents;
 mod extremes;
+mod fields;
 mod forward;
 mod gather;
 mod hoist;
@@ -43,11 +44,11 @@ pub(crate) use target::Target;
 pub(crate) use widen::widen;
 
 use crate::abi::{Alternative, Tiling};
-use crate::cell::{CellFunction, Operand};
+use crate::cell::CellFunction;
+use fields::store_without_branches;
 use rsc_ir::analysis::{Interior, accesses};
 use rsc_ir::passes::{AtOnce, unroll_partly};
-use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, Builder, Function, FunctionId, Inst, Precision};
+use rsc_ir::{Assumptions, Function, FunctionId, Precision};
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
@@ -99,23 +100,6 @@ fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: 
     hoist::hoist_loads(target, function, family.registers / if is_lonely { 4 } else { 16 });
 }
 
-/// Leaves a thread that runs alone no branch between its stores, so that they can share one test of their ranges.
-fn store_without_branches(
-    target: &Target<'_, '_>,
-    operands: &[Operand],
-    source: &Function,
-    assumptions: &Assumptions<'_>,
-) -> Function {
-    // Only these are checked as they are stored to.
-    let is_checked =
-        |&space: &u32| target.spaces.object(space).is_some() && operands.iter().all(|it| it.space != space);
-    let dropped =
-        accesses(source).iter().filter(|it| it.writes).filter_map(|it| it.space()).filter(is_checked).collect();
-    let assumptions = Assumptions { dropped, ..assumptions.clone() };
-    let copy = &mut |to: &mut Rewriter<'_>, inst: &Inst| to.copy(inst);
-    Rewriter::new(source, Builder::like(source).assuming(&assumptions)).run(copy)
-}
-
 /// Runs the passes that make one cell cheaper, whatever the tile.
 fn lighten(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) {
     type Pass = fn(&Function, &Assumptions<'_>) -> Option<Function>;
@@ -161,10 +145,14 @@ impl Tuning {
 
     /// Several threads for each cell, if the launch has too few cells and their loops can be shared.
     fn in_teams(target: &mut Target<'_, '_>, cell: &mut CellFunction, assumptions: &Assumptions<'_>) -> Option<Self> {
-        let at_once = at_once_in_a_crowd(target);
-        let overlapped =
-            |(function, shape)| (unroll_partly(&function, assumptions, at_once).unwrap_or(function), shape);
-        let spread = spread::spread(target, &cell.function, assumptions).map(overlapped);
+        let mut spread = spread::spread(target, &cell.function, assumptions);
+        if let Some((function, _)) = &mut spread {
+            let at_once = AtOnce { despite_stores: true, ..at_once_in_a_crowd(target) };
+            if let Some(unrolled) = unroll_partly(function, assumptions, at_once) {
+                *function = unrolled;
+            }
+            hoist::hoist_loads(target, function, target.device.family().registers / 16);
+        }
         let (function, [cells, threads]) = spread.or_else(|| scan::scan(target, &cell.function, assumptions))?;
         cell.function = store_without_branches(target, &cell.operands, &function, assumptions);
         let tiling = Tiling { cells: [1, 1], max_width_log2: cells.ilog2(), workgroup_size: cells * threads };
@@ -248,6 +236,15 @@ impl Tuning {
         if is_held_back {
             target.wish_for_aliases();
         }
-        Self { tiling, interior: interior.filter(|_| tiling.cells != [1, 1]), ..Self::one_cell(target) }
+        // A lone cell gains by its interior only if that frees several stores of their tests, so that they can merge.
+        let has_gain = tiling.cells != [1, 1] || all.iter().filter(|it| it.writes && it.space().is_some()).count() > 1;
+        interior = interior.filter(|_| has_gain);
+        let function = interior.as_mut().map_or(&mut cell.function, |interior| &mut interior.function);
+        if tiling.cells == [1, 1]
+            && let Some(shared) = fields::share_tests(target, &cell.operands, function, assumptions)
+        {
+            *function = shared;
+        }
+        Self { tiling, interior, ..Self::one_cell(target) }
     }
 }

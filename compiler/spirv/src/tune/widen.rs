@@ -1,14 +1,16 @@
 //! Runs several cells in one thread, side by side: each instruction is written for every cell before the next.
 //!
 //! The builder then shares what the cells have in common, such as the loads of overlapping windows, and their stores
-//! come out next to each other, to be merged. A construct that all the cells go through alike is written once, with
+//! come out next to each other, to be merged, as are their atomics on one word. A construct that all the cells go through alike is written once, with
 //! every cell inside. One in which they may part ways is written for each column or row whose cells do not, or else for
 //! each cell in turn.
 
 use super::rounds::{is_closed, within};
-use rsc_ir::analysis::Varying;
+use rsc_ir::analysis::{UnreadAtomics, Varying};
 use rsc_ir::rewrite::Parts;
-use rsc_ir::{BlockId, Builder, Effect, ExitKind, Function, GpuOp, Inst, LocalId, Op, Type, Value, Values};
+use rsc_ir::{
+    AtomicOp, BinaryOp, BlockId, Builder, Effect, ExitKind, Function, GpuOp, Inst, LocalId, Op, Type, Value, Values,
+};
 
 /// A branch round fewer instructions is no rare case, and is not worth a test for the whole tile.
 const LEAST_SKIPPED: usize = 16;
@@ -71,7 +73,8 @@ pub(crate) fn widen(b: &mut Builder<'_>, source: &Function, arguments: &[Vec<Val
         }
     }
     let labels = vec![(Function::BODY, &[][..]); source.block_count()];
-    let mut widener = Widener { b, source, lines: &lines, count, values, labels, first_local, stores: Vec::new() };
+    let (unread, stores) = (UnreadAtomics::of(source), Vec::new());
+    let mut widener = Widener { b, source, lines: &lines, count, values, labels, first_local, unread, stores };
     tile.each().for_each(|cells| _ = widener.block(Function::BODY, cells, &[]));
 }
 
@@ -87,6 +90,7 @@ struct Widener<'w, 'b, 'f> {
     /// By the body of a loop or a scope: its new label, and its results.
     labels: Vec<(BlockId, &'f [Value])>,
     first_local: u32,
+    unread: UnreadAtomics,
     /// Stores in a row, not yet written.
     stores: Vec<&'f Inst>,
 }
@@ -134,7 +138,9 @@ impl<'f> Widener<'_, '_, 'f> {
             } else if !is_pure {
                 self.write_stores(cells);
             }
-            if !inst.op.is_construct() {
+            if let Some(vote) = self.vote(inst) {
+                self.join_votes(inst, vote, cells);
+            } else if !inst.op.is_construct() {
                 let is_shared = inst.op == Op::Gpu(GpuOp::Barrier)
                     || inst.op.effect() <= Effect::Reads && !cells.varying.value(inst.results[0]);
                 let writers = if is_shared { &cells.numbers[..1] } else { cells.numbers };
@@ -200,6 +206,46 @@ impl<'f> Widener<'_, '_, 'f> {
                 run.iter().for_each(|store| _ = self.instruction(store, cell));
             }
         }
+    }
+
+    /// An atomic whose result is unused, with what joins its operands: the instruction, or all that a short `if` does.
+    fn vote(&self, inst: &'f Inst) -> Option<(&'f Inst, AtomicOp, BinaryOp)> {
+        let source = self.source;
+        let atomic = match inst.blocks[..] {
+            [] => inst,
+            [then, otherwise] if inst.op == Op::If && inst.results.is_empty() && is_closed(source, inst) => {
+                let mut insts = source.insts(then).rev();
+                let is_short = source[otherwise].insts.is_empty() && source[then].insts.len() <= LEAST_SKIPPED;
+                let last = insts.next().filter(|_| is_short)?;
+                insts.all(|it| it.op.effect() == Effect::Pure && !it.op.is_construct()).then_some(last)?
+            }
+            _ => return None,
+        };
+        let op = self.unread.op(atomic)?;
+        Some((atomic, op, op.binary()?))
+    }
+
+    /// Writes a [vote](Self::vote) once for each word that the cells reach.
+    fn join_votes(&mut self, inst: &Inst, (atomic, op, join): (&Inst, AtomicOp, BinaryOp), cells: Cells<'_>) {
+        let (source, nothing) = (self.source, self.b.i32(op.identity().unwrap_or(0)));
+        let mut votes: Vec<([Value; 3], Value)> = Vec::new();
+        for &cell in cells.numbers {
+            let arm = inst.blocks.first().into_iter().flat_map(|&arm| source.insts(arm));
+            for inner in arm.filter(|it| it.op != atomic.op) {
+                let results = self.instruction(inner, cell);
+                self.receive(&inner.results, &results, Cells { numbers: &[cell], ..cells });
+            }
+            let is_cast = if inst.op == Op::If { self.value(inst.args[0], cell) } else { self.b.bool(true) };
+            let own @ [.., operand] = [0, 1, 2].map(|position| self.value(atomic.args[position], cell));
+            let Some(([.., total], any)) = votes.iter_mut().find(|it| it.0[..2] == own[..2]) else {
+                votes.push((own, is_cast));
+                continue;
+            };
+            let terms = [self.b.select(*any, *total, nothing), self.b.select(is_cast, operand, nothing)];
+            (*total, *any) = (self.b.binary(join, terms[0], terms[1]), self.b.or(*any, is_cast));
+        }
+        self.b.set_span(atomic.span);
+        votes.iter().for_each(|(args, any)| self.b.when(*any, |b| _ = b.emit(atomic.op, args, Type::I32)));
     }
 
     fn instruction(&mut self, inst: &Inst, cell: usize) -> Values {

@@ -108,14 +108,14 @@ impl Stages<'_> {
             Values::new()
         };
         let shares_out =
-            (tuning.interior.is_some() || tuning.staged.is_some() && arguments.len() > 1) && shape.grid == Grid::Tiled;
+            (tuning.interior.is_some() || tuning.staged.is_some()) && arguments.len() > 1 && shape.grid == Grid::Tiled;
         let list = shares_out.then(|| self.list_edge_tiles(b, layout, shape, corner, is_whole));
         let mut one_cell = |b: &mut Builder<'_>, x, y| {
             let arguments = self.arguments(b, cell, [x, y, z], more);
             inline_into(b, &cell.function, &arguments);
         };
         b.choose(is_whole, &[], side_by_side, |b| {
-            if arguments.len() > 1 && list.is_none() {
+            if (arguments.len() > 1 || tuning.interior.is_some()) && list.is_none() {
                 layout.for_each_inside(b, 1, y, |b, y| layout.for_each_inside(b, 0, x, |b, x| one_cell(b, x, y)));
             }
             Values::new()

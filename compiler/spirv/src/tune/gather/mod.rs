@@ -8,7 +8,7 @@ use super::rounds::is_closed;
 use crate::cell::{CellFunction, barrier, built_in, region};
 use bins::Bins;
 use columns::Columns;
-use rsc_ir::analysis::{MemoryAccess, UnreadAtomics, accesses};
+use rsc_ir::analysis::{AffineForms, MemoryAccess, UnreadAtomics, accesses};
 use rsc_ir::passes::sweep;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
@@ -59,7 +59,7 @@ pub(crate) struct Gathering {
 fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f>> {
     let (all, unread) = (accesses(source), UnreadAtomics::of(source));
     let unread_op = |access: &MemoryAccess<'_>| unread.op(access.inst);
-    let (mut tables, mut seen) = (Vec::new(), Vec::new());
+    let (mut tables, mut seen, mut forms) = (Vec::new(), Vec::new(), AffineForms::new(source));
     for first in &all {
         if seen.len() == MAX_TABLES {
             break;
@@ -69,7 +69,9 @@ fn tables<'f>(target: &mut Target<'_, '_>, source: &'f Function) -> Vec<Table<'f
         seen.push((counted, op));
         let atomics: Vec<_> =
             all.iter().filter(|it| it.region == counted && unread_op(it) == Some(op)).copied().collect();
-        if op != AtomicOp::FAdd && atomics.iter().all(|it| is_in_large_grid(target, source, it.offset)) {
+        let mut is_direct =
+            |it: &MemoryAccess<'_>| is_in_large_grid(target, source, it.offset) || is_apart(target, &mut forms, it);
+        if op != AtomicOp::FAdd && atomics.iter().all(&mut is_direct) {
             continue;
         }
         let reaches: Vec<_> = atomics.iter().map(|it| it.reach(source)).collect();
@@ -108,6 +110,15 @@ fn is_in_large_grid(target: &Target<'_, '_>, function: &Function, offset: Value)
     })
 }
 
+/// Whether the threads of a warp never meet: each column of cells has a word to itself, for which a tall tile does
+/// better, or each of a few cells has a part of the table, for which a team does.
+fn is_apart(target: &Target<'_, '_>, forms: &mut AffineForms<'_>, atomic: &MemoryAccess<'_>) -> bool {
+    let form = forms.form(atomic.offset);
+    let moving: Vec<_> = form.terms.iter().filter_map(|&((axis, factor), _)| Some((axis?, factor))).collect();
+    let follows_x = |&(axis, factor): &(u8, Option<Value>)| axis == 0 && factor.is_none_or(|it| !forms.is_opaque(it));
+    moving == [(0, None)] || target.facts.has_few_cells(target.device) && moving.iter().any(follows_x)
+}
+
 fn is_light(function: &Function) -> bool {
     let mut size = 0;
     function.walk(Function::BODY, &mut |_| size += 1);
@@ -143,6 +154,8 @@ impl Gathering {
         }
         let is_large = tables.iter().map(|it| it.bytes).sum::<u64>() >= LARGE_TABLE_BYTES && is_light(source);
         let threads = if is_large { target.workgroup_size_up_to(LARGE_WORKGROUP) } else { target.workgroup_size() };
+        // A launch of few cells must still reach every compute unit.
+        let threads = threads.min(target.facts.cells_per_unit.map_or(u32::MAX, |cells| 1 << cells.max(32).ilog2()));
 
         let is_atomic = |inst: &Inst| matches!(inst.op, Op::Atomic(_));
         let may_idle = !source.insts(Function::BODY).take_while(|inst| is_closed(source, inst)).any(is_atomic);

@@ -39,6 +39,8 @@ const WIDE_WINDOW_LOADS: usize = 42;
 const MANY_SELECTIONS: u32 = 100;
 /// The registers that a thread needs for finding its cells, and for addresses.
 const THREAD_REGISTERS: f32 = 6.0;
+/// The warps that keep a compute unit issuing while each waits for its own last instruction.
+const WARPS_PER_UNIT: u32 = 16;
 
 /// What is known of a cell function, for judging tiles.
 struct Model {
@@ -128,6 +130,16 @@ impl Model {
         self.is_light() && !self.work.has_loop && self.patterns.iter().any(is_wide)
     }
 
+    /// Whether each cell stores a record field by field.
+    fn writes_fields(&self) -> bool {
+        let is_field = |it: &&Pattern| it.writes && !it.is_atomic && it.stride.is_some_and(|stride| stride > it.bytes);
+        self.patterns.iter().filter(is_field).count() > 1
+    }
+
+    fn totals_columns(&self) -> bool {
+        self.patterns.iter().any(Pattern::totals_column)
+    }
+
     fn samples(&self) -> bool {
         self.patterns.iter().any(|it| it.origin == Origin::Sampling)
     }
@@ -196,7 +208,8 @@ impl Model {
         let looped = self.patterns.iter().filter(|it| it.weight > 1.0).map(threads).max();
         // Cells that share nothing gain little from a tile, and its longer code takes a short launch longer to fetch.
         let straight = if self.shares() { full * 3 / 4 } else { full * 3 };
-        (self.work.instructions.in_tile([1, 1]) > LONG_CELL || self.samples()).then_some(looped.unwrap_or(straight))
+        let is_long = self.work.instructions.in_tile([1, 1]) > LONG_CELL || looped.is_some();
+        (is_long || self.samples()).then_some(looped.unwrap_or(straight))
     }
 
     /// A device that cannot store bytes must fill words.
@@ -215,6 +228,8 @@ impl Model {
             () if self.streams_wide_cells() => self.least_cells().max(2),
             () if self.turns_words() && !self.shares() => 4,
             () if self.is_product() || self.is_transposed() => 64,
+            // Each load of a warp then lies in few enough lines of the cache.
+            () if self.patterns.iter().filter(|it| it.crosses_rows).count() >= 4 => 4,
             () if self.samples() => 8,
             () => 16,
         };
@@ -227,7 +242,7 @@ impl Model {
             most = most.min(self.least_cells().max(if waits { 1 } else { (cells + threads / 2) / threads }));
         }
         // Atomics keep the unit that serves loads busy, so it has no time for loads that use half of each line.
-        if self.has_atomics && !self.shares() {
+        if self.has_atomics && !self.shares() && !self.totals_columns() {
             let strides = self.patterns.iter().map(|it| if let Step::Near(stride) = it.steps[0] { stride } else { 1 });
             most = most.min(16 / strides.fold(1, u32::max));
         }
@@ -249,7 +264,12 @@ impl Model {
         let workgroup_size = workgroup_size.min(if self.turns_words() { 128 } else { u32::MAX });
         // Where all threads are resident at once anyway, this tells a driver that each may take more registers.
         let is_resident = self.work.has_loop && threads < target.device.family().threads_per_unit / 4;
-        let workgroup_size = if is_resident { 32 } else { workgroup_size };
+        let workgroup_size = match () {
+            // A warp waits for its slowest cell in every round, so a unit's few cells are better dealt over many.
+            () if self.work.has_divergent_loop() && is_resident => 1 << (threads / WARPS_PER_UNIT).clamp(1, 32).ilog2(),
+            () if is_resident => 32,
+            () => workgroup_size,
+        };
         let with_locals = target.device.threads_with_locals_nearby(self.local_bytes, 0);
         let workgroup_size = workgroup_size.min(with_locals.unwrap_or(u32::MAX));
         Tiling { cells, max_width_log2, workgroup_size }
@@ -302,9 +322,9 @@ pub(super) fn choose(
     let tile_size = family.tile_size as f32;
     let most_size = if model.repays_long_code() { tile_size } else { (tile_size * UNSHARED_SIZE).max(LEAST_SIZE) };
     // A kernel that never looks at y is most likely launched over one row.
-    let uses_y = use_counts(function)[function.params()[1].index()] > 0;
+    let uses_y = use_counts(function)[function.params()[1].index()] > 0 || model.totals_columns();
     let may_be_tall = uses_y && !in_sequence && !target.facts.single_row;
-    let fits = |&tile: &[u32; 2]| {
+    let fits = |tile: [u32; 2], most_cells: u32| {
         let (cells, down) = (tile[0] * tile[1], tile[1]);
         cells == 1
             || (cells <= most_cells && (down == 1 || may_be_tall))
@@ -319,10 +339,12 @@ pub(super) fn choose(
             || model.is_transposed()
             || model.samples()
             || model.shares_down_columns()
+            || model.totals_columns()
+            || tile[1] == 2 && model.writes_fields()
             || model.patterns.iter().any(|it| it.scatters && it.is_atomic)
     };
-    let mut tiles: Vec<_> =
-        TILES.into_iter().filter(is_likely).filter(fits).map(|tile| (model.cost(tile), tile)).collect();
+    let likely = TILES.into_iter().filter(is_likely).filter(|&tile| fits(tile, most_cells));
+    let mut tiles: Vec<_> = likely.map(|tile| (model.cost(tile), tile)).collect();
     tiles.sort_by(|a, b| a.0.total_cmp(&b.0));
     let best = model.tiling(target, tiles[0].1);
     let cells = best.cells[0] * best.cells[1];
@@ -336,7 +358,10 @@ pub(super) fn choose(
         let tiling = model.tiling(target, [model.least_cells(), 1]);
         target.plan.for_few_cells = Some((family.threads_per_unit / 2, tiling));
     }
-    let is_offered = |tile: &[u32; 2]| TILES.contains(tile) && fits(tile);
+    // How many samples a thread best takes depends on the speed of memory, and on which way they run.
+    let is_open = (model.samples() || model.is_warp()) && function.locals.is_empty();
+    let most_offered = if is_open { 2 * most_cells } else { most_cells };
+    let is_offered = |tile: &[u32; 2]| TILES.contains(tile) && fits(*tile, most_offered.min(within_loop_limit));
     let other_tiles = match best.cells {
         [1, 1] => [[[4, 1], [2, 1]], [[1, 4], [1, 2]]].map(|tiles| tiles.into_iter().find(is_offered)),
         [across, down] => [
@@ -344,8 +369,13 @@ pub(super) fn choose(
             [[across, 2 * down], [across / 2, 2 * down]].into_iter().find(is_offered),
         ],
     };
-    let alternatives =
-        model.alternatives(target, best, if is_reproducible(&cell.function) { other_tiles } else { [None; 2] });
+    let may_retile = is_reproducible(&cell.function);
+    let mut alternatives = model.alternatives(target, best, if may_retile { other_tiles } else { [None; 2] });
+    // Four records fill whole vectors, which may outweigh the gaps between them.
+    if may_retile && model.writes_fields() && best.cells[0] < 4 && most_cells >= 4 && model.work.size * 4.0 <= most_size
+    {
+        alternatives.push(model.tiling(target, [4, 1]));
+    }
     target.plan.alternatives.extend(alternatives.into_iter().map(Alternative::Tiling));
     if let Some(Alternative::Tiling(tiling)) = target.facts.alternative { tiling } else { best }
 }

@@ -128,6 +128,11 @@ impl Pattern {
         self.is_transposed() && !self.writes && self.bytes >= 4 && self.weight == 1.0
     }
 
+    /// Whether it is an atomic on a word that all the cells of its column share, and no others.
+    pub(super) fn totals_column(&self) -> bool {
+        self.is_atomic && self.stride.is_some() && self.steps[1] == Step::Stays
+    }
+
     /// What one cell's access costs in a tile.
     fn cost(&self, tile: [u32; 2], stores_bytes: bool) -> f32 {
         let partial_write = if stores_bytes { ACCESS_COST } else { PARTIAL_WRITE_COST };
@@ -136,6 +141,8 @@ impl Pattern {
             // These never merge, so the wider a tile, the more lines each access of a warp is spread over.
             let run_bytes = (self.bytes * tile[0]) as f32;
             let spread = match (self.steps[0], self.origin) {
+                // Cells that lie together most likely vote for one word, as in a sum over blocks.
+                (_, Origin::Coordinates) if self.is_atomic => 1.0,
                 _ if self.scatters => SPLIT_WRITE_FACTOR * tile[0] as f32,
                 (Step::Irregular, Origin::Sampling) => 0.75 + 0.25 * tile[0] as f32,
                 (Step::Irregular, Origin::Coordinates) => (run_bytes / 16.0).max(1.0),
@@ -183,7 +190,8 @@ pub(super) fn memory_cost(patterns: &[Pattern], tile @ [across, down]: [u32; 2],
             (0..down).flat_map(|row| (0..across).map(move |column| (u64::from(column), u64::from(row))))
         {
             let moved = steps[0].wrapping_mul(column).wrapping_add(steps[1].wrapping_mul(row));
-            if pattern.writes || is_apart || seen.insert(pattern.fingerprint.wrapping_add(moved)) {
+            if pattern.writes && !pattern.is_atomic || is_apart || seen.insert(pattern.fingerprint.wrapping_add(moved))
+            {
                 cost += pattern.weight * each;
             } else if !steps.contains(&0) {
                 // The load, its address, and most likely a conversion of each lane.

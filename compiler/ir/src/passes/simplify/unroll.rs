@@ -46,7 +46,10 @@ impl AtOnce {
             && function.ty(test.limit) == Type::I32;
         let count = (self.size / shape.size).min(self.rounds);
         let is_allowed = self.despite_stores || !function.may_write(inst.blocks[0]);
-        (counts && shape.streams && !shape.nests && count > 1 && is_allowed).then(|| 1 << count.ilog2())
+        let is_far_store =
+            &mut |it: &Inst| it.op == Op::Store && matches!(function.region_of(it.args[0]), KnownRegion::Bound(_));
+        let waits = shape.streams || function.find(inst.blocks[0], is_far_store).is_some();
+        (counts && waits && !shape.nests && count > 1 && is_allowed).then(|| 1 << count.ilog2())
     }
 }
 
@@ -61,17 +64,20 @@ fn reads_a_row(function: &Function, body: BlockId) -> bool {
     loads >= LEAST_ROW_LOADS && branches == 1 && !function.may_write(body)
 }
 
-/// Whether a loop's body works on locals alone, in counted loops whose ends are not constant, as a sort's does. Those
-/// unroll once it has, and the locals then leave memory.
+/// Whether a loop's body writes locals alone, and its counted loops, whose ends are not constant, read nothing else, as
+/// in a sort. Those unroll once it has, and the locals then leave memory.
 fn is_triangle(function: &Function, body: BlockId) -> bool {
     let is_local = |inst: &Inst| matches!(function.region_of(inst.args[0]), KnownRegion::Local(_));
     let is_other = &mut |inst: &Inst| match inst.op {
         Op::Loop => {
             let shape = LoopShape::of(function, inst);
             let ends = shape.test.map(|test| [inst.args[test.parameter], test.limit]);
-            shape.nests || ends.is_none_or(|ends| ends.iter().all(|&end| function.constant(end).is_some()))
+            let is_far = &mut |inst: &Inst| !inst.op.accesses().is_empty() && !is_local(inst);
+            (shape.nests || function.find(inst.blocks[0], is_far).is_some())
+                || ends.is_none_or(|ends| ends.iter().all(|&end| function.constant(end).is_some()))
         }
         Op::Call(_) => true,
+        Op::Load => false,
         op => !op.accesses().is_empty() && !is_local(inst),
     };
     function.may_write(body) && function.find(body, is_other).is_none()

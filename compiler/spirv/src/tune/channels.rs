@@ -3,9 +3,9 @@
 //! Both sums are written in the same packed terms, which the builder then shares.
 
 use rsc_ir::analysis::use_counts;
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, BinaryOp, Bounds, Builder, Conversion, Function, Inst, Op, Scalar, Type, Value};
+use rsc_ir::{Assumptions, BinaryOp, Bounds, Conversion, Function, Inst, Op, Scalar, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// With fewer terms, taking the sum apart costs what they save. More bytes could outgrow half a word.
@@ -70,7 +70,6 @@ pub(crate) fn pair_channels(source: &Function, assumptions: &Assumptions<'_>) ->
         let whole = sum.rest.map_or(half, |rest| to.b.add(rest, half));
         to.define(inst.results[0], &[whole]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
+    let function = apply(pass, source, Some(assumptions));
     has_changed.then_some(function)
 }

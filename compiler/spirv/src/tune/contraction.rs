@@ -3,11 +3,10 @@
 
 use super::origins::{Origin, origins};
 use rsc_ir::analysis::{Varying, accesses, use_counts};
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
-    Assumptions, BinaryOp, Builder, Conversion, FloatOp, Function, Inst, KnownRegion, Op, Precision, Scalar, UnaryOp,
-    Value,
+    Assumptions, BinaryOp, Conversion, FloatOp, Function, Inst, KnownRegion, Op, Precision, Scalar, UnaryOp, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -66,9 +65,7 @@ pub(crate) fn contract(source: &Function, assumptions: &Assumptions<'_>) -> Opti
         to.b.inherit_bounds(inst.op, result, source.bounds(inst.results[0]));
         to.define(inst.results[0], &[result]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(pass, source, Some(assumptions)))
 }
 
 /// Whether the hardware may give another result than the compiler does for constants.

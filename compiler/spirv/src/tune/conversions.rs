@@ -5,7 +5,7 @@
 //! of two is that power plus the byte, exactly.
 
 use crate::abi::Device;
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{
     BinaryOp, Bounds, Builder, Conversion, FloatOp, Function, GpuOp, Inst, Op, Precision, Type, UnaryOp, Value,
@@ -142,8 +142,7 @@ pub(crate) fn balance_conversions(function: &mut Function, device: &Device) {
         to.b.assume(result, source.bounds(inst.results[0]));
         to.define(inst.results[0], &[result]);
     };
-    *function = Rewriter::new(source, Builder::like(source)).run(pass);
-    sweep(function);
+    *function = apply(pass, source, None);
 }
 
 fn take_byte(word: Value, byte: i64, b: &mut Builder<'_>) -> Value {

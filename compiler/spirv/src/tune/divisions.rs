@@ -2,7 +2,7 @@
 //!
 //! A GPU has no divider, and a driver writes out a dozen instructions or more for each division.
 
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{BinaryOp, Builder, Comparison, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -63,6 +63,5 @@ pub(crate) fn share_divisions(function: &mut Function) {
         b.assume(result, source.bounds(inst.results[0]));
         to.define(inst.results[0], &[result]);
     };
-    *function = Rewriter::new(source, Builder::like(source)).run(pass);
-    sweep(function);
+    *function = apply(pass, source, None);
 }

@@ -2,9 +2,9 @@
 //! `exp(-distance * falloff)`, so that no cell multiplies by it.
 
 use rsc_ir::analysis::{Varying, use_counts};
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, Builder, FloatOp, Function, Inst, Op, Precision, UnaryOp, Value};
+use rsc_ir::{Assumptions, FloatOp, Function, Inst, Op, Precision, UnaryOp, Value};
 
 struct Terms<'f> {
     source: &'f Function,
@@ -53,7 +53,5 @@ pub(crate) fn scale_exponents(source: &Function, assumptions: &Assumptions<'_>) 
         Some(exponent) => to.copy_with(inst, &[exponent]),
         None => to.copy(inst),
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(pass, source, Some(assumptions)))
 }

@@ -3,7 +3,7 @@
 //! A byte in the significand of 1024 is that number plus the byte, so the order is the bytes' own.
 
 use super::conversions::in_register;
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
 use rsc_ir::{Assumptions, BinaryOp, Builder, Function, GpuOp, Inst, Op, Scalar, Type, Value, Values};
 use rustc_hash::FxHashMap;
@@ -49,9 +49,7 @@ pub(crate) fn pair_extremes(source: &Function, assumptions: &Assumptions<'_>) ->
         let whole = b.construct(&lanes[..source.ty(result).lanes.into()]);
         to.define(result, &[whole]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(pass, source, Some(assumptions)))
 }
 
 fn split(pixel: Value, b: &mut Builder<'_>) -> [Value; 2] {

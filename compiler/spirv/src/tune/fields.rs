@@ -3,7 +3,7 @@
 use super::Target;
 use crate::cell::Operand;
 use rsc_ir::analysis::accesses;
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{Assumptions, Builder, Effect, Function, Inst, KnownRegion, Op, Value, Values};
 use rustc_hash::FxHashSet;
@@ -50,9 +50,7 @@ pub(super) fn share_tests(
     })?;
     let is_steady = |space| written.iter().all(|&it| it != space && !target.spaces.may_alias(it, space));
     let mut pass = SharedTests { is_steady: &is_steady, held: Vec::new() };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(&mut pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(&mut pass, source, Some(assumptions)))
 }
 
 fn record(function: &Function, region: Value, offset: Value) -> (Value, Option<Value>) {

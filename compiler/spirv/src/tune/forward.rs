@@ -7,7 +7,7 @@ use super::Target;
 use super::rounds::{overlap, within};
 use crate::cell::intern;
 use rsc_ir::analysis::{MemoryAccess, accesses};
-use rsc_ir::passes::{Counter, LoopShape, sweep};
+use rsc_ir::passes::{Counter, LoopShape, apply};
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{Assumptions, BinaryOp, BlockId, Builder, Comparison, Function, Inst, Op, Query, Type, Value, Values};
 use rustc_hash::FxHashSet;
@@ -55,9 +55,7 @@ pub(super) fn forward_store(
         let (load, site) =
             (loads.iter().find(|load| rounds.reads_back(load, store))?.inst, rounds.site_of(store.inst)?);
         let mut pass = Forward { rounds: &rounds, load, store: store.inst, site, now: None, next: None };
-        let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(&mut pass);
-        sweep(&mut function);
-        Some(function)
+        Some(apply(&mut pass, source, Some(assumptions)))
     })
 }
 

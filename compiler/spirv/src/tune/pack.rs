@@ -3,22 +3,14 @@
 //! A pixel is unpacked with two masks and a shift in place of four extractions, and each sum takes half the
 //! instructions and half the registers.
 
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, BinaryOp, Builder, Conversion, Function, Inst, Op, Scalar, Type, Value};
+use rsc_ir::{Assumptions, BinaryOp, Conversion, Function, Inst, Op, Scalar, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const PIXEL: Type = Type::new(Scalar::I8, 4);
 /// With fewer packed operations, taking the result apart costs what they save.
 const LEAST_OPERATIONS: usize = 3;
-
-/// Whether a vector's lanes are all one value.
-fn is_splat(function: &Function, vector: Value) -> bool {
-    match function.op_of(vector) {
-        Some((Op::Construct, lanes)) => lanes.iter().all(|&lane| lane == lanes[0]),
-        _ => function.constant_bits(vector).is_some(),
-    }
-}
 
 /// The values that can be had packed: widened pixels, and what is made of those and of one number for all lanes.
 fn packable(function: &Function) -> (FxHashSet<Value>, usize) {
@@ -31,7 +23,7 @@ fn packable(function: &Function) -> (FxHashSet<Value>, usize) {
             (Op::Convert(Conversion::ZeroExtend), &[pixel]) => function.ty(pixel) == PIXEL,
             (Op::Binary(op), &[a, b]) => {
                 let [own, other] = [a, b].map(|it| found.contains(&it));
-                let is_number = |it| is_splat(function, it) && fits(it);
+                let is_number = |it| function.is_splat(it) && fits(it);
                 // Bounds that fit may also be those of a result that has wrapped.
                 let [first, second] = [a, b].map(|it| function.bounds(it).int());
                 let is_packable = match op {
@@ -99,7 +91,5 @@ pub(crate) fn pack_lanes(source: &Function, assumptions: &Assumptions<'_>) -> Op
         let whole = b.construct(&lanes);
         to.define(result, &[whole]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(pass, source, Some(assumptions)))
 }

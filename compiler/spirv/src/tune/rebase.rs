@@ -2,7 +2,7 @@
 //!
 //! All cells are then seen to go through it alike, so that they can run side by side and share their loads.
 
-use rsc_ir::passes::{ExitTest, LoopShape, sweep};
+use rsc_ir::passes::{ExitTest, LoopShape, apply};
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{Assumptions, BinaryOp, BlockId, Bounds, Builder, Comparison, Function, Inst, Op, Type, Value, Values};
 
@@ -73,7 +73,5 @@ pub(crate) fn rebase_loops(source: &Function, assumptions: &Assumptions<'_>) -> 
         pass.0.extend((inst.op == Op::Loop).then(|| Window::of(source, inst)).flatten());
     });
     pass.0.first()?;
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(&mut pass);
-    sweep(&mut function);
-    Some(function)
+    Some(apply(&mut pass, source, Some(assumptions)))
 }

@@ -1,9 +1,9 @@
 //! Turns `sum + a - b` on integers into `sum + (a - b)`, which leaves a recurrence one step and one input.
 
 use rsc_ir::analysis::use_counts;
-use rsc_ir::passes::sweep;
+use rsc_ir::passes::apply;
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Assumptions, BinaryOp, Builder, Def, Function, Inst, Op, Value};
+use rsc_ir::{Assumptions, BinaryOp, Def, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 
 pub(super) fn add_to_sums_last(source: &Function, assumptions: &Assumptions<'_>) -> Function {
@@ -28,7 +28,5 @@ pub(super) fn add_to_sums_last(source: &Function, assumptions: &Assumptions<'_>)
         let sum = to.b.add(param, rest);
         to.define(inst.results[0], &[sum]);
     };
-    let mut function = Rewriter::new(source, Builder::like(source).assuming(assumptions)).run(pass);
-    sweep(&mut function);
-    function
+    apply(pass, source, Some(assumptions))
 }

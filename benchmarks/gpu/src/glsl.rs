@@ -6,8 +6,8 @@ use crate::tools;
 use crate::workloads::{self, Cells, OUTPUT, Workload};
 use anyhow::Result;
 use rsc_driver::{Access, Binding, Buffer, Device, Extent, Layout, Module, Pipeline};
-use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Mutex;
 
 const WIDE: [u32; 2] = [256, 1];
 
@@ -23,14 +23,14 @@ pub struct Peaks {
 pub struct Glsl {
     device: Device,
     swept: [Buffer; 2],
-    pipelines: RefCell<HashMap<Vec<String>, Pipeline>>,
+    pipelines: Mutex<HashMap<Vec<String>, Pipeline>>,
 }
 
 impl Glsl {
     pub fn new(device: &Device) -> Result<Self> {
         let swept = [device.buffer(SWEPT_BYTES as u64)?, device.buffer(SWEPT_BYTES as u64)?];
         swept[0].upload(0, &contents(workloads::given(Cells::Int, [SWEPT_BYTES as u32 / 4, 0, 0])))?;
-        Ok(Self { device: device.clone(), swept, pipelines: RefCell::default() })
+        Ok(Self { device: device.clone(), swept, pipelines: Mutex::default() })
     }
 
     fn pipeline(&self, kernel: &str, block: [u32; 2], relaxed: bool) -> Result<Pipeline> {
@@ -40,12 +40,13 @@ impl Glsl {
             block[0], block[1]
         );
         let flags: Vec<String> = flags.split(' ').map(String::from).collect();
-        if let Some(known) = self.pipelines.borrow().get(&flags) {
+        let mut pipelines = self.pipelines.lock().expect("no holder panics");
+        if let Some(known) = pipelines.get(&flags) {
             return Ok(known.clone());
         }
         let spirv = tools::compile("glslc", &flags, "ports.comp", include_str!("../ports/ports.comp"))?;
         let pipeline = self.device.pipeline(&Module::from_bytes(&spirv)?, None, &[])?;
-        Ok(self.pipelines.borrow_mut().entry(flags).or_insert(pipeline).clone())
+        Ok(pipelines.entry(flags).or_insert(pipeline).clone())
     }
 
     fn dispatch(&self, pipeline: &Pipeline, buffers: [&Buffer; 3], parameters: &[u8], groups: [u32; 3]) -> Result<()> {

@@ -145,7 +145,7 @@ fn screen(program: &Program, text: &str, kernel: &Kernel) -> Result<()> {
 }
 
 /// Each kernel of a script that can be timed, tuned and at `-O0`, with its code made.
-fn contests(supply: &Supply, path: &Path) -> Result<Vec<(String, [Contender; 2])>> {
+fn contests(rsc: &Rsc, supply: &Supply, path: &Path) -> Result<Vec<(String, [Contender; 2])>> {
     let module = rsc_front::compile(path, &Default::default(), |path: &Path| std::fs::read(path)).0;
     let module = module.context("it does not compile")?;
     let programs = [true, false].map(|optimize| Program::from_module(module.clone(), optimize));
@@ -154,9 +154,10 @@ fn contests(supply: &Supply, path: &Path) -> Result<Vec<(String, [Contender; 2])
         screen(&programs[1], &text, kernel)?;
         let [tuned, plain] = programs.each_ref().map(|program| Contender::new(supply, program, &text, kernel));
         let pair = [tuned?, plain?];
-        // The two share their allocations, so the runtime settles on what the timed launches will find there.
+        // The two share their allocations, so the runtime settles on what the timed launches will find there, and in the
+        // cache.
         pair[1].launch()?;
-        (0..SETTLING_LAUNCHES).try_for_each(|_| pair[0].launch())?;
+        (0..SETTLING_LAUNCHES).try_for_each(|_| rsc.glsl.sweep().and_then(|()| pair[0].launch()))?;
         Ok((format!("{}: {}", module.name, kernel.name), pair))
     };
     Ok(module.kernels.iter().filter_map(|kernel| contest(kernel).ok()).collect())
@@ -167,7 +168,7 @@ pub fn report(rsc: &Rsc, paths: &[PathBuf], size: [u32; 2]) -> Result<()> {
     let supply = Supply { context: rsc.context.clone(), size, made: Mutex::default() };
     let (pending, ready) = (Mutex::new(paths.iter()), Mutex::new(Vec::new()));
     let next = || pending.lock().expect("no holder panics").next();
-    let prepare = |path: &PathBuf| match contests(&supply, path) {
+    let prepare = |path: &PathBuf| match contests(rsc, &supply, path) {
         Ok(found) => ready.lock().expect("no holder panics").extend(found),
         Err(error) => eprintln!("{}: {error}", path.display()),
     };

@@ -169,7 +169,7 @@ impl Gathering {
                 (Arrangement::Columns(pass.columns), function)
             }
             None => {
-                let mut pass = bins::gather(target, &tables);
+                let mut pass = bins::gather(target, &tables, threads);
                 let function = rewriter.run(&mut pass);
                 (Arrangement::Bins(pass.bins), function)
             }

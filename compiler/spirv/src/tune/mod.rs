@@ -48,7 +48,7 @@ use crate::cell::CellFunction;
 use fields::store_without_branches;
 use rsc_ir::analysis::{Interior, accesses};
 use rsc_ir::passes::{AtOnce, unroll_partly};
-use rsc_ir::{Assumptions, Function, FunctionId, Precision};
+use rsc_ir::{Assumptions, Function, FunctionId, Op, Precision};
 
 /// How a thread runs a cell function.
 pub(crate) struct Tuning {
@@ -130,8 +130,9 @@ fn offer_plain_code(target: &mut Target<'_, '_>, function: &mut Function, assump
     if is_timed && let Some(contracted) = contract(function, assumptions) {
         *function = contracted;
     }
-    // Few cells take too long that way.
-    if !target.facts.has_few_cells(target.device) && (is_exact || is_reproducible(function)) {
+    // A few cells that loop take too long that way.
+    let loops = function.find(Function::BODY, &mut |inst| inst.op == Op::Loop).is_some();
+    if !(loops && target.facts.has_few_cells(target.device)) && (is_exact || is_reproducible(function)) {
         target.plan.alternatives.push(if is_exact { Alternative::Untuned } else { Alternative::Plain });
     }
     target.facts.alternative == Some(Alternative::Plain)

@@ -8,6 +8,8 @@ use std::time::Duration;
 /// The trial starts after so many launches of one kind, with so many cells in all.
 const HOT_LAUNCHES: u32 = 2;
 const HOT_CELLS: u64 = 16 << 20;
+/// A launch of fewer cells takes about as long as one of these.
+const LEAST_CELLS: u64 = 1 << 18;
 /// A trial starts again if so many launches in a row are not of its kind.
 const MOST_STRANGERS: u32 = 32;
 const SAMPLES: u32 = 3;
@@ -74,7 +76,8 @@ impl Trial {
             return Choice::default();
         }
         self.strangers = 0;
-        if self.launches + 1 < HOT_LAUNCHES || cells(kind).saturating_mul(u64::from(self.launches) + 1) < HOT_CELLS {
+        let total = cells(kind).max(LEAST_CELLS).saturating_mul(u64::from(self.launches) + 1);
+        if self.launches + 1 < HOT_LAUNCHES || total < HOT_CELLS {
             self.launches += 1;
             return Choice::default();
         }
@@ -154,6 +157,12 @@ mod tests {
         let chosen = choices(&mut trial, &[Some(100), Some(300), None, Some(90)]);
         assert_eq!(chosen, [0, 0, 0, 1, 0, 0, 2, 3, 3, 3, 0, 3, 3, 3, 0, 3]);
         assert_eq!(trial.choose(4, ([64, 64, 1], 40), "kernel"), Choice::default(), "a thumbnail is another matter");
+    }
+
+    #[test]
+    fn a_tiny_launch_is_timed_once_it_has_been_repeated() {
+        let mut trial = Trial::default();
+        assert_eq!((0..1000).position(|_| trial.choose(2, ([100, 1, 1], 40), "kernel").timed), Some(64));
     }
 
     #[test]

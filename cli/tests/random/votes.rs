@@ -69,12 +69,17 @@ fn by_lines(rng: &Rng, prefix: &str, case: &mut Case) -> (Launch, [usize; 2]) {
         .map(|_| vote(rng, prefix, rng.pick(&[usual, usual, operation(rng)]), &bin(rng.pick(&["p >> 4", "i & 15"]))))
         .collect();
     let (first, more) = (rng.pick(&["", "", "if (x % 3 == 1) return -1;"]), rng.pick(&["", "sum += p;", "sum ^= p;"]));
+    let round = format!("const int p = rsGetElementAt_uchar({}, {place});\n{votes}{more}\n", source.name);
+    let last = format!("const int p = 201; {}", vote(rng, prefix, usual, &bin("7")));
+    let repeat = match rng.pick(&["top", "top", "top", "top", "bottom", "parting vote"]) {
+        "top" => format!("for (int i = 0; i < {prefix}length; i++) {{\n{round}}}"),
+        "bottom" => format!("{{ int i = 0; do {{\n{round}}} while (i++ < {prefix}length - 1); }}"),
+        _ => format!("for (int i = 0;; i++) {{\nif (i >= {prefix}length) {{ {last} break; }}\n{round}}}"),
+    };
     case.source += &format!(
         "int {prefix}length;\nint RS_KERNEL {prefix}kernel(int in, int x) {{\nint sum = in;\n{first}\n{}\n\
-         for (int i = 0; i < {prefix}length; i++) {{\nconst int p = rsGetElementAt_uchar({}, {place});\n{votes}{more}\n}}\n\
-         {}\nreturn sum;\n}}\n",
+         {repeat}\n{}\nreturn sum;\n}}\n",
         aside(),
-        source.name,
         aside()
     );
     let launch = Launch::over_row(format!("{prefix}kernel"), &order, &totals, 1);

@@ -1,4 +1,4 @@
-//! Gives the stores to the fields of a record one test of their coordinates, so that they can merge into vectors.
+//! Gives the stores to the fields of a record one test of their range, so that they can merge into vectors.
 
 use super::Target;
 use crate::cell::Operand;

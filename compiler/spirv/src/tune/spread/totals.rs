@@ -1,9 +1,10 @@
 //! Finds what a loop adds up, and how two shares of it are joined.
 
 use super::THREADS;
+use crate::tune::rounds::{is_closed, within};
 use rsc_ir::analysis::use_counts;
 use rsc_ir::passes::{ExitTest, LoopShape};
-use rsc_ir::{BinaryOp, Comparison, ExitKind, FloatOp, Function, Inst, Op, Precision, Type, Value};
+use rsc_ir::{BinaryOp, Comparison, Effect, ExitKind, FloatOp, Function, Inst, Op, Precision, Type, Value};
 use rustc_hash::FxHashSet;
 
 /// The counter and the totals of a loop that counts up, has no other way out, and carries nothing else.
@@ -25,11 +26,14 @@ pub(super) fn totals_of(function: &Function, repeat: &Inst) -> Option<((ExitTest
     let is_invariant = !function.is_defined_in(body, test.limit);
     let is_strict = matches!(test.goes_on, Comparison::SLt | Comparison::ULt);
     let long_step = test.step.saturating_mul(THREADS.into());
-    let has_room = function.bounds(test.limit).int().within(-(1 << 20), (1 << 31) - i64::from(!is_strict) - long_step);
+    // To an unsigned test, a negative limit is one at the very top.
+    let least = if matches!(test.goes_on, Comparison::SLt | Comparison::SLe) { -(1 << 20) } else { 0 };
+    let has_room = function.bounds(test.limit).int().within(least, (1 << 31) - i64::from(!is_strict) - long_step);
     // A counter that starts low would have to run for millions of rounds before a short step could wrap.
     let cannot_wrap =
         has_room || test.step <= 64 && function.bounds(repeat.args[test.parameter]).int().within(0, 1 << 20);
     let suits = (way_out.kind == ExitKind::Break(body) && way_out.args.len() + 1 == params.len())
+        && ends_without_writing(function, repeat, &test)
         && (function.ty(next) == Type::I32 && use_counts(function)[next.index()] == 1)
         && (is_invariant && cannot_wrap && !matches!(test.goes_on, Comparison::Eq | Comparison::Ne));
     let mut flows = Vec::new();
@@ -41,6 +45,17 @@ pub(super) fn totals_of(function: &Function, repeat: &Inst) -> Option<((ExitTest
     let totals: Vec<_> = way_out.args.iter().map(total).collect::<Option<_>>()?;
     let positions: FxHashSet<_> = totals.iter().map(|it| it.0).chain([test.parameter]).collect();
     (suits && positions.len() == params.len()).then_some(((test, next), totals))
+}
+
+/// Whether the round that fails the test writes nothing. Every thread of a team has such a round.
+fn ends_without_writing(function: &Function, repeat: &Inst, test: &ExitTest) -> bool {
+    let writes = |inst: &Inst| within(function, inst).iter().any(|it| it.op.effect() == Effect::Writes);
+    let first = function.insts(repeat.blocks[0]).find(|inst| !is_closed(function, inst) || writes(inst));
+    first.is_some_and(|inst| {
+        let leaving = || inst.blocks[usize::from(test.passed.1)];
+        (inst.op == Op::If && inst.args[0] == test.passed.0)
+            && (function[leaving()].exit.kind == ExitKind::Break(repeat.blocks[0]) && !function.may_write(leaving()))
+    })
 }
 
 /// The one operation by which a loop joins further values to a parameter, if that is all that it does with it.

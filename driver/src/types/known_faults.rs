@@ -80,7 +80,7 @@ const fn row(
 }
 
 #[rustfmt::skip]
-static KNOWN_FAULTS: [KnownFault; 26] = {
+static KNOWN_FAULTS: [KnownFault; 27] = {
     use Workaround::*;
     const QUALCOMM: DriverId = DriverId::QUALCOMM_PROPRIETARY;
     const POWERVR: DriverId = DriverId::IMAGINATION_PROPRIETARY;
@@ -107,6 +107,8 @@ static KNOWN_FAULTS: [KnownFault; 26] = {
         row(DriverId::MESA_LLVMPIPE, ALL, WatchLoops, "older versions end loops after 65,535 rounds", OWN_TESTS),
         row(DriverId::MESA_LLVMPIPE, ALL, NoMemoryBarriers,
             "older versions abandon invocations that pass more memory barriers than others of their group", OWN_TESTS),
+        row(DriverId::MESA_LLVMPIPE, ALL, InGeneratedCode,
+            "indexes a thread's own array by the next value of a loop's counter", OWN_TESTS),
         // Turing's PCI IDs start at 0x1e00.
         KnownFault { device_ids: 0..0x1e00,
             ..row(NVIDIA, ALL, NoPushDescriptors, "push descriptors are broken before Turing", EDEN) },

@@ -111,6 +111,11 @@ impl Device {
         self.vendor == Some(0x10de)
     }
 
+    /// Whether its maker is Mesa, or not known.
+    pub(crate) fn may_be_lavapipe(&self) -> bool {
+        self.vendor.is_none_or(|it| it == 0x10005)
+    }
+
     /// The device as scripts of one precision see it. Relaxed ones ask for no mode, and do without subnormals.
     pub(crate) fn for_precision(mut self, precision: Precision) -> Self {
         if precision == Precision::Relaxed {

@@ -342,13 +342,22 @@ impl ShaderWriter<'_> {
         }
     }
 
+    /// The same index as a value that no phi takes or gives. lavapipe reads the index of a thread's own array at the
+    /// access, when it has left SSA and a phi's register may already hold the next round's.
+    fn copy_of_index(&mut self, index: Id) -> Id {
+        let past_any_array = self.module.word(1 << 30);
+        self.glsl(Glsl::UMin, Scalar::I32, &[index, past_any_array])
+    }
+
     fn access_chain(&mut self, view: View, piece: u32, indices: &[Index]) -> Id {
         let mut operands: Ids = smallvec![view.variable];
         if matches!(view.class, StorageClass::StorageBuffer | StorageClass::Uniform | StorageClass::PushConstant) {
             operands.push(self.module.word(0));
         }
+        let is_threads_own = matches!(view.class, StorageClass::Function | StorageClass::Private);
         operands.extend(indices.iter().map(|&index| match index {
             Index::Known(known) => self.module.word(known),
+            Index::Computed(id) if is_threads_own && self.device.may_be_lavapipe() => self.copy_of_index(id),
             Index::Computed(id) => id,
         }));
         let pointer = self.module.pointer_to(view.class, view.narrow.map_or(TypeKey::Words(piece), TypeKey::Narrow));

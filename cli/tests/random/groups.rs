@@ -106,7 +106,14 @@ impl Kernel<'_> {
                 };
                 let mut inside = Place { can_break: true, ..place.clone() };
                 inside.counters.push(i);
-                format!("for (int {header}) {}", self.block(&inside, depth - 1))
+                let body = self.block(&inside, depth - 1);
+                if rng.one_in(3) {
+                    // The last round's values leave the loop by its test.
+                    let (i, last) = (&inside.counters[place.counters.len()], self.neighbour(&inside));
+                    let last = format!("{last}{}", if self.lanes == 1 { "" } else { ".b" });
+                    return format!("{{ int {i} = 0; do {body} while ({variable} += {last}, {i}++ < (x * 3 & 3)); }}");
+                }
+                format!("for (int {header}) {body}")
             }
         }
     }

@@ -80,7 +80,7 @@ const fn row(
 }
 
 #[rustfmt::skip]
-static KNOWN_FAULTS: [KnownFault; 27] = {
+static KNOWN_FAULTS: [KnownFault; 29] = {
     use Workaround::*;
     const QUALCOMM: DriverId = DriverId::QUALCOMM_PROPRIETARY;
     const POWERVR: DriverId = DriverId::IMAGINATION_PROPRIETARY;
@@ -109,6 +109,10 @@ static KNOWN_FAULTS: [KnownFault; 27] = {
             "older versions abandon invocations that pass more memory barriers than others of their group", OWN_TESTS),
         row(DriverId::MESA_LLVMPIPE, ALL, InGeneratedCode,
             "indexes a thread's own array by the next value of a loop's counter", OWN_TESTS),
+        row(DriverId::MESA_LLVMPIPE, ALL, InGeneratedCode,
+            "older versions lose a value of a loop's last round if another invocation loops longer", OWN_TESTS),
+        row(DriverId::MESA_LLVMPIPE, ALL, InGeneratedCode,
+            "older versions run loops in the lanes that a workgroup of under 8 leaves empty", OWN_TESTS),
         // Turing's PCI IDs start at 0x1e00.
         KnownFault { device_ids: 0..0x1e00,
             ..row(NVIDIA, ALL, NoPushDescriptors, "push descriptors are broken before Turing", EDEN) },

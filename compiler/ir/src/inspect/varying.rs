@@ -76,6 +76,7 @@ impl Analysis<'_> {
                 inst.op,
                 Op::Local(_)
                     | Op::Atomic(_)
+                    | Op::Gpu(GpuOp::Read(_) | GpuOp::Atomic(..))
                     | Op::Gpu(GpuOp::LocalIndex | GpuOp::SubgroupLane | GpuOp::Subgroup | GpuOp::ShuffleXor)
             );
             if own || inst.args.iter().any(|&arg| self.found.value(arg)) {

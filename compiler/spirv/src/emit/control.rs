@@ -10,6 +10,8 @@ use super::Limit;
 use super::module::{Id, TypeKey};
 use super::scopes::selections_that_dissolve;
 use super::writer::{Ids, ShaderWriter};
+use crate::abi::Device;
+use rsc_ir::analysis::Varying;
 use rsc_ir::{BlockId, ExitKind, Function, InstId, Op, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{LoopControl, Op as Spv, SelectionControl};
@@ -76,10 +78,12 @@ pub(super) struct Flow {
     sequels: FxHashMap<InstId, (BlockId, usize)>,
     /// Whether a jump out of a loop stops at each switch on its way. naga turns it into a `break`, which does.
     stops_at_switches: bool,
+    /// Known only if loops that threads leave apart need a [spare exit](ShaderWriter::spare_exit).
+    varying: Option<Varying>,
 }
 
 impl Flow {
-    pub fn new(function: &Function, entry: Id, stops_at_switches: bool) -> Self {
+    pub fn new(function: &Function, entry: Id, device: &Device) -> Self {
         Self {
             current: Some(entry),
             frames: Vec::new(),
@@ -87,7 +91,8 @@ impl Flow {
             owners: vec![InstId(u32::MAX); function.block_count()],
             absorbing: FxHashSet::default(),
             sequels: FxHashMap::default(),
-            stops_at_switches,
+            stops_at_switches: device.translated,
+            varying: device.may_be_lavapipe().then(|| Varying::across_threads(function)),
         }
     }
 
@@ -311,7 +316,16 @@ impl<'a> ShaderWriter<'a> {
         self.code.push(Spv::LoopMerge, &[merge, latch, LoopControl::NONE.bits()]);
         self.terminate(Spv::Branch, &[start]);
         self.begin(start);
+        let diverges = self.flow.varying.as_ref().is_some_and(|it| it.diverges(inst));
+        if diverges {
+            self.spare_exit(merge);
+        }
         self.block(body)?;
+        if diverges && let Some(&Edge { target, .. }) = self.flow.frames[depth].merge.edges.first() {
+            let values = self.received(target).iter().map(|&it| self.module.undefined(self.function.ty(it).scalar));
+            let spare = Edge { from: start, target, values: values.collect() };
+            self.flow.frames[depth].merge.edges.push(spare);
+        }
 
         let edges = self.flow.frames[depth].latch.take().map_or_else(Vec::new, |latch| latch.edges);
         self.begin(latch);
@@ -322,6 +336,16 @@ impl<'a> ShaderWriter<'a> {
         }
         self.close();
         Ok(())
+    }
+
+    /// Starts a loop's body with a way out that is never taken. Older lavapipes go on computing a loop's values for
+    /// threads that have left it, and keep only what passes through a phi. No value of the body now dominates the code
+    /// after it, so all must.
+    fn spare_exit(&mut self, merge: Id) {
+        let operands = [self.hidden_constant(Scalar::I32, 0), self.module.word(0)];
+        let (never, stay) = (self.test(Spv::INotEqual, &operands), self.module.id());
+        self.terminate(Spv::BranchConditional, &[never, merge, stay]);
+        self.begin(stay);
     }
 
     /// Starts a construct, and gives the label of its merge block.

@@ -54,7 +54,7 @@ impl<'a> ShaderWriter<'a> {
             }
         });
         Self {
-            flow: Flow::new(function, module.id(), device.translated),
+            flow: Flow::new(function, module.id(), device),
             module,
             shader,
             function,

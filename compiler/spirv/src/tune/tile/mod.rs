@@ -265,8 +265,11 @@ impl Model {
         // Where all threads are resident at once anyway, this tells a driver that each may take more registers.
         let is_resident = self.work.has_loop && threads < target.device.family().threads_per_unit / 4;
         let workgroup_size = match () {
-            // A warp waits for its slowest cell in every round, so a unit's few cells are better dealt over many.
-            () if self.work.has_divergent_loop() && is_resident => 1 << (threads / WARPS_PER_UNIT).clamp(1, 32).ilog2(),
+            // A warp waits for its slowest cell in every round, so a unit's few cells are better dealt over many. On
+            // lavapipe, the lanes that such a workgroup leaves empty would loop too, perhaps for ever.
+            () if self.work.has_divergent_loop() && is_resident && !target.device.may_be_lavapipe() => {
+                1 << (threads / WARPS_PER_UNIT).clamp(1, 32).ilog2()
+            }
             () if is_resident => 32,
             () => workgroup_size,
         };

@@ -29,7 +29,8 @@ enum Target {
 struct Edge {
     from: Id,
     target: Target,
-    values: Ids,
+    /// `None` for a [spare exit](ShaderWriter::spare_exit).
+    values: Option<Ids>,
 }
 
 /// A block that is not yet written, with the branches to it.
@@ -129,7 +130,7 @@ impl Flow {
     fn edge(&mut self, target: Target, values: Ids) -> Option<Id> {
         let from = self.label();
         let join = self.route(target)?;
-        join.edges.push(Edge { from, target, values });
+        join.edges.push(Edge { from, target, values: Some(values) });
         Some(join.label)
     }
 }
@@ -321,10 +322,9 @@ impl<'a> ShaderWriter<'a> {
             self.spare_exit(merge);
         }
         self.block(body)?;
-        if diverges && let Some(&Edge { target, .. }) = self.flow.frames[depth].merge.edges.first() {
-            let values = self.received(target).iter().map(|&it| self.module.undefined(self.function.ty(it).scalar));
-            let spare = Edge { from: start, target, values: values.collect() };
-            self.flow.frames[depth].merge.edges.push(spare);
+        let exits = &mut self.flow.frames[depth].merge.edges;
+        if diverges && let Some(&Edge { target, .. }) = exits.first() {
+            exits.push(Edge { from: start, target, values: None });
         }
 
         let edges = self.flow.frames[depth].latch.take().map_or_else(Vec::new, |latch| latch.edges);
@@ -342,8 +342,9 @@ impl<'a> ShaderWriter<'a> {
     /// threads that have left it, and keep only what passes through a phi. No value of the body now dominates the code
     /// after it, so all must.
     fn spare_exit(&mut self, merge: Id) {
-        let operands = [self.hidden_constant(Scalar::I32, 0), self.module.word(0)];
-        let (never, stay) = (self.test(Spv::INotEqual, &operands), self.module.id());
+        // Each loop has a test of its own, or that of a loop around it would settle it.
+        let operands = [self.hidden_constant(Scalar::I32, 0), self.module.word(merge)];
+        let (never, stay) = (self.test(Spv::IEqual, &operands), self.module.id());
         self.terminate(Spv::BranchConditional, &[never, merge, stay]);
         self.begin(stay);
     }
@@ -406,8 +407,8 @@ impl<'a> ShaderWriter<'a> {
     /// The values that the edges bring for `target`. Drivers that restructure loops and switches are known to lose
     /// track of a value that leaves one with no phi, so only other joins `may_forward` a lone edge's.
     fn gather(&mut self, target: Target, edges: &[Edge], may_forward: bool) -> Ids {
-        if let ([edge], true) = (edges, may_forward) {
-            return edge.values.clone();
+        if let ([Edge { values: Some(values), .. }], true) = (edges, may_forward) {
+            return values.clone();
         }
         let phis = self.received(target).iter().enumerate().map(|(position, &received)| {
             let scalar = self.function.ty(received).scalar;
@@ -416,7 +417,12 @@ impl<'a> ShaderWriter<'a> {
                 return self.module.undefined(scalar);
             }
             let incoming = edges.iter().flat_map(|edge| {
-                let value = if edge.target == target { edge.values[position] } else { self.module.undefined(scalar) };
+                let value = match &edge.values {
+                    Some(values) if edge.target == target => values[position],
+                    Some(_) => self.module.undefined(scalar),
+                    // With an undefined source, a driver may drop the phi.
+                    None => self.int(scalar, 0),
+                };
                 [value, edge.from]
             });
             let incoming: Ids = incoming.collect();

@@ -37,8 +37,8 @@ pub(super) fn gather(target: &mut Target<'_, '_>, tables: &[Table<'_>], threads:
     let (mut pass, mut room) = (Pass { bins: Vec::new(), positions: FxHashMap::default() }, WORKGROUP_BYTES);
     for &Table { counted, op, ref atomics, bytes } in tables {
         let bytes = if bytes <= room.into() { bytes as u32 } else { PARTIAL_BYTES.min(room) };
-        if bytes > 0 {
-            let most_copies = if op == AtomicOp::FAdd { room / tables.len() as u32 / bytes } else { 1 };
+        if let Some(fitting) = (room / tables.len() as u32).checked_div(bytes) {
+            let most_copies = if op == AtomicOp::FAdd { fitting } else { 1 };
             let copies = 1 << most_copies.clamp(1, threads).ilog2();
             room -= bytes * copies;
             let position = pass.bins.len();

@@ -187,6 +187,11 @@ impl Comparison {
         let pairs = [(Eq, Ne), (SLt, SLe), (ULt, ULe), (FEq, FNe)];
         pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|&(a, _)| a == self).map(|(_, b)| b)
     }
+
+    /// Whether it orders integers as signed.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::SLt | Self::SLe)
+    }
 }
 
 /// Conversions. All but `Bitcast` keep the number of lanes.

@@ -170,7 +170,7 @@ impl Vectorizer<'_> {
         (steps_alike && approaches && test.step != 0 && self.source.ty(param) == Type::I32).then_some(())?;
         let (start, limit) = (self.first_cell(inst.args[test.parameter])?, self.first_cell(test.limit)?);
         self.b.is_invariant(limit, label).then_some(())?;
-        let (signed, stride) = (matches!(test.goes_on, SLt | SLe), test.step.abs());
+        let (signed, stride) = (test.goes_on.is_signed(), test.step.abs());
         let start = self.b.binary_int(BinaryOp::Add, start, test.offset);
         let [start, limit] = [start, limit].map(|value| self.b.resize_int(value, Scalar::I64, signed));
         let distance = if test.step > 0 { self.b.sub(limit, start) } else { self.b.sub(start, limit) };

@@ -130,7 +130,7 @@ impl Vectorizer<'_> {
                         reach = reach.map(|step| step * MAX_SCALE);
                         (steps.is_short() && self.require(is_small)).then_some(())?;
                     }
-                    let signed = matches!(op, Comparison::SLt | Comparison::SLe);
+                    let signed = op.is_signed();
                     let limits = range(signed).map(|limit| self.b.int(Type::I64, limit));
                     self.require_within(a, reach, limits, None)?;
                     self.require_within(b, reach, limits, None)?;

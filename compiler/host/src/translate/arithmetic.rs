@@ -280,7 +280,7 @@ impl Translator<'_> {
         fn turned<C: CondCode>(code: C, negated: bool) -> C {
             if negated { code.complement() } else { code }
         }
-        if matches!(comparison, Comparison::SLt | Comparison::SLe) {
+        if comparison.is_signed() {
             operands = operands.map(|operand| self.sign_extend_lanes(scalar, operand));
         }
         let [a, b] = operands;

@@ -305,8 +305,7 @@ impl Guard {
                 [b.compare(Comparison::ULt, width, distance); 2]
             } else {
                 // The coordinates between the two follow them only if they do not wrap round on the way.
-                let in_order =
-                    if matches!(op, Comparison::SLt | Comparison::SLe) { Comparison::SLe } else { Comparison::ULe };
+                let in_order = if op.is_signed() { Comparison::SLe } else { Comparison::ULe };
                 let outermost =
                     if coordinate_first { b.compare(op, most, uniform) } else { b.compare(op, uniform, least) };
                 [b.compare(in_order, least, most), outermost]

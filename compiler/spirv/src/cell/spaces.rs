@@ -64,7 +64,12 @@ impl<'a> Spaces<'a> {
 
     /// Whether they do so through this space, or through one that may be the same memory.
     pub(crate) fn is_exchanged(&self, space: u32) -> bool {
-        self.exchanged.iter().any(|&it| it == space || self.may_alias(it, space))
+        self.meets(space, &self.exchanged)
+    }
+
+    /// Whether a space is one of some others, or may be the same memory as one.
+    pub(crate) fn meets(&self, space: u32, others: &[u32]) -> bool {
+        others.iter().any(|&it| it == space || self.may_alias(it, space))
     }
 
     /// Whether two different spaces may be the same memory.

@@ -54,7 +54,7 @@ pub(super) fn operation(b: &mut Builder<'_>, op: Op, args: &[Lane]) -> Value {
         Op::Compare(op) => {
             let signed = match op {
                 Comparison::Eq | Comparison::Ne => is_sign_extended(b, args[0]),
-                _ => matches!(op, Comparison::SLt | Comparison::SLe),
+                _ => op.is_signed(),
             };
             let (x, y) = both(b, signed);
             b.compare(op, x, y)

@@ -48,7 +48,7 @@ pub(super) fn share_tests(
     source.find(Function::BODY, &mut |inst| {
         guard_of(source, inst).is_some_and(|[_, offset]| !records.insert(record(source, inst.args[0], offset)))
     })?;
-    let is_steady = |space| written.iter().all(|&it| it != space && !target.spaces.may_alias(it, space));
+    let is_steady = |space| !target.spaces.meets(space, &written);
     let mut pass = SharedTests { is_steady: &is_steady, held: Vec::new() };
     Some(apply(&mut pass, source, Some(assumptions)))
 }

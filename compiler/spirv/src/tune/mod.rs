@@ -85,7 +85,7 @@ fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: 
     let mut assumptions = assumptions.clone();
     let all = accesses(function);
     let written: Vec<_> = all.iter().filter(|it| it.writes).filter_map(|it| it.space()).collect();
-    let is_steady = |&space: &u32| written.iter().all(|&it| it != space && !target.spaces.may_alias(it, space));
+    let is_steady = |&space: &u32| !target.spaces.meets(space, &written);
     let at_once = if is_lonely {
         assumptions.speculated = all.iter().filter_map(|it| it.space()).filter(is_steady).collect();
         AtOnce { rounds: (family.registers as usize / 8).min(16), size: family.unrolled_size / 2, despite_stores: true }

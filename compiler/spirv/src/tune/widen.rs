@@ -1,13 +1,12 @@
 //! Runs several cells in one thread, side by side: each instruction is written for every cell before the next.
 //!
 //! The builder then shares what the cells have in common, such as the loads of overlapping windows, and their stores
-//! come out next to each other, to be merged, as are their atomics on one word. A construct that all the cells go through alike is written once, with
-//! every cell inside. One in which they may part ways is written for each column or row whose cells do not, or else for
-//! each cell in turn.
+//! come out next to each other, to be merged, as are their atomics on one word. A construct that all the cells go
+//! through alike is written once, with every cell inside. One in which they may part ways is written for each column or
+//! row whose cells do not, or else for each cell in turn.
 
 use super::rounds::{is_closed, within};
 use rsc_ir::analysis::{UnreadAtomics, Varying};
-use rsc_ir::rewrite::Parts;
 use rsc_ir::{
     AtomicOp, BinaryOp, BlockId, Builder, Effect, ExitKind, Function, GpuOp, Inst, LocalId, Op, Type, Value, Values,
 };
@@ -250,7 +249,7 @@ impl<'f> Widener<'_, '_, 'f> {
 
     fn instruction(&mut self, inst: &Inst, cell: usize) -> Values {
         let args: Values = inst.args.iter().map(|&arg| self.value(arg, cell)).collect();
-        let types: Parts = inst.results.iter().map(|&result| self.source.ty(result)).collect();
+        let types = self.source.types_of(&inst.results);
         let op = match inst.op {
             Op::Local(local) => {
                 Op::Local(LocalId(self.first_local + (cell * self.source.locals.len()) as u32 + local.0))

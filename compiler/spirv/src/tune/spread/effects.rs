@@ -44,12 +44,11 @@ pub(super) fn voting_loop<'f>(target: &mut Target<'_, '_>, source: &'f Function)
         return None;
     }
     let (mut voted, others) = (objects(&inside)?, objects(&outside)?);
-    let meets = |space, written: &[u32]| written.iter().any(|&it| it == space || target.spaces.may_alias(it, space));
     let mut read = all.iter().filter(|it| !it.writes).filter_map(MemoryAccess::space);
-    if read.any(|space| meets(space, &voted) || meets(space, &others)) {
+    if read.any(|space| target.spaces.meets(space, &voted) || target.spaces.meets(space, &others)) {
         target.wish_for_aliases();
         return None;
     }
-    voted.retain(|&space| meets(space, &others));
+    voted.retain(|&space| target.spaces.meets(space, &others));
     Some((repeat, voted))
 }

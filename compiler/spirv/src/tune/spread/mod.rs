@@ -15,7 +15,7 @@ use effects::{summing_loop, voting_loop};
 use rsc_ir::analysis::{Varying, accesses};
 use rsc_ir::passes::{ExitTest, optimize};
 use rsc_ir::rewrite::{Rewrite, Rewriter};
-use rsc_ir::{Assumptions, BinaryOp, Builder, Comparison, Function, Inst, Op, Type, Value, Values};
+use rsc_ir::{Assumptions, BinaryOp, Builder, Function, Inst, Op, Type, Value, Values};
 use totals::totals_of;
 
 /// The threads of a cell that has a workgroup to itself. With more cells for each compute unit, a thread each is enough.
@@ -125,8 +125,7 @@ impl Rewrite for Spread<'_> {
         let ExitTest { parameter: position, step, .. } = self.counter.0;
         let (lead, is_first) = (b.binary_int(BinaryOp::Mul, self.team.member, step), self.team.is_leader);
         // A counter that starts past its limit, as an unsigned `x - 3` may, must not wrap round to below it.
-        let (start, is_signed) =
-            (initial[position], matches!(self.counter.0.goes_on, Comparison::SLt | Comparison::SLe));
+        let (start, is_signed) = (initial[position], self.counter.0.goes_on.is_signed());
         let (moved, greater) = (b.add(start, lead), if is_signed { BinaryOp::SMax } else { BinaryOp::UMax });
         initial[position] = b.binary(greater, start, moved);
         // Only a sum would count its first value more than once.

@@ -1,10 +1,10 @@
 //! Finds what a loop adds up, and how two shares of it are joined.
 
 use super::THREADS;
-use crate::tune::rounds::{is_closed, within};
+use crate::tune::rounds::{is_closed, writes};
 use rsc_ir::analysis::use_counts;
 use rsc_ir::passes::{ExitTest, LoopShape};
-use rsc_ir::{BinaryOp, Comparison, Effect, ExitKind, FloatOp, Function, Inst, Op, Precision, Type, Value};
+use rsc_ir::{BinaryOp, Comparison, ExitKind, FloatOp, Function, Inst, Op, Precision, Type, Value};
 use rustc_hash::FxHashSet;
 
 /// The counter and the totals of a loop that counts up, has no other way out, and carries nothing else.
@@ -27,7 +27,7 @@ pub(super) fn totals_of(function: &Function, repeat: &Inst) -> Option<((ExitTest
     let is_strict = matches!(test.goes_on, Comparison::SLt | Comparison::ULt);
     let long_step = test.step.saturating_mul(THREADS.into());
     // To an unsigned test, a negative limit is one at the very top.
-    let least = if matches!(test.goes_on, Comparison::SLt | Comparison::SLe) { -(1 << 20) } else { 0 };
+    let least = if test.goes_on.is_signed() { -(1 << 20) } else { 0 };
     let has_room = function.bounds(test.limit).int().within(least, (1 << 31) - i64::from(!is_strict) - long_step);
     // A counter that starts low would have to run for millions of rounds before a short step could wrap.
     let cannot_wrap =
@@ -49,8 +49,7 @@ pub(super) fn totals_of(function: &Function, repeat: &Inst) -> Option<((ExitTest
 
 /// Whether the round that fails the test writes nothing. Every thread of a team has such a round.
 fn ends_without_writing(function: &Function, repeat: &Inst, test: &ExitTest) -> bool {
-    let writes = |inst: &Inst| within(function, inst).iter().any(|it| it.op.effect() == Effect::Writes);
-    let first = function.insts(repeat.blocks[0]).find(|inst| !is_closed(function, inst) || writes(inst));
+    let first = function.insts(repeat.blocks[0]).find(|inst| !is_closed(function, inst) || writes(function, inst));
     first.is_some_and(|inst| {
         let leaving = || inst.blocks[usize::from(test.passed.1)];
         (inst.op == Op::If && inst.args[0] == test.passed.0)

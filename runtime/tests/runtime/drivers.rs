@@ -203,6 +203,29 @@ fn no_candidate_computes_what_another_has_as_a_constant() {
 }
 
 #[test]
+fn every_candidate_has_threads_however_few_the_cells() {
+    let module = module(
+        "rs_allocation picture, mask;
+        int height;
+        int RS_KERNEL first_dark(uint x) {
+            for (int y = 0; y < height; y++)
+                if (rsGetElementAt_uchar(picture, x, y) == 0 && rsGetElementAt_uchar(mask, x, y) < 64) return y;
+            return -1;
+        }",
+    );
+    let device = Device { vendor: Some(0x10de), ..Profile::Desktop.device() };
+    for cells in [1, 24, 48, 192, 4096] {
+        let plan = |alternative| {
+            let facts = Facts { cells_per_unit: Some(cells), alternative, ..Facts::default() };
+            rsc_spirv::lower(&module, true, Routine::Kernel(0), &device, &facts).unwrap().plan
+        };
+        for alternative in plan(None).alternatives {
+            assert!(plan(Some(alternative)).stages[0].workgroup_size > 0, "{cells} {alternative:?}");
+        }
+    }
+}
+
+#[test]
 fn only_nvidia_takes_relaxed_sines_from_the_hardware() {
     let module = module("#pragma rs_fp_relaxed\nfloat RS_KERNEL wave(float in) { return sin(in); }");
     let has_sine = |vendor| {

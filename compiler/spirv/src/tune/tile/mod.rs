@@ -300,7 +300,7 @@ impl Model {
         if !is_irregular && self.shares() && best.max_width_log2 > 4 {
             alternatives.push(Tiling { max_width_log2: 4, workgroup_size: best.workgroup_size.min(128), ..best });
         }
-        if is_irregular || (is_gather || self.shares()) && best.cells != [1, 1] {
+        if (is_irregular || (is_gather || self.shares()) && best.cells != [1, 1]) && best.workgroup_size > 1 {
             alternatives.push(Tiling { workgroup_size: best.workgroup_size / 2, ..best });
         }
         alternatives

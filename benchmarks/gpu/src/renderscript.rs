@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// The launches after which the runtime has settled on its code.
-pub const SETTLING_LAUNCHES: usize = 96;
+pub const SETTLING_LAUNCHES: usize = 128;
 
 pub struct Rsc {
     pub context: Context,

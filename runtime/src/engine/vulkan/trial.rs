@@ -13,6 +13,9 @@ const LEAST_CELLS: u64 = 1 << 18;
 /// A trial starts again if so many launches in a row are not of its kind.
 const MOST_STRANGERS: u32 = 32;
 const SAMPLES: u32 = 3;
+/// The compiler's choice and its best rival get this many if they are this close: launches that loop apart vary as much.
+const CLOSE_SAMPLES: u32 = 9;
+const CLOSE: f64 = 1.1;
 /// The launches between two tries of other candidates. The leader takes them, so that most launches never feel the trial.
 const REST: u32 = 2;
 /// A candidate that is this much slower than the best gets no further sample.
@@ -31,8 +34,8 @@ pub(super) struct Trial {
     launches: u32,
     strangers: u32,
     rest: u32,
-    /// For each candidate, the launches that it was given and its least time.
-    candidates: Vec<(u32, Option<Duration>)>,
+    /// For each candidate, the launches that it was given and their times in order of length.
+    candidates: Vec<(u32, Vec<Duration>)>,
     unread: Vec<(usize, rsc_driver::Timing)>,
     winner: Option<usize>,
 }
@@ -57,8 +60,8 @@ impl Trial {
     }
 
     fn note_time(&mut self, candidate: usize, time: Duration) {
-        let least = &mut self.candidates[candidate].1;
-        *least = Some(least.map_or(time, |least| least.min(time)));
+        let times = &mut self.candidates[candidate].1;
+        times.insert(times.partition_point(|&other| other < time), time);
     }
 
     /// The candidate, of so many, for the next launch. Asking again gives the same until that is [`issued`](Self::issued).
@@ -71,7 +74,7 @@ impl Trial {
         if kind != self.kind {
             self.strangers += 1;
             if self.candidates.is_empty() || self.strangers > MOST_STRANGERS {
-                *self = Self { kind, candidates: vec![(0, None); count], ..Self::default() };
+                *self = Self { kind, candidates: vec![Default::default(); count], ..Self::default() };
             }
             return Choice::default();
         }
@@ -87,28 +90,36 @@ impl Trial {
         }
         let best = self.seconds(self.leader()).unwrap_or(f64::INFINITY);
         let has_hope = |own| own <= best * HOPELESS + FIRST_LAUNCH;
-        let is_open = |&it: &usize| self.candidates[it].0 < SAMPLES && self.seconds(it).is_none_or(has_hope);
+        let close = self.rival().filter(|it| (1.0 / CLOSE..CLOSE).contains(&it.1));
+        let samples = |it| if close.is_some_and(|rival| it == rival.0 || it == 0) { CLOSE_SAMPLES } else { SAMPLES };
+        let is_open = |&it: &usize| self.candidates[it].0 < samples(it) && self.seconds(it).is_none_or(has_hope);
         if let Some(candidate) = (0..count).filter(is_open).min_by_key(|&it| self.candidates[it].0) {
             return Choice { candidate, timed: true };
         }
         if self.unread.is_empty() {
             let winner = self.leader();
-            let times: Vec<_> = self.candidates.iter().map(|(_, time)| *time).collect();
+            let times: Vec<_> = (0..count).map(|it| self.seconds(it).map(Duration::from_secs_f64)).collect();
             log::info!("`{name}` keeps candidate {winner}, of those that took {times:?}");
             self.winner = Some(winner);
         }
         Choice { candidate: self.leader(), timed: false }
     }
 
+    /// The median, since the least would favour a candidate whose time varies.
     fn seconds(&self, candidate: usize) -> Option<f64> {
-        self.candidates[candidate].1.map(|time| time.as_secs_f64())
+        let times = &self.candidates[candidate].1;
+        times.get(times.len().saturating_sub(1) / 2).map(Duration::as_secs_f64)
+    }
+
+    /// The quickest so far of the other candidates, and how many times as quick as the compiler's choice it is.
+    fn rival(&self) -> Option<(usize, f64)> {
+        let gains = (1..self.candidates.len()).filter_map(|it| Some((it, self.seconds(0)? / self.seconds(it)?)));
+        gains.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// The quickest so far, if it is clearly quicker than the compiler's own choice.
     fn leader(&self) -> usize {
-        let times = (1..self.candidates.len()).filter_map(|it| Some((it, self.seconds(it)?)));
-        let best = times.min_by(|a, b| a.1.total_cmp(&b.1));
-        best.filter(|best| self.seconds(0).is_some_and(|own| own > best.1 * MARGIN)).map_or(0, |best| best.0)
+        self.rival().filter(|rival| rival.1 > MARGIN).map_or(0, |rival| rival.0)
     }
 
     pub fn issued(&mut self, candidate: usize, timing: rsc_driver::Timing) {
@@ -118,12 +129,12 @@ impl Trial {
 
     fn note_try(&mut self, candidate: usize) {
         self.candidates[candidate].0 += 1;
-        self.rest = if candidate == self.leader() { 0 } else { REST };
+        self.rest = if candidate == self.leader() || self.candidates[candidate].0 > SAMPLES { 0 } else { REST };
     }
 
     /// For a candidate that the device will not run.
     pub fn withdraw(&mut self, candidate: usize) {
-        self.candidates[candidate] = (SAMPLES, None);
+        self.candidates[candidate] = (CLOSE_SAMPLES, Vec::new());
         self.winner = self.winner.map(|_| 0);
     }
 }
@@ -154,9 +165,22 @@ mod tests {
     #[test]
     fn the_quickest_wins_and_the_hopeless_run_once() {
         let mut trial = Trial::default();
-        let chosen = choices(&mut trial, &[Some(100), Some(300), None, Some(90)]);
+        let chosen = choices(&mut trial, &[Some(100), Some(300), None, Some(85)]);
         assert_eq!(chosen, [0, 0, 0, 1, 0, 0, 2, 3, 3, 3, 0, 3, 3, 3, 0, 3]);
         assert_eq!(trial.choose(4, ([64, 64, 1], 40), "kernel"), Choice::default(), "a thumbnail is another matter");
+    }
+
+    #[test]
+    fn a_few_lucky_launches_do_not_win() {
+        let (mut trial, mut rival_times) = (Trial::default(), [93, 94].into_iter().chain(std::iter::repeat(106)));
+        for _ in 0..40 {
+            if let Choice { candidate, timed: true } = trial.choose(2, PHOTO, "kernel") {
+                let time = if candidate == 0 { 100 } else { rival_times.next().unwrap() };
+                trial.note_try(candidate);
+                trial.note_time(candidate, Duration::from_micros(time));
+            }
+        }
+        assert_eq!(trial.winner, Some(0));
     }
 
     #[test]
@@ -167,7 +191,11 @@ mod tests {
 
     #[test]
     fn noise_does_not_overrule_the_compiler_and_other_launches_are_not_timed() {
-        assert_eq!(choices(&mut Trial::default(), &[Some(100), Some(99)]).last(), Some(&0));
+        let mut trial = Trial::default();
+        for _ in 0..2 {
+            choices(&mut trial, &[Some(100), Some(99)]);
+        }
+        assert_eq!(trial.winner, Some(0));
         let mut trial = Trial::default();
         assert!((0..1000).all(|radius| !trial.choose(2, (PHOTO.0, radius), "kernel").timed));
     }

@@ -4,7 +4,7 @@ use crate::renderscript::{Rsc, SETTLING_LAUNCHES};
 use anyhow::{Context as _, Result, ensure};
 use rsc_runtime::interface::{DataType, Kernel, Number, ObjectKind};
 use rsc_runtime::{AllocationType, Context, DeviceChoice, Element, Launch, Object, Program, RawAllocation, Script};
-use rsc_runtime::{YuvFormat, f16};
+use rsc_runtime::{Filter, Sampler, Wrap, YuvFormat, f16};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, mpsc};
@@ -93,6 +93,9 @@ impl Contender {
                         Number::ALL.into_iter().flat_map(|it| (1..=4).map(move |n| DataType::Number(it, n)));
                     let cell = cells.find(|cell| is_read_as(&format!("_{cell}")));
                     bind(Contents::Picture(&cell.unwrap_or(DataType::Number(Number::U8, 4))))?;
+                }
+                DataType::Object(ObjectKind::Sampler) => {
+                    script.set_object(global.slot, Some(Object::Sampler(Sampler::new(Filter::Linear, Wrap::Clamp))))?;
                 }
                 DataType::Pointer(cell) if matches!(**cell, DataType::Number(..)) => bind(Contents::Picture(cell))?,
                 &DataType::Number(number, 1) => {

@@ -21,6 +21,7 @@ mod histograms;
 mod idioms;
 mod launches;
 mod operations;
+mod picks;
 #[expect(dead_code, reason = "these tests need no file of the repository")]
 #[path = "../cli/places.rs"]
 mod places;
@@ -95,6 +96,12 @@ fn products_agree() {
 #[test]
 fn windows_agree() {
     compare::check_family(windows::generate, 24);
+}
+
+/// Small arrays whose elements data picks, by sorts, pivots and searches, which are kept in registers.
+#[test]
+fn picks_agree() {
+    compare::check_family(picks::generate, 12);
 }
 
 /// Loops, strides, divisors and modes that globals decide, and that change from launch to launch.

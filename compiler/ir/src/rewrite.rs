@@ -16,6 +16,11 @@ pub trait Rewrite {
         None
     }
 
+    /// May write what replaces an `if`, and give its results.
+    fn conditional(&mut self, _to: &mut Rewriter<'_>, _inst: &Inst) -> Option<Values> {
+        None
+    }
+
     /// Writes whatever the pass has held back: a construct or an exit comes next.
     fn catch_up(&mut self, _b: &mut Builder<'_>) {}
 
@@ -202,6 +207,7 @@ impl<'a> Rewriter<'a> {
         let results = match (inst.op, args.first().and_then(|&arg| self.b.function().constant_bits(arg))) {
             (Op::If | Op::Switch, Some(known)) => self.nested(pass, inst, source.arm_taken(inst, known), &entering),
             (Op::Switch, None) if let Some(results) = pass.switch(self, inst, &types) => results,
+            (Op::If, None) if let Some(results) = pass.conditional(self, inst) => results,
             (Op::If | Op::Switch, None) => {
                 let arms: Vec<_> = inst.blocks.iter().map(|&arm| self.arm(pass, inst, arm, &entering)).collect();
                 self.b.branch_like(source, inst, args[0], &arms, &types)

@@ -5,11 +5,11 @@ use crate::cell::Script;
 use crate::floats::{complete_singles, narrow_doubles};
 use crate::legalize::legalize;
 use crate::tune::{balance_conversions, contract, count_atomically, pack_lanes, pair_channels, pair_extremes};
-use crate::tune::{rebase_loops, scale_exponents, share_divisions, widen};
+use crate::tune::{pick_in_registers, rebase_loops, scale_exponents, share_divisions, widen};
 use crate::wrap::shaders_of;
 use rsc_ir::named_passes::{Pass, changed};
 use rsc_ir::passes::{Prepared, sweep};
-use rsc_ir::{Builder, Function, FunctionId};
+use rsc_ir::{Assumptions, Builder, Function, FunctionId};
 
 /// The passes of this crate.
 pub const PASSES: &[(&str, Pass)] = &[
@@ -18,6 +18,9 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("pack", |it, id| pack_lanes(it.function(id), it.assumptions())),
     ("extremes", |it, id| pair_extremes(it.function(id), it.assumptions())),
     ("channels", |it, id| pair_channels(it.function(id), it.assumptions())),
+    ("picks", |it, id| {
+        pick_in_registers(it.function(id), &Assumptions { unroll_budget: 1000, ..it.assumptions().clone() }, 16)
+    }),
     ("rebase", |it, id| rebase_loops(it.function(id), it.assumptions())),
     ("contraction", |it, id| contract(it.function(id), it.assumptions())),
     ("exponents", |it, id| scale_exponents(it.function(id), it.assumptions())),

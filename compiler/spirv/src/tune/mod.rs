@@ -17,6 +17,7 @@ mod hoist;
 mod origins;
 mod output;
 mod pack;
+mod picks;
 mod rebase;
 mod rounds;
 mod scan;
@@ -38,6 +39,7 @@ pub(crate) use extremes::pair_extremes;
 pub(crate) use gather::Gathering;
 pub(crate) use output::keep_output_in_registers;
 pub(crate) use pack::pack_lanes;
+pub(crate) use picks::pick_in_registers;
 pub(crate) use rebase::rebase_loops;
 pub(crate) use sift::may_sift;
 pub(crate) use target::Target;
@@ -184,6 +186,9 @@ impl Tuning {
         target.plan.shaping_words = shaping::words_of(&cell.function, assumptions);
         if cell.is_opaque() || cell.is_fenced() {
             return Self::one_cell(target);
+        }
+        if let Some(picked) = pick_in_registers(&cell.function, assumptions, target.device.family().registers / 4) {
+            cell.function = picked;
         }
         lighten(target, &mut cell.function, assumptions);
         if target.facts.has_few_cells(target.device)

@@ -1,0 +1,98 @@
+//! Keeps a small array in registers although data picks its elements, as in a sort or a search for a pivot.
+//!
+//! Once a search is unrolled, the place that it finds is a choice between constants. An access there becomes the same
+//! choice between elements, and a test of the place becomes logic on the search's own tests.
+
+mod choices;
+mod selects;
+
+use super::tile::own_rounds;
+use rsc_ir::analysis::accesses;
+use rsc_ir::passes::{apply, optimize};
+use rsc_ir::{Assumptions, BlockId, Function, Inst, KnownRegion, LocalId, Op, Value};
+use selects::Selects;
+
+/// The selections that take as long as one access to an array in memory, with its address.
+const ACCESS_COST: u32 = 4;
+const BRANCH_COST: u32 = 2;
+/// What a cell loses by having an array, and so a thread to itself.
+const LONE_COST: u32 = 64;
+/// The most rounds that a loop is taken to have.
+const ROUNDS: u32 = 32;
+/// A sort's counters and addresses fold away as it unrolls, which leaves about a quarter.
+const FOLDING: usize = 4;
+
+/// Gives the function with no array of up to so many elements in memory, if that is cheaper.
+pub(crate) fn pick_in_registers(source: &Function, assumptions: &Assumptions<'_>, elements: u32) -> Option<Function> {
+    let (budget, most_size) = (assumptions.unroll_budget, assumptions.unroll_budget.max(source.inst_count()));
+    let select = |function: &Function| {
+        let mut pass = Selects::new(function, small_arrays(function, elements), FOLDING * most_size)?;
+        Some(optimize(&apply(&mut pass, function, Some(assumptions)), assumptions))
+    };
+    let gains = |new: &Function| {
+        let mut size = 0;
+        new.walk(Function::BODY, &mut |_| size += 1);
+        let whole =
+            |it: &Function| cost(it, Function::BODY).saturating_add(LONE_COST * u32::from(!it.locals.is_empty()));
+        size <= most_size && whole(new) < whole(source)
+    };
+    select(source).filter(gains).or_else(|| {
+        let small = small_arrays(source, elements);
+        let is_small = |region| matches!(region, KnownRegion::Local(local) if small.contains(&local));
+        accesses(source).iter().find(|it| it.within_loop.is_some() && is_small(it.region))?;
+        let unrolled = optimize(source, &Assumptions { unroll_budget: FOLDING * budget, ..assumptions.clone() });
+        let new = select(&unrolled).unwrap_or(unrolled);
+        (new.locals.len() < source.locals.len() && gains(&new)).then_some(new)
+    })
+}
+
+/// The locals that are only loaded, stored and cleared, a whole element at a time, while so many elements last.
+fn small_arrays(function: &Function, mut elements: u32) -> Vec<LocalId> {
+    let mut least_bytes: Vec<_> = function.locals.iter().map(|it| (!it.holds_objects).then_some(it.bytes)).collect();
+    let mut note = |value, bytes: Option<u32>| {
+        if let KnownRegion::Local(local) = function.region_of(value) {
+            let least = &mut least_bytes[local.index()];
+            *least = least.zip(bytes).map(|(least, bytes)| least.min(bytes));
+        }
+    };
+    function.walk_blocks(Function::BODY, &mut |block| {
+        function[block].exit.args.iter().for_each(|&arg| note(arg, None));
+        for inst in function.insts(block) {
+            let bytes = match inst.op {
+                Op::Zero(_) => function.constant(inst.args[1]).map(|_| u32::MAX),
+                Op::Load | Op::Store => {
+                    let bytes = function.access_bytes(inst);
+                    let is_aligned = function.bounds(inst.args[1]).int().trailing_zeros() >= bytes.trailing_zeros();
+                    (is_aligned && bytes.is_power_of_two()).then(|| function.ty(value_of(inst)).scalar.bytes().min(4))
+                }
+                _ => None,
+            };
+            (0..).zip(&inst.args).for_each(|(position, &arg)| note(arg, bytes.filter(|_| position == 0)));
+        }
+    });
+    let fits = |&local: &LocalId| {
+        let own = least_bytes[local.index()].and_then(|least| function[local].bytes.checked_div(least));
+        own.and_then(|own| elements.checked_sub(own)).map(|left| elements = left).is_some()
+    };
+    (0..function.locals.len() as u32).map(LocalId).filter(fits).collect()
+}
+
+/// What a load gives or a store takes.
+fn value_of(access: &Inst) -> Value {
+    if access.op == Op::Load { access.results[0] } else { access.args[2] }
+}
+
+/// About how long a warp takes over a block, if its threads go every way.
+fn cost(function: &Function, block: BlockId) -> u32 {
+    let of_one = |inst: &Inst| {
+        let own = match inst.op {
+            Op::Construct | Op::Extract(_) | Op::Local(_) | Op::Scope => 0,
+            Op::Load | Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Local(_)) => ACCESS_COST,
+            op if op.is_construct() => BRANCH_COST,
+            _ => inst.results.first().map_or(1, |&result| function.ty(result).lanes.into()),
+        };
+        let rounds = if inst.op == Op::Loop { own_rounds(function, inst).min(ROUNDS) } else { 1 };
+        inst.blocks.iter().map(|&nested| cost(function, nested)).fold(own, u32::saturating_add).saturating_mul(rounds)
+    };
+    function.insts(block).map(of_one).fold(0, u32::saturating_add)
+}

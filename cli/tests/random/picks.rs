@@ -20,6 +20,7 @@ const WORK: &[&str] = &[
      r += a[p]; a[2 - p] = w[p]; }",
     "{ int low = 0, high = N - 1; for (int i = 0; i < 2; i++) { int m = (low + high) / 2; \
      if (a[m] <? (T)r) low = m; else high = m; } w[low] = a[high]; }",
+    "for (int i = 0; i < 20 + in.x % 4; i++) { r += w[i & 1] + rsGetElementAt_uchar4(CELLS, i % 16, 0).y; w[i & 1] = r; }",
     "w[(uint)in.y % N] += a[(uint)r % N];",
     "{ int p = (r & 15) - 3; if (p >= 0 && p < N) a[p] = in.z; }",
     "if (in.w > 100) r += a[in.x > 50 ? 1 : in.y > 70 ? 2 : 0]++;",
@@ -38,11 +39,14 @@ pub fn generate(seed: u64) -> Case {
         let around = rng.pick(&["", "", "", "if (in.x > 60)", "for (int k = 0; k < in.y % 3; k++)"]);
         work += &format!("{around} {}\n", rng.pick(WORK).replace("<?", rng.pick(&["<", ">", "<="])));
     }
-    let work = work.replace('T', key).replace('N', &length.to_string());
+    let table = Buffer::new(format!("{prefix}table"), Scalar::Uchar.times(4), &[16, 1], || rng.bits() % 256);
+    let work = work.replace("CELLS", &table.name).replace('T', key).replace('N', &length.to_string());
+    // The room that is never used is cut off.
+    let room = length + rng.pick(&[0, 0, 1, 90]);
     let source = format!(
         "uchar4 RS_KERNEL {prefix}kernel(uchar4 in, int x, int y) {{
-{key} a[{length}];
-int w[{length}] = {{0}}, r = in.w;
+{key} a[{room}];
+int w[{room}] = {{0}}, r = in.w;
 for (int i = 0; i < {length}; i++) a[i] = in[i % 4] * (1 + i / 4 * 2) - 100;
 {work}for (int i = 0; i < {length}; i++) r = r * 31 + (int)a[i] + w[i] * 7;
 return (uchar4){{r, r >> 8, r >> 16, r >> 24}};
@@ -51,5 +55,5 @@ return (uchar4){{r, r >> 8, r >> 16, r >> 24}};
     );
     let launch = Launch::in_place(format!("{prefix}kernel"), &cells, rng);
     let steps = vec![Step::Launch(launch), Step::Print(cells.name.clone())];
-    Case { seed, source, buffers: vec![cells], steps, exact: true }
+    Case { seed, source, buffers: vec![table, cells], steps, exact: true }
 }

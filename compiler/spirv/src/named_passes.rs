@@ -5,7 +5,7 @@ use crate::cell::Script;
 use crate::floats::{complete_singles, narrow_doubles};
 use crate::legalize::legalize;
 use crate::tune::{balance_conversions, contract, count_atomically, pack_lanes, pair_channels, pair_extremes};
-use crate::tune::{pick_in_registers, rebase_loops, scale_exponents, share_divisions, widen};
+use crate::tune::{pick_in_registers, rebase_loops, scale_exponents, share_divisions, trim_arrays, widen};
 use crate::wrap::shaders_of;
 use rsc_ir::named_passes::{Pass, changed};
 use rsc_ir::passes::{Prepared, sweep};
@@ -21,6 +21,7 @@ pub const PASSES: &[(&str, Pass)] = &[
     ("picks", |it, id| {
         pick_in_registers(it.function(id), &Assumptions { unroll_budget: 1000, ..it.assumptions().clone() }, 16)
     }),
+    ("trim", |it, id| trim_arrays(it.function(id), it.assumptions())),
     ("rebase", |it, id| rebase_loops(it.function(id), it.assumptions())),
     ("contraction", |it, id| contract(it.function(id), it.assumptions())),
     ("exponents", |it, id| scale_exponents(it.function(id), it.assumptions())),

@@ -27,6 +27,7 @@ mod spread;
 mod stage;
 mod target;
 mod tile;
+mod trim;
 mod widen;
 
 pub(crate) use channels::pair_channels;
@@ -43,6 +44,7 @@ pub(crate) use picks::pick_in_registers;
 pub(crate) use rebase::rebase_loops;
 pub(crate) use sift::may_sift;
 pub(crate) use target::Target;
+pub(crate) use trim::trim_arrays;
 pub(crate) use widen::widen;
 
 use crate::abi::{Alternative, Tiling};
@@ -98,8 +100,22 @@ fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: 
     };
     if let Some(unrolled) = unroll_partly(function, &assumptions, at_once) {
         *function = unrolled;
+        // A place in a ring, such as `i % 8`, is now constant in all but the last rounds.
+        if !function.locals.is_empty() {
+            shed_arrays(target, function, &assumptions);
+        }
     }
     hoist::hoist_loads(target, function, family.registers / if is_lonely { 4 } else { 16 });
+}
+
+/// Keeps as little as it can of a cell's arrays in memory.
+fn shed_arrays(target: &Target<'_, '_>, function: &mut Function, assumptions: &Assumptions<'_>) {
+    if let Some(trimmed) = trim_arrays(function, assumptions) {
+        *function = trimmed;
+    }
+    if let Some(picked) = pick_in_registers(function, assumptions, target.device.family().registers / 4) {
+        *function = picked;
+    }
 }
 
 /// Runs the passes that make one cell cheaper, whatever the tile.
@@ -187,9 +203,7 @@ impl Tuning {
         if cell.is_opaque() || cell.is_fenced() {
             return Self::one_cell(target);
         }
-        if let Some(picked) = pick_in_registers(&cell.function, assumptions, target.device.family().registers / 4) {
-            cell.function = picked;
-        }
+        shed_arrays(target, &mut cell.function, assumptions);
         lighten(target, &mut cell.function, assumptions);
         if target.facts.has_few_cells(target.device)
             && let Some(forwarded) = forward::forward_store(target, &cell.function, assumptions)

@@ -100,10 +100,6 @@ fn overlap_loads(target: &Target<'_, '_>, function: &mut Function, assumptions: 
     };
     if let Some(unrolled) = unroll_partly(function, &assumptions, at_once) {
         *function = unrolled;
-        // A place in a ring, such as `i % 8`, is now constant in all but the last rounds.
-        if !function.locals.is_empty() {
-            shed_arrays(target, function, &assumptions);
-        }
     }
     hoist::hoist_loads(target, function, family.registers / if is_lonely { 4 } else { 16 });
 }

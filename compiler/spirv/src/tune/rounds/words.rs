@@ -1,7 +1,7 @@
 //! Values as whole words, in which they pass through workgroup memory.
 
 use rsc_ir::rewrite::Rewriter;
-use rsc_ir::{Builder, Comparison, Scalar, Type, Value, Values};
+use rsc_ir::{BinaryOp, Builder, Comparison, Scalar, Type, Value, Values};
 
 fn fills_words(ty: Type) -> bool {
     ty.scalar != Scalar::Bool && ty.bytes().is_multiple_of(4)
@@ -33,7 +33,11 @@ pub(in crate::tune) fn join_all(to: &mut Rewriter<'_>, mut words: &[Value], valu
     let value = |&old: &Value| {
         let (own, rest) = words.split_at(count(to.source.ty(old)) as usize);
         words = rest;
-        let value = join(&mut to.b, own, to.source.ty(old));
+        let mut value = join(&mut to.b, own, to.source.ty(old));
+        // Later passes know nothing of what is loaded, and would take an offset for a misaligned one.
+        if to.source.ty(old) == Type::I32 && to.source.bounds(old).int().trailing_zeros() > 0 {
+            value = to.b.binary_int(BinaryOp::And, value, to.source.bounds(old).int().ones as i64);
+        }
         to.b.assume(value, to.source.bounds(old));
         value
     };

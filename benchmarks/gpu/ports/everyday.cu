@@ -84,6 +84,21 @@ KERNEL(oil, uchar, void, uchar) {
     out[cell] = commonest * 16;
 }
 
+KERNEL(wide_median, uchar, void, uchar) {
+    CELL;
+    int sorted[25], count = 0;
+    for (int j = -2; j <= 2; j++) {
+        for (int i = -2; i <= 2; i++) {
+            const int value = in[clamp(y + j, 0, p.height - 1) * p.width + clamp(x + i, 0, p.width - 1)];
+            int place = count++;
+            for (; place > 0 && sorted[place - 1] > value; place--)
+                sorted[place] = sorted[place - 1];
+            sorted[place] = value;
+        }
+    }
+    out[cell] = sorted[12];
+}
+
 __device__ uchar4 sample(const uchar4 *in, float u, float v, const Parameters &p) {
     u = fminf(fmaxf(u, 0.0f), p.columns - 1);
     v = fminf(fmaxf(v, 0.0f), p.rows - 1);

@@ -46,6 +46,7 @@ pub fn everyday(width: u32, height: u32) -> Vec<Workload> {
         from(Cells::Uchar4, Workload { count: 20, ..plain!("thumbnail", blocks, Uchar4 => Uchar4) }),
         Workload { weights: vec![0.8, 0.6], ..plain!("warp", image, Uchar4 => Uchar4) },
         plain!("oil", image, Uchar => Uchar),
+        plain!("wide_median", image, Uchar => Uchar),
         plain!("mirror", image, Uchar4 => Uchar4),
         with(&[given(Cells::Uchar, image), made(Cells::Uchar, turned)], plain!("scatter_turn", image, Uchar => Uchar)),
         Workload {

@@ -1,4 +1,4 @@
-//! Vulkan buffers with sub-allocated memory.
+//! Vulkan buffers with their memory.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use gpu_allocator::{AllocationError, MemoryLocation};
 
+use super::dedicated::{Spare, Spares, deserves_own_memory};
 use super::gpu::Gpu;
 use super::memory_types::Placement;
 use crate::spirv::SINK_BYTES;
@@ -23,25 +24,45 @@ pub(crate) struct RawBuffer {
     pub size: u64,
     memory: Option<Allocation>,
     needs_flushes: bool,
+    /// Whether it becomes a [`Spare`].
+    is_reusable: bool,
 }
 
 impl RawBuffer {
     pub fn new(gpu: &Arc<Gpu>, size: u64, placement: Placement) -> Result<Self> {
         use vk::BufferUsageFlags as Use;
         let size = size.max(1).next_multiple_of(4);
+        let has_own_memory = placement == Placement::Device && deserves_own_memory(size, gpu.tallies.live_bytes.get());
+        let holding = |raw, memory: Option<_>| Self {
+            gpu: gpu.clone(),
+            raw,
+            size,
+            is_reusable: memory.is_some(),
+            memory,
+            needs_flushes: false,
+        };
+        if let Some(Spare { raw, memory, .. }) = has_own_memory.then(|| lock(&gpu.spares).take(size)).flatten() {
+            return Ok(holding(raw, Some(memory)));
+        }
         let uses = Use::STORAGE_BUFFER | Use::UNIFORM_BUFFER | Use::TRANSFER_SRC | Use::TRANSFER_DST;
         let sink = if gpu.needs(Workaround::ClampIndices) { SINK_BYTES } else { 0 };
         let info = vk::BufferCreateInfo::default().size(size + sink).usage(uses);
         // SAFETY: `info` is valid; callers keep the size within the device's limit.
         let raw = unsafe { gpu.raw.create_buffer(&info, None) }.during("creating a buffer")?;
-        let mut buffer = Self { gpu: gpu.clone(), raw, size, memory: None, needs_flushes: false };
+        let mut buffer = holding(raw, None);
         // SAFETY: `raw` was just made.
         let requirements = unsafe { gpu.raw.get_buffer_memory_requirements(raw) };
-        let (memory, index) = allocate(gpu, requirements, placement)?;
+        let scheme =
+            if has_own_memory { AllocationScheme::DedicatedBuffer(raw) } else { AllocationScheme::GpuAllocatorManaged };
+        let (memory, index) = allocate(gpu, requirements, placement, scheme).or_else(|_| {
+            gpu.free_spares(Spares::take_all);
+            allocate(gpu, requirements, placement, AllocationScheme::GpuAllocatorManaged)
+        })?;
         buffer.needs_flushes = placement == Placement::Bulk && !gpu.adapter.memory.is_coherent(index);
         let memory = buffer.memory.insert(memory);
         // SAFETY: the memory meets the buffer's requirements and nothing else uses it.
         unsafe { gpu.raw.bind_buffer_memory(raw, memory.memory(), memory.offset()) }.during("binding memory")?;
+        buffer.is_reusable = has_own_memory;
         Ok(buffer)
     }
 
@@ -78,7 +99,12 @@ impl RawBuffer {
 }
 
 /// Gives the memory and the index of its type.
-fn allocate(gpu: &Gpu, requirements: vk::MemoryRequirements, placement: Placement) -> Result<(Allocation, u32)> {
+fn allocate(
+    gpu: &Gpu,
+    requirements: vk::MemoryRequirements,
+    placement: Placement,
+    allocation_scheme: AllocationScheme,
+) -> Result<(Allocation, u32)> {
     let allowed = |index: &&u32| requirements.memory_type_bits & (1 << **index) != 0;
     // Whole atoms are also whole lines of any cache, so that a warp's aligned access takes one line and not two.
     let alignment = ATOM_BYTES;
@@ -89,7 +115,7 @@ fn allocate(gpu: &Gpu, requirements: vk::MemoryRequirements, placement: Placemen
             requirements,
             location: MemoryLocation::Unknown,
             linear: true,
-            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+            allocation_scheme,
         };
         match lock(&gpu.allocator).allocate(&request) {
             Ok(memory) => return Ok((memory, *index)),
@@ -103,10 +129,12 @@ fn allocate(gpu: &Gpu, requirements: vk::MemoryRequirements, placement: Placemen
 
 impl Drop for RawBuffer {
     fn drop(&mut self) {
-        // SAFETY: each batch holds the buffers that it uses, so no work uses this one.
-        unsafe { self.gpu.raw.destroy_buffer(self.raw, None) };
-        if let Some(Err(cause)) = self.memory.take().map(|memory| lock(&self.gpu.allocator).free(memory)) {
-            log::error!("cannot free a buffer's memory: {cause}");
+        match self.memory.take() {
+            Some(memory) if self.is_reusable => {
+                self.gpu.free_spares(|spares| spares.keep(Spare { raw: self.raw, size: self.size, memory }));
+            }
+            // SAFETY: each batch holds the buffers that it uses, so no work uses this one.
+            memory => unsafe { self.gpu.free(self.raw, memory) },
         }
     }
 }

@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use ash::khr::push_descriptor;
 use ash::vk;
 use gpu_allocator::AllocationSizes;
-use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use gpu_allocator::vulkan::{Allocation, Allocator, AllocatorCreateDesc};
 
 use super::adapter::Adapter;
+use super::dedicated::{Spare, Spares};
 use super::instance::{Instance, lifecycle_lock};
 use crate::types::{DeviceInfo, Error, Fault, Options, Result, Tallies, Workaround, choose, lock};
 
@@ -21,6 +22,7 @@ pub(crate) struct Gpu {
     pub adapter: Adapter,
     pub push_descriptor: Option<push_descriptor::Device>,
     pub allocator: ManuallyDrop<Mutex<Allocator>>,
+    pub(super) spares: Mutex<Spares>,
     pub tallies: Tallies,
     /// One bit for each injected [`Fault`].
     faults: AtomicU8,
@@ -58,6 +60,7 @@ impl Gpu {
         Ok(Self {
             push_descriptor: (adapter.push_descriptors > 0).then(|| push_descriptor::Device::new(&instance.raw, &raw)),
             allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            spares: Mutex::default(),
             tallies: Tallies::default(),
             faults: AtomicU8::new(0),
             cache_folder: options.cache_folder.clone(),
@@ -86,6 +89,24 @@ impl Gpu {
         let _turn = self.needs(Workaround::SerialWaits).then(|| lock(&self.waiting));
         // SAFETY: the caller vouches for the fence.
         unsafe { self.raw.wait_for_fences(&[fence], true, u64::MAX) }
+    }
+
+    /// Frees a buffer that no work uses.
+    pub(super) unsafe fn free(&self, raw: vk::Buffer, memory: Option<Allocation>) {
+        // SAFETY: the caller vouches for the buffer.
+        unsafe { self.raw.destroy_buffer(raw, None) };
+        if let Some(Err(cause)) = memory.map(|memory| lock(&self.allocator).free(memory)) {
+            log::error!("cannot free a buffer's memory: {cause}");
+        }
+    }
+
+    /// Frees the spares that `choose` takes out.
+    pub(super) fn free_spares(&self, choose: impl FnOnce(&mut Spares) -> Vec<Spare>) {
+        let chosen = choose(&mut lock(&self.spares));
+        for Spare { raw, memory, .. } in chosen {
+            // SAFETY: nothing uses a spare.
+            unsafe { self.free(raw, Some(memory)) };
+        }
     }
 
     pub fn inject(&self, fault: Fault) {
@@ -117,6 +138,7 @@ fn allocator(instance: &ash::Instance, device: &ash::Device, raw: vk::PhysicalDe
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        self.free_spares(Spares::take_all);
         let _guard = lifecycle_lock();
         // SAFETY: every object made from the device holds this `Gpu`, so all are gone; the allocator is not used again.
         unsafe {

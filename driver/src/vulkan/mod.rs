@@ -3,6 +3,7 @@
 mod adapter;
 mod buffer;
 mod compute_units;
+mod dedicated;
 mod gpu;
 mod instance;
 mod memory_types;

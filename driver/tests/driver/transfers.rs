@@ -15,7 +15,7 @@ fn positions(layout: Layout, extent: Extent) -> impl Iterator<Item = usize> {
 #[test]
 fn buffers_start_as_zeros_even_in_used_memory() {
     for device in each_device() {
-        for size in [0, 1, 7, 4096, 1 << 20] {
+        for size in [0, 1, 7, 4096, 1 << 20, 5 << 20] {
             device.buffer(size).unwrap().upload(0, &vec![0xff; size as usize]).unwrap();
             device.finish().unwrap();
             let (buffer, mut expected) = (device.buffer(size).unwrap(), vec![0; size as usize]);

@@ -13,7 +13,7 @@ const LEAST_CELLS: u64 = 1 << 18;
 /// A trial starts again if so many launches in a row are not of its kind.
 const MOST_STRANGERS: u32 = 32;
 const SAMPLES: u32 = 3;
-/// The compiler's choice and its best rival get this many if they are this close: launches that loop apart vary as much.
+/// The compiler's choice and its best rival get this many if they are this close, since one code's times can vary as much.
 const CLOSE_SAMPLES: u32 = 9;
 const CLOSE: f64 = 1.1;
 /// The launches between two tries of other candidates. The leader takes them, so that most launches never feel the trial.
@@ -129,6 +129,7 @@ impl Trial {
 
     fn note_try(&mut self, candidate: usize) {
         self.candidates[candidate].0 += 1;
+        // A close rival slows no launch down, so it needs no rest.
         self.rest = if candidate == self.leader() || self.candidates[candidate].0 > SAMPLES { 0 } else { REST };
     }
 

@@ -9,7 +9,8 @@ mod selects;
 use super::tile::own_rounds;
 use rsc_ir::analysis::accesses;
 use rsc_ir::passes::{apply, optimize};
-use rsc_ir::{Assumptions, BlockId, Function, Inst, KnownRegion, LocalId, Op, Value};
+use rsc_ir::{Assumptions, BlockId, Function, Inst, KnownRegion, LocalId, Op, Scalar, Value};
+use rustc_hash::FxHashSet;
 use selects::Selects;
 
 /// The selections that take as long as one access to an array in memory, with its address.
@@ -46,32 +47,37 @@ pub(crate) fn pick_in_registers(source: &Function, assumptions: &Assumptions<'_>
     })
 }
 
-/// The locals that are only loaded, stored and cleared, a whole element at a time, while so many elements last.
+/// The locals that are only cleared, and loaded and stored at aligned places, while so many elements last.
+///
+/// Floats must have one to themselves: an integer that a selection takes for a float may be flushed or quieted.
 fn small_arrays(function: &Function, mut elements: u32) -> Vec<LocalId> {
-    let mut least_bytes: Vec<_> = function.locals.iter().map(|it| (!it.holds_objects).then_some(it.bytes)).collect();
-    let mut note = |value, bytes: Option<u32>| {
+    // By local: the scalars of its accesses, and `None` for any other use.
+    let mut scalars = vec![FxHashSet::default(); function.locals.len()];
+    let mut note = |value, scalar: Option<Scalar>| {
         if let KnownRegion::Local(local) = function.region_of(value) {
-            let least = &mut least_bytes[local.index()];
-            *least = least.zip(bytes).map(|(least, bytes)| least.min(bytes));
+            scalars[local.index()].insert(scalar);
         }
     };
     function.walk_blocks(Function::BODY, &mut |block| {
         function[block].exit.args.iter().for_each(|&arg| note(arg, None));
         for inst in function.insts(block) {
-            let bytes = match inst.op {
-                Op::Zero(_) => function.constant(inst.args[1]).map(|_| u32::MAX),
+            let scalar = match inst.op {
+                Op::Zero(_) if function.constant(inst.args[1]).is_some() => continue,
                 Op::Load | Op::Store => {
                     let bytes = function.access_bytes(inst);
                     let is_aligned = function.bounds(inst.args[1]).int().trailing_zeros() >= bytes.trailing_zeros();
-                    (is_aligned && bytes.is_power_of_two()).then(|| function.ty(value_of(inst)).scalar.bytes().min(4))
+                    (is_aligned && bytes.is_power_of_two()).then(|| function.ty(value_of(inst)).scalar)
                 }
                 _ => None,
             };
-            (0..).zip(&inst.args).for_each(|(position, &arg)| note(arg, bytes.filter(|_| position == 0)));
+            (0..).zip(&inst.args).for_each(|(position, &arg)| note(arg, scalar.filter(|_| position == 0)));
         }
     });
     let fits = |&local: &LocalId| {
-        let own = least_bytes[local.index()].and_then(|least| function[local].bytes.checked_div(least));
+        let scalars = &scalars[local.index()];
+        let suits = |it: &Scalar| (scalars.len() == 1 || !it.is_float()) && !function[local].holds_objects;
+        let least_bytes = scalars.iter().map(|it| it.filter(suits).map(|it| it.bytes().min(4))).min().flatten();
+        let own = least_bytes.map(|least| function[local].bytes / least);
         own.and_then(|own| elements.checked_sub(own)).map(|left| elements = left).is_some()
     };
     (0..function.locals.len() as u32).map(LocalId).filter(fits).collect()

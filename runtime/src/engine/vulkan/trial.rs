@@ -92,7 +92,9 @@ impl Trial {
         let has_hope = |own| own <= best * HOPELESS + FIRST_LAUNCH;
         let close = self.rival().filter(|it| (1.0 / CLOSE..CLOSE).contains(&it.1));
         let samples = |it| if close.is_some_and(|rival| it == rival.0 || it == 0) { CLOSE_SAMPLES } else { SAMPLES };
-        let is_open = |&it: &usize| self.candidates[it].0 < samples(it) && self.seconds(it).is_none_or(has_hope);
+        // One spoilt time must not cost the compiler's choice its place.
+        let is_open =
+            |&it: &usize| self.candidates[it].0 < samples(it) && (it == 0 || self.seconds(it).is_none_or(has_hope));
         if let Some(candidate) = (0..count).filter(is_open).min_by_key(|&it| self.candidates[it].0) {
             return Choice { candidate, timed: true };
         }
@@ -105,10 +107,10 @@ impl Trial {
         Choice { candidate: self.leader(), timed: false }
     }
 
-    /// The median, since the least would favour a candidate whose time varies.
+    /// The lower quartile. The least would favour a candidate whose time varies, and other work on the GPU spoils many times.
     fn seconds(&self, candidate: usize) -> Option<f64> {
         let times = &self.candidates[candidate].1;
-        times.get(times.len().saturating_sub(1) / 2).map(Duration::as_secs_f64)
+        times.get(times.len().saturating_sub(1) / 4).map(Duration::as_secs_f64)
     }
 
     /// The quickest so far of the other candidates, and how many times as quick as the compiler's choice it is.
@@ -171,17 +173,24 @@ mod tests {
         assert_eq!(trial.choose(4, ([64, 64, 1], 40), "kernel"), Choice::default(), "a thumbnail is another matter");
     }
 
-    #[test]
-    fn a_few_lucky_launches_do_not_win() {
-        let (mut trial, mut rival_times) = (Trial::default(), [93, 94].into_iter().chain(std::iter::repeat(106)));
+    /// The winner, where two candidates take these microseconds, and the last from then on.
+    fn winner(times: [&[u64]; 2]) -> Option<usize> {
+        let mut trial = Trial::default();
         for _ in 0..40 {
             if let Choice { candidate, timed: true } = trial.choose(2, PHOTO, "kernel") {
-                let time = if candidate == 0 { 100 } else { rival_times.next().unwrap() };
+                let (own, tries) = (times[candidate], trial.candidates[candidate].0 as usize);
                 trial.note_try(candidate);
-                trial.note_time(candidate, Duration::from_micros(time));
+                trial.note_time(candidate, Duration::from_micros(own[tries.min(own.len() - 1)]));
             }
         }
-        assert_eq!(trial.winner, Some(0));
+        trial.winner
+    }
+
+    #[test]
+    fn a_few_lucky_or_disturbed_launches_decide_nothing() {
+        assert_eq!(winner([&[100], &[93, 94, 106]]), Some(0));
+        assert_eq!(winner([&[400, 380, 100], &[150]]), Some(0));
+        assert_eq!(winner([&[100], &[110, 300, 94]]), Some(1));
     }
 
     #[test]
@@ -192,11 +201,7 @@ mod tests {
 
     #[test]
     fn noise_does_not_overrule_the_compiler_and_other_launches_are_not_timed() {
-        let mut trial = Trial::default();
-        for _ in 0..2 {
-            choices(&mut trial, &[Some(100), Some(99)]);
-        }
-        assert_eq!(trial.winner, Some(0));
+        assert_eq!(winner([&[100], &[99]]), Some(0));
         let mut trial = Trial::default();
         assert!((0..1000).all(|radius| !trial.choose(2, (PHOTO.0, radius), "kernel").timed));
     }

@@ -147,8 +147,17 @@ fn screen(program: &Program, text: &str, kernel: &Kernel) -> Result<()> {
     Ok(())
 }
 
+/// Gives a launch that empties the cache. The runtime's timers count whatever another thread records behind its back.
+fn sweeper(rsc: &Rsc) -> Result<Contender> {
+    let source =
+        "#pragma version(1)\nint found;\nvoid RS_KERNEL sweep(int4 in) { if (in.x + in.y + in.z + in.w) found = 1; }";
+    let ty = AllocationType::new(Element::new(DataType::Number(Number::I32, 4)), (4096, 4096))?;
+    let inputs = vec![RawAllocation::with_type(&rsc.context, &ty)?];
+    Ok(Contender { script: rsc.script(source, true, false)?, kernel: "sweep".into(), inputs, output: None })
+}
+
 /// Each kernel of a script that can be timed, tuned and at `-O0`, with its code made.
-fn contests(rsc: &Rsc, supply: &Supply, path: &Path) -> Result<Vec<(String, [Contender; 2])>> {
+fn contests(sweeper: &Contender, supply: &Supply, path: &Path) -> Result<Vec<(String, [Contender; 2])>> {
     let module = rsc_front::compile(path, &Default::default(), |path: &Path| std::fs::read(path)).0;
     let module = module.context("it does not compile")?;
     let programs = [true, false].map(|optimize| Program::from_module(module.clone(), optimize));
@@ -160,7 +169,7 @@ fn contests(rsc: &Rsc, supply: &Supply, path: &Path) -> Result<Vec<(String, [Con
         // The two share their allocations, so the runtime settles on what the timed launches will find there, and in the
         // cache.
         pair[1].launch()?;
-        (0..SETTLING_LAUNCHES).try_for_each(|_| rsc.glsl.sweep().and_then(|()| pair[0].launch()))?;
+        (0..SETTLING_LAUNCHES).try_for_each(|_| sweeper.launch().and_then(|()| pair[0].launch()))?;
         Ok((format!("{}: {}", module.name, kernel.name), pair))
     };
     Ok(module.kernels.iter().filter_map(|kernel| contest(kernel).ok()).collect())
@@ -169,9 +178,9 @@ fn contests(rsc: &Rsc, supply: &Supply, path: &Path) -> Result<Vec<(String, [Con
 /// Prints the times of the scripts' kernels over pictures of a size, the one that gains least first.
 pub fn report(rsc: &Rsc, paths: &[PathBuf], size: [u32; 2]) -> Result<()> {
     let supply = Supply { context: rsc.context.clone(), size, made: Mutex::default() };
-    let (pending, ready) = (Mutex::new(paths.iter()), Mutex::new(Vec::new()));
+    let (sweeper, pending, ready) = (sweeper(rsc)?, Mutex::new(paths.iter()), Mutex::new(Vec::new()));
     let next = || pending.lock().expect("no holder panics").next();
-    let prepare = |path: &PathBuf| match contests(rsc, &supply, path) {
+    let prepare = |path: &PathBuf| match contests(&sweeper, &supply, path) {
         Ok(found) => ready.lock().expect("no holder panics").extend(found),
         Err(error) => eprintln!("{}: {error}", path.display()),
     };

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 /// A kernel is left out if the host engine fails over a picture of this size, or takes longer than this.
 const SCREENED_SIZE: [u32; 2] = [256, 192];
 const SCREENED_TIME: Duration = Duration::from_millis(20);
-const RUNS: usize = 21;
+const RUNS: usize = 101;
 
 /// Makes the allocations for one context. Scripts share them.
 struct Supply {

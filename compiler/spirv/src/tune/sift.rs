@@ -7,7 +7,7 @@
 use super::Target;
 use super::origins::{Origin, origins};
 use super::rounds::{is_closed, with_ownership, within};
-use super::tile::own_rounds;
+use super::tile::total_work;
 use crate::abi::Tiling;
 use crate::cell::{CellFunction, List};
 use rsc_ir::analysis::Varying;
@@ -28,13 +28,8 @@ const FURTHER_WORK: u32 = 48;
 
 /// About how many instructions some take.
 fn work(function: &Function, insts: &[&Inst]) -> u32 {
-    let of_one = |inst: &&Inst| {
-        let own = if matches!(inst.op, Op::Atomic(_)) { ATOMIC_WORK } else { 1 };
-        let nested = inst.blocks.iter().map(|&block| work(function, &function.insts(block).collect::<Vec<_>>()));
-        let rounds = if inst.op == Op::Loop { own_rounds(function, inst).min(ROUNDS) } else { 1 };
-        nested.fold(own, u32::saturating_add).saturating_mul(rounds)
-    };
-    insts.iter().map(of_one).fold(0, u32::saturating_add)
+    let own = |inst: &Inst| if matches!(inst.op, Op::Atomic(_)) { ATOMIC_WORK } else { 1 };
+    insts.iter().map(|inst| total_work(function, inst, ROUNDS, &own)).fold(0, u32::saturating_add)
 }
 
 /// Where long work starts that data keeps some cells from, if they have no effect before it.

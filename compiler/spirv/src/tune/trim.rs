@@ -1,4 +1,4 @@
-//! Cuts an array down to what is reached of it. Scripts declare room for the largest radius, and often use a tenth.
+//! Cuts an array down to what is reached of it. Scripts declare room for their largest radius.
 
 use rsc_ir::analysis::{accesses, use_counts};
 use rsc_ir::passes::apply;
@@ -14,7 +14,7 @@ fn ends(function: &Function) -> Vec<u32> {
         if !clears_from_start(function, access.inst) {
             // A negative offset strays, however long the array is.
             let end = function.bounds(access.offset).int().max + i64::from(access.bytes);
-            ends[local.index()] = ends[local.index()].max(end.clamp(1, u32::MAX.into()) as u32);
+            ends[local.index()] = ends[local.index()].max(end.clamp(0, u32::MAX.into()) as u32);
         }
     }
     function.walk(Function::BODY, &mut |inst| match inst.op {

@@ -5,6 +5,7 @@ mod columns;
 
 use super::Target;
 use super::rounds::is_closed;
+use super::tile::written_size;
 use crate::cell::{CellFunction, barrier, built_in, region};
 use bins::Bins;
 use columns::Columns;
@@ -120,9 +121,7 @@ fn is_apart(target: &Target<'_, '_>, forms: &mut AffineForms<'_>, atomic: &Memor
 }
 
 fn is_light(function: &Function) -> bool {
-    let mut size = 0;
-    function.walk(Function::BODY, &mut |_| size += 1);
-    size <= LIGHT_CELL && function.locals.is_empty()
+    written_size(function) <= LIGHT_CELL && function.locals.is_empty()
 }
 
 impl Gathering {

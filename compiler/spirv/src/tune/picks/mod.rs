@@ -6,10 +6,10 @@
 mod choices;
 mod selects;
 
-use super::tile::own_rounds;
+use super::tile::{total_work, written_size};
 use rsc_ir::analysis::accesses;
 use rsc_ir::passes::{apply, optimize};
-use rsc_ir::{Assumptions, BlockId, Function, Inst, KnownRegion, LocalId, Op, Scalar, Value};
+use rsc_ir::{Assumptions, Function, Inst, KnownRegion, LocalId, Op, Scalar, Value};
 use rustc_hash::FxHashSet;
 use selects::Selects;
 
@@ -30,13 +30,7 @@ pub(crate) fn pick_in_registers(source: &Function, assumptions: &Assumptions<'_>
         let mut pass = Selects::new(function, small_arrays(function, elements), FOLDING * most_size)?;
         Some(optimize(&apply(&mut pass, function, Some(assumptions)), assumptions))
     };
-    let gains = |new: &Function| {
-        let mut size = 0;
-        new.walk(Function::BODY, &mut |_| size += 1);
-        let whole =
-            |it: &Function| cost(it, Function::BODY).saturating_add(LONE_COST * u32::from(!it.locals.is_empty()));
-        size <= most_size && whole(new) < whole(source)
-    };
+    let gains = |new: &Function| written_size(new) <= most_size && cost(new) < cost(source);
     select(source).filter(gains).or_else(|| {
         let small = small_arrays(source, elements);
         let is_small = |region| matches!(region, KnownRegion::Local(local) if small.contains(&local));
@@ -88,17 +82,14 @@ fn value_of(access: &Inst) -> Value {
     if access.op == Op::Load { access.results[0] } else { access.args[2] }
 }
 
-/// About how long a warp takes over a block, if its threads go every way.
-fn cost(function: &Function, block: BlockId) -> u32 {
-    let of_one = |inst: &Inst| {
-        let own = match inst.op {
-            Op::Construct | Op::Extract(_) | Op::Local(_) | Op::Scope => 0,
-            Op::Load | Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Local(_)) => ACCESS_COST,
-            op if op.is_construct() => BRANCH_COST,
-            _ => inst.results.first().map_or(1, |&result| function.ty(result).lanes.into()),
-        };
-        let rounds = if inst.op == Op::Loop { own_rounds(function, inst).min(ROUNDS) } else { 1 };
-        inst.blocks.iter().map(|&nested| cost(function, nested)).fold(own, u32::saturating_add).saturating_mul(rounds)
+/// About how long a warp takes over a function, if its threads go every way.
+fn cost(function: &Function) -> u32 {
+    let own = |inst: &Inst| match inst.op {
+        Op::Construct | Op::Extract(_) | Op::Local(_) | Op::Scope => 0,
+        Op::Load | Op::Store if matches!(function.region_of(inst.args[0]), KnownRegion::Local(_)) => ACCESS_COST,
+        op if op.is_construct() => BRANCH_COST,
+        _ => inst.results.first().map_or(1, |&result| function.ty(result).lanes.into()),
     };
-    function.insts(block).map(of_one).fold(0, u32::saturating_add)
+    let each = function.insts(Function::BODY).map(|inst| total_work(function, inst, ROUNDS, &own));
+    each.fold(if function.locals.is_empty() { 0 } else { LONE_COST }, u32::saturating_add)
 }

@@ -2,6 +2,7 @@
 
 use super::choices::{self, fork, is_choice, outcomes};
 use super::value_of;
+use crate::tune::rounds::define;
 use rsc_ir::rewrite::{Rewrite, Rewriter};
 use rsc_ir::{BinaryOp, BlockId, Builder, Comparison, ExitKind, Function, Inst, KnownRegion, LocalId, Op, Type};
 use rsc_ir::{UnaryOp, Value, Values};
@@ -79,7 +80,7 @@ impl Selects {
             for inst in source.insts(arm) {
                 if inst.op == Op::If {
                     let results = self.flatten(to, inst, guard);
-                    inst.results.iter().zip(results).for_each(|(&old, new)| to.define(old, &[new]));
+                    define(to, &inst.results, &results);
                 } else {
                     self.write(to, inst, guard);
                 }

@@ -5,7 +5,7 @@ mod patterns;
 mod work;
 
 pub(super) use patterns::walks_columns;
-pub(super) use work::{most_rounds, own_rounds};
+pub(super) use work::{most_rounds, total_work, written_size};
 
 use super::Target;
 use super::contraction::is_reproducible;

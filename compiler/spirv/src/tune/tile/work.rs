@@ -178,8 +178,22 @@ pub(in crate::tune) fn most_rounds(function: &Function, block: BlockId) -> u32 {
     function.insts(block).map(of_inst).fold(0, u32::saturating_add)
 }
 
+/// What an instruction takes with all that it holds, if each takes `own`, every arm runs, and no loop passes `rounds`.
+pub(in crate::tune) fn total_work(function: &Function, inst: &Inst, rounds: u32, own: &impl Fn(&Inst) -> u32) -> u32 {
+    let nested = inst.blocks.iter().flat_map(|&block| function.insts(block));
+    let once = nested.map(|it| total_work(function, it, rounds, own)).fold(own(inst), u32::saturating_add);
+    once.saturating_mul(if inst.op == Op::Loop { own_rounds(function, inst).min(rounds) } else { 1 })
+}
+
+/// The instructions of a function, without those that a pass has dropped.
+pub(in crate::tune) fn written_size(function: &Function) -> usize {
+    let mut size = 0;
+    function.walk(Function::BODY, &mut |_| size += 1);
+    size
+}
+
 /// The most rounds of one loop, with those that it holds left out.
-pub(in crate::tune) fn own_rounds(function: &Function, inst: &Inst) -> u32 {
+fn own_rounds(function: &Function, inst: &Inst) -> u32 {
     let rounds = LoopShape::of(function, inst).test.filter(|test| test.step != 0).map_or(u64::MAX, |test| {
         let counter = function.bounds(function[inst.blocks[0]].params[test.parameter]).int();
         (counter.max.abs_diff(counter.min) / test.step.unsigned_abs()).saturating_add(1)
